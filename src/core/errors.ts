@@ -1,0 +1,42 @@
+import { visible } from "./text.js";
+
+/** A position in a file. Lines and columns count from 1. */
+export interface Place {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+/** One mistake in a policy, a schema or an option. */
+export interface ConfigProblem {
+  readonly message: string;
+  /** What to do about it, as a sentence. */
+  readonly fix?: string;
+  readonly place?: Place;
+}
+
+/** Bad configuration: the only error that checkrein throws on purpose. It carries every problem found. */
+export class ConfigError extends Error {
+  override readonly name = "ConfigError";
+  readonly problems: readonly ConfigProblem[];
+
+  constructor(problems: string | readonly ConfigProblem[]) {
+    const all = typeof problems === "string" ? [{ message: problems }] : problems;
+    super(all.map(formatProblem).join("\n"));
+    this.problems = all;
+  }
+}
+
+export function formatProblem({ message, fix, place }: ConfigProblem): string {
+  const where = place ? `${place.file}:${place.line}:${place.column}  ` : "";
+  return visible(`${where}${message}${fix ? ` ${fix}` : ""}`);
+}
+
+/** The text of whatever was thrown, even of a value that throws when it is read. */
+export function messageOf(thrown: unknown): string {
+  try {
+    return String(thrown instanceof Error ? thrown.message : thrown);
+  } catch {
+    return "an error that has no text";
+  }
+}

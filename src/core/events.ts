@@ -1,0 +1,156 @@
+import type { JsonObject } from "./json.js";
+import type { StopReason, Usage } from "./model.js";
+import type { Fix, Outcome, PendingCall, Problem, ShadowProblem } from "./outcome.js";
+
+export const EVENT_VERSION = 1;
+
+/** How a run ended, or `held` for a pause. Later releases may add statuses. */
+export type RunStatus =
+  | "ok"
+  | "refused"
+  | "held"
+  | "bad_input"
+  | "parse_budget"
+  | "repeating"
+  | "answer_blocked"
+  | "max_steps"
+  | "token_budget"
+  | "cost_budget"
+  | "timeout"
+  | "model_error"
+  | "aborted"
+  /** The host's store refused a step. The run goes on when the host reopens it. */
+  | "store_error";
+
+export interface EventBase {
+  readonly version: typeof EVENT_VERSION;
+  readonly conversationId: string;
+  /** Which user message this follows, counted from 1; 0 before the first. */
+  readonly run: number;
+  /** Rises through the conversation, across snapshots too. It may skip numbers. */
+  readonly seq: number;
+  /** Milliseconds since 1970, by the guard's clock. */
+  readonly at: number;
+}
+
+/** The first event of each `open`, sent just before the next one. */
+export interface Opened {
+  readonly type: "opened";
+  readonly policy: { readonly name: string; readonly hash: string };
+  readonly context: JsonObject;
+  /** The facts that `open` was seeded with. */
+  readonly facts?: JsonObject;
+}
+
+export interface RunStarted {
+  readonly type: "run_started";
+  readonly input: string;
+}
+
+/** Its text is the model's own, unchecked and unredacted: never show it to an end user. */
+export interface ModelReplied {
+  readonly type: "model_replied";
+  readonly step: number;
+  readonly model: string;
+  readonly provider?: string | undefined;
+  readonly text: string;
+  readonly calls: readonly { readonly callId: string; readonly name: string; readonly arguments: string }[];
+  readonly stop: StopReason;
+  /** Why the turn was set aside: it was blank, cut off or malformed. */
+  readonly problem?: string | undefined;
+  /** Of this request alone. */
+  readonly usage: Usage;
+  readonly ms: number;
+}
+
+export interface ModelFailed {
+  readonly type: "model_failed";
+  readonly step: number;
+  readonly model: string;
+  readonly provider?: string | undefined;
+  /** Redacted. */
+  readonly error: string;
+  /** Present when the request is tried again. */
+  readonly retryInMs?: number | undefined;
+  readonly usage: Usage;
+  readonly ms: number;
+}
+
+/** The guard allowed a call, and the tool is about to run. */
+export interface CallStarted {
+  readonly type: "call_started";
+  readonly callId: string;
+  readonly tool: string;
+  readonly args: unknown;
+}
+
+/** Every call has one. A held call has another once it is decided. */
+export interface CallEnded {
+  readonly type: "call_ended";
+  readonly callId: string;
+  readonly tool: string;
+  /** As sent. Arguments that came as a value are written as JSON. */
+  readonly arguments: string;
+  /** As checked; absent when the call did not get past the shape stage. */
+  readonly args?: unknown;
+  readonly outcome: Outcome;
+  /** With a held outcome: what the approver is shown. */
+  readonly pending?: PendingCall | undefined;
+  readonly fixes?: readonly Fix[] | undefined;
+  /** For the operator, never the model: a thrown error's redacted text, a retry, a fact that could not be read. */
+  readonly notes?: readonly string[] | undefined;
+  readonly ms: number;
+}
+
+export interface ApprovalDecided {
+  readonly type: "approval_decided";
+  readonly approvalId: string;
+  readonly callId: string;
+  readonly approve: boolean;
+  readonly by: string;
+  readonly reason?: string | undefined;
+}
+
+export interface Reconciled {
+  readonly type: "reconciled";
+  readonly callId: string;
+  readonly happened: boolean;
+  readonly by?: string | undefined;
+}
+
+/** An answer given as text broke a rule. One given through `answer.from` is a denied call instead. */
+export interface AnswerBlocked {
+  readonly type: "answer_blocked";
+  readonly problems: readonly Problem[];
+}
+
+/** With the status `held`, the run may go on and end again. */
+export interface RunEnded {
+  readonly type: "run_ended";
+  readonly status: RunStatus;
+  /** Cut, checked and redacted. */
+  readonly answer?: string | undefined;
+  /** Why there is no answer, naming the setting behind it. */
+  readonly reason?: string | undefined;
+  readonly wouldDeny?: readonly ShadowProblem[] | undefined;
+  readonly steps: number;
+  readonly validationErrors: number;
+  readonly usage: Usage;
+}
+
+export type EventBody =
+  | Opened
+  | RunStarted
+  | ModelReplied
+  | ModelFailed
+  | CallStarted
+  | CallEnded
+  | ApprovalDecided
+  | Reconciled
+  | AnswerBlocked
+  | RunEnded;
+
+/** The one stream that terminals, traces, stores and spans read. Later releases may add types and fields. */
+export type TraceEvent = EventBase & EventBody;
+
+export type EventListener = (event: TraceEvent) => void;

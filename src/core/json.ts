@@ -1,0 +1,44 @@
+export type Json = null | boolean | number | string | readonly Json[] | JsonObject;
+export type JsonObject = { readonly [key: string]: Json };
+export type JsonSchema = { readonly [keyword: string]: unknown };
+export type MaybePromise<T> = T | Promise<T>;
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** One text for equal values, whatever the order of their keys. */
+export function canonical(value: unknown): string {
+  if (typeof value === "bigint") return String(value);
+  if (typeof value !== "object" || value === null) return JSON.stringify(value) ?? "null";
+  if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
+  if (value instanceof Map || value instanceof Set) return canonical([...value]);
+  const object = value as Record<string, unknown>;
+  if (typeof object.toJSON === "function") return canonical(object.toJSON());
+  let members = "";
+  for (const key of Object.keys(object).sort()) {
+    if (object[key] !== undefined) members += `${members && ","}${JSON.stringify(key)}:${canonical(object[key])}`;
+  }
+  return `{${members}}`;
+}
+
+/** `JSON.stringify` that also writes big integers, as text. Throws on a cycle. */
+export function stringify(value: unknown): string {
+  try {
+    return JSON.stringify(value) ?? "null";
+  } catch {
+    return JSON.stringify(value, (_, item) => (typeof item === "bigint" ? String(item) : item));
+  }
+}
+
+/** A JSON copy that shares nothing with the original. Throws on a cycle. */
+export function toJson(value: unknown): Json {
+  return JSON.parse(stringify(value));
+}
+
+export function deepFreeze<T>(value: T): T {
+  if (typeof value !== "object" || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return value;
+  Object.freeze(value);
+  for (const key in value) deepFreeze(value[key]);
+  return value;
+}

@@ -1,0 +1,158 @@
+import type { Place } from "../core/errors.js";
+import type { Json, JsonObject } from "../core/json.js";
+import type { Seen } from "../core/outcome.js";
+
+/** A policy that has been read. `createGuard` checks it against the tools. */
+export interface Policy {
+  /** The namespace of its counters in a shared ledger. */
+  readonly name: string;
+  /** The SHA-256 of its text, in hexadecimal, whatever its line endings. */
+  readonly hash: string;
+  readonly file: string;
+  readonly source: string;
+}
+
+export interface Budgets {
+  /** Model turns in a run. */
+  readonly steps: number;
+  /** Unusable turns in a row. */
+  readonly parseRetries: number;
+  /** Times that one call may run in a run. */
+  readonly repeats: number;
+  /** Further turns that may meet a `rate_limit` after the first. */
+  readonly retries: number;
+  readonly answerRetries: number;
+  /** Further attempts at one model request. */
+  readonly modelRetries: number;
+  /** Calls in one turn. */
+  readonly calls: number;
+  /** User messages in a conversation. */
+  readonly turns: number;
+  /** Time that a run is active, which leaves out waiting for a person. */
+  readonly timeMs: number;
+  readonly tokens: number;
+  readonly cost?: number | undefined;
+}
+
+/** Everything that a condition can read. One scope serves one call. */
+export interface Scope {
+  readonly args: unknown;
+  /** `context` and `now` are undefined only in a replay of a log that lacks them. */
+  readonly context: JsonObject | undefined;
+  readonly now: number | undefined;
+  readonly userMessages: readonly string[];
+  /** Tables by name, entries by `factKey`. A table that is absent is empty. */
+  readonly facts: ReadonlyMap<string, ReadonlyMap<string, Json>>;
+  result: unknown;
+  item: unknown;
+  answer: string | undefined;
+  /** The evaluator's cache of `needs` and `let`. It starts undefined. */
+  locals: unknown[] | undefined;
+}
+
+export interface Expression<T> {
+  readonly source: string;
+  readonly place: Place;
+  /** Throws `EvaluationError`, also when the value is not a `T` or costs too much. */
+  evaluate(scope: Scope): T;
+  /** The values that it reads. Never throws. */
+  explain(scope: Scope): Seen[];
+}
+
+export interface Need {
+  readonly name: string;
+  readonly source: string;
+  /** Throws `EvaluationError` when it is not there. The message names the key and the tools that supply it. */
+  require(scope: Scope): void;
+}
+
+/** What rules and limits share. */
+export interface Check {
+  readonly id: string;
+  readonly says: string;
+  readonly when: Expression<boolean> | undefined;
+  readonly otherwise: "deny" | "ask";
+  /** Its own mode, else the policy's. */
+  readonly shadow: boolean;
+  readonly place: Place;
+}
+
+export interface Rule extends Check {
+  readonly require: Expression<boolean>;
+}
+
+export interface Limit extends Check {
+  /** Without it, calls are counted. */
+  readonly sum: Expression<number> | undefined;
+  readonly per: Expression<Json> | undefined;
+  readonly across: "run" | "conversation" | "all";
+  readonly withinMs: number | undefined;
+  readonly max: Expression<number>;
+}
+
+export interface Remember {
+  readonly table: string;
+  readonly on: "result" | "attempt";
+  readonly expiresMs: number | undefined;
+  /** `factKey` and value of each entry, with `when` and `each` applied. Throws `EvaluationError`. */
+  entries(scope: Scope): [key: string, value: Json][];
+}
+
+export interface Forget {
+  readonly table: string;
+  /** Gives a `factKey`. Without it, the whole table goes. */
+  readonly key: Expression<string> | undefined;
+}
+
+/** All that a policy says of one tool, with its groups merged in: the tool's own checks first. */
+export interface ToolPolicy {
+  readonly name: string;
+  readonly effect: "read" | "write";
+  readonly retry: number;
+  readonly timeoutMs: number;
+  readonly coerce: boolean;
+  readonly allowExtraKeys: boolean;
+  readonly needs: readonly Need[];
+  readonly rules: readonly Rule[];
+  readonly limits: readonly Limit[];
+  readonly remember: readonly Remember[];
+  readonly forget: readonly Forget[];
+  /** The tool's, its groups' and the policy's. Any one that holds marks a failure. */
+  readonly failedWhen: readonly Expression<boolean>[];
+  readonly noEffect: Expression<boolean> | undefined;
+}
+
+export interface AnswerPolicy {
+  readonly from: { readonly tool: string; readonly arg: string } | undefined;
+  readonly maxLength: number;
+  /** Hides what `answer.redact` names. See `Redactor`. */
+  readonly redact: ((text: string, end?: number) => string) | undefined;
+  /** They read `scope.answer`, and never ask. */
+  readonly rules: readonly Rule[];
+}
+
+/** A policy checked against its tools and compiled. */
+export interface BoundPolicy {
+  readonly name: string;
+  readonly hash: string;
+  /** The policy's own mode, which also covers `needs`. */
+  readonly shadow: boolean;
+  /** The allowlist. */
+  readonly tools: ReadonlyMap<string, ToolPolicy>;
+  /** Every fact table: those that a tool remembers, and those declared under `facts` for the host to seed. */
+  readonly tables: readonly string[];
+  /** Only what the policy sets, since the library and the service have different defaults. */
+  readonly input: { readonly minLength?: number | undefined; readonly maxLength?: number | undefined };
+  readonly answer: AnswerPolicy;
+  readonly budgets: Budgets;
+  readonly approvalExpiresMs: number;
+}
+
+/** What a host cannot enforce. A policy that uses one of these is refused, with its place. */
+export type PolicyPart = "answer" | "input" | "budgets" | "user_messages" | "run_limits";
+
+export interface BindOptions {
+  readonly host?: { readonly name: string; readonly lacks: readonly PolicyPart[] } | undefined;
+  /** Tools that the policy may name although they are not offered. They stay off the allowlist. */
+  readonly withheld?: readonly string[] | undefined;
+}
