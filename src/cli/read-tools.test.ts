@@ -1,0 +1,79 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { scratch } from "../../test/cli.js";
+import { ConfigError } from "../core/errors.js";
+import { readTools } from "./read-tools.js";
+
+const schema = { type: "object", properties: { id: { type: "string" } } };
+const about = { name: "get_order", description: "Look up an order." };
+const mcp = { tools: [{ ...about, inputSchema: schema }] };
+
+function read(content, name = "tools.json") {
+  const path = join(scratch(), name);
+  writeFileSync(path, typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content));
+  return readTools(path);
+}
+
+test.each([
+  ["OpenAI chat", [{ type: "function", function: { ...about, parameters: schema } }]],
+  ["OpenAI Responses", [{ type: "web_search" }, { type: "function", ...about, parameters: schema }]],
+  [
+    "Anthropic",
+    [
+      { type: "web_search_20250305", name: "web_search" },
+      { ...about, input_schema: schema },
+    ],
+  ],
+  ["a whole request", { model: "m", tools: [{ ...about, input_schema: schema }] }],
+  ["MCP", mcp],
+  ["MCP in its envelope", { jsonrpc: "2.0", id: 1, result: mcp }],
+  ["one tool alone", { ...about, parameters: schema }],
+  ["a file with a BOM and CRLF", `\ufeff${JSON.stringify(mcp, null, 2).replaceAll("\n", "\r\n")}`],
+  ["UTF-16", Buffer.from(`\ufeff${JSON.stringify(mcp)}`, "utf16le")],
+])("%s gives the same tool", async (_, content) => {
+  expect(await read(content)).toMatchObject([{ ...about, input: schema }]);
+});
+
+test("an MCP tool keeps its output schema and annotations, and cannot run", async () => {
+  const [tool] = await read({
+    tools: [{ ...mcp.tools[0], outputSchema: schema, annotations: { readOnlyHint: true } }],
+  });
+  expect(tool).toMatchObject({ output: schema, annotations: { readOnlyHint: true } });
+  expect(() => tool.execute({}, undefined)).toThrow("cannot run");
+});
+
+test("a function without parameters takes no arguments", async () => {
+  const [tool] = await read([{ type: "function", function: { name: "ping" } }]);
+  expect(tool.input).toEqual({ type: "object", properties: {} });
+});
+
+const tool = (name) => `{ name: "${name}", input: { type: "object" }, execute() {} }`;
+
+test.each([
+  ["a list named tools", `export const tools = [${tool("a")}, ${tool("b")}];`],
+  ["a default list", `export default [${tool("a")}, ${tool("b")}];`],
+  ["an agent", `export default { name: "x", tools: [${tool("a")}, ${tool("b")}] };`],
+  ["a function that gives an agent", `export default async () => ({ tools: [${tool("a")}, ${tool("b")}] });`],
+  ["each tool", `export const a = ${tool("a")}, b = ${tool("b")}, other = 1; export default a;`],
+  ["tools by name", "export const tools = { a: { inputSchema: {} }, b: { inputSchema: {} } };"],
+])("a module may export %s", async (_, source) => {
+  expect((await read(source, "tools.ts")).map(({ name }) => name)).toEqual(["a", "b"]);
+});
+
+test.each([
+  ["[{", "is not JSON"],
+  [[], "holds no tools"],
+  [{ messages: [] }, "holds no tools"],
+  [[{ description: "x" }], "tool 1 has no name"],
+  [[{ name: "a", parameters: "{}" }], "a schema that is not an object"],
+  [[{ name: "a" }, { name: "a" }], 'two tools are named "a"'],
+])("%j is refused with its cause", async (content, cause) => {
+  const error = await read(content).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(ConfigError);
+  expect(error.message).toContain(cause);
+});
+
+test("a missing file is named", async () => {
+  await expect(readTools("nowhere.json")).rejects.toThrow("There is no tools file nowhere.json.");
+});
