@@ -1,0 +1,57 @@
+import { isObject } from "../core/json.js";
+import { quote } from "../core/text.js";
+import { type Member, membersOf } from "./json-text.js";
+
+export const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
+export const TOO_LARGE = "The message is larger than the gateway's limit of 4 MiB.";
+
+/** The `_meta` key under which a call's argument text crosses the SDK. A client's own value is overwritten. */
+export const RAW_ARGUMENTS = "checkrein/arguments";
+
+export interface Refusal {
+  readonly jsonrpc: "2.0";
+  readonly id: string | number | null;
+  readonly error: { readonly code: number; readonly message: string };
+}
+
+export type Inbound = { readonly message: Record<string, unknown> } | { readonly refusal: Refusal };
+
+export function refusal(id: unknown, code: number, message: string): Refusal {
+  return { jsonrpc: "2.0", id: typeof id === "string" || typeof id === "number" ? id : null, error: { code, message } };
+}
+
+/** Reads one message of a client, keeping the text of a tool call's arguments for the guard. */
+export function readInbound(text: string): Inbound {
+  let message: unknown;
+  try {
+    message = JSON.parse(text);
+  } catch {
+    return { refusal: refusal(null, -32700, "The message is not valid JSON.") };
+  }
+  if (!isObject(message)) {
+    return { refusal: refusal(null, -32600, "Send one JSON-RPC object at a time: the gateway takes no batches.") };
+  }
+
+  const { params } = message;
+  const envelope = membersOf(text);
+  const paramsAt = envelope.findLast(({ key }) => key === "params")?.start;
+  const inner = isObject(params) ? membersOf(text, paramsAt) : [];
+  const repeated = repeatedKey(envelope) ?? repeatedKey(inner);
+  if (repeated !== undefined) {
+    return { refusal: refusal(message.id, -32600, `The message has the key ${quote(repeated)} twice.`) };
+  }
+
+  if (message.method === "tools/call" && isObject(params)) {
+    const sent = params.arguments === null ? undefined : inner.find(({ key }) => key === "arguments");
+    const meta = isObject(params._meta) ? params._meta : {};
+    params._meta = { ...meta, [RAW_ARGUMENTS]: sent ? text.slice(sent.start, sent.end).trim() : "" };
+    // The SDK would turn other arguments down as a protocol error, which a model never gets to read.
+    if (!isObject(params.arguments)) delete params.arguments;
+  }
+  return { message };
+}
+
+function repeatedKey(members: readonly Member[]): string | undefined {
+  const seen = new Set<string>();
+  return members.find(({ key }) => seen.size === seen.add(key).size)?.key;
+}
