@@ -180,7 +180,7 @@ export class Upstream {
       if (this.death && !(error instanceof NotDelivered)) throw new Error(this.death);
       if (!(error instanceof SdkHttpError) || error.status < 400 || error.status >= 500) throw error;
       // The specification says 404 for a session that has ended, and many servers say 400.
-      if (transport.sessionId !== undefined && (error.status === 404 || error.status === 400)) {
+      if (client.transport?.sessionId !== undefined && (error.status === 404 || error.status === 400)) {
         if (transport === this.#connection.transport) this.#renew();
         throw new NotDelivered(`The session with ${this.label} has ended. The gateway opens another: try again.`);
       }
