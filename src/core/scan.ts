@@ -1,0 +1,189 @@
+import { Decimal } from "./decimal.js";
+import { messageOf } from "./errors.js";
+import type { Json } from "./json.js";
+import { clip, quote, visible } from "./text.js";
+
+export interface JsonLimits {
+  /** Of the text in UTF-8. */
+  readonly maxBytes: number;
+  /** Objects and arrays inside one another. */
+  readonly maxDepth: number;
+}
+
+/** A value, or a sentence that says why there is none. */
+export type Parsed = { readonly value: Json; readonly error?: undefined } | { readonly error: string };
+
+const QUOTE = 0x22;
+const COMMA = 0x2c;
+const COLON = 0x3a;
+const BACKSLASH = 0x5c;
+const OPEN_ARRAY = 0x5b;
+const CLOSE_ARRAY = 0x5d;
+const OPEN_OBJECT = 0x7b;
+const CLOSE_OBJECT = 0x7d;
+
+export const LONE_SURROGATE = /\p{Cs}/u;
+export const HALF_A_CHARACTER = "A string holds half of a character (a lone surrogate). Send the whole character.";
+
+export function tooLarge(maxBytes: number): string {
+  return `It is larger than the limit of ${maxBytes} bytes. Send less.`;
+}
+
+export function tooDeep(maxDepth: number): string {
+  return `It is nested deeper than the limit of ${maxDepth} levels. Send a flatter value.`;
+}
+
+export function exceeds(text: string, maxBytes: number): boolean {
+  return text.length * 3 > maxBytes && (text.length > maxBytes || Buffer.byteLength(text) > maxBytes);
+}
+
+/** `JSON.parse` for text that every reader takes to mean the same, within limits. Never throws. */
+export function parseStrict(text: string, limits: JsonLimits): Parsed {
+  if (exceeds(text, limits.maxBytes)) return { error: tooLarge(limits.maxBytes) };
+  let value: Json;
+  try {
+    value = JSON.parse(text);
+  } catch (thrown) {
+    return { error: `${visible(clip(messageOf(thrown), 160))}. Send one complete JSON object and nothing else.` };
+  }
+  const error = LONE_SURROGATE.test(text) ? HALF_A_CHARACTER : scan(text, limits.maxDepth);
+  return error === undefined ? { value } : { error };
+}
+
+/** Finds what `JSON.parse` passes over in silence. The text is known to be well formed. */
+function scan(text: string, maxDepth: number): string | undefined {
+  const escapes = text.includes("\\");
+  const outer: Keys[] = [];
+  let keys: Keys;
+  let start = 0;
+  let end = 0;
+  for (let at = 0; at < text.length; at += 1) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) {
+      start = at;
+      end = endOfString(text, at);
+      at = end - 1;
+      if (escapes && hasLoneSurrogate(text.slice(start, end))) return HALF_A_CHARACTER;
+    } else if (code === COLON) {
+      const key = escapes ? decode(text.slice(start, end)) : text.slice(start + 1, end - 1);
+      if (Array.isArray(keys) ? keys.includes(key) : keys?.has(key)) {
+        return `The key ${quote(key)} appears twice in one object. Send each key once.`;
+      }
+      keys = withKey(keys, key);
+    } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
+      if (outer.push(keys) > maxDepth) return tooDeep(maxDepth);
+      keys = undefined;
+    } else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) {
+      keys = outer.pop();
+    } else if (code >= 0x30 && code <= 0x39) {
+      const from = at;
+      let exponent = false;
+      for (; at + 1 < text.length && !endsLiteral(text.charCodeAt(at + 1)); at += 1) {
+        exponent ||= text.charCodeAt(at + 1) > 0x39;
+      }
+      // A double holds every integer of up to 15 digits.
+      const error = exponent || at - from >= 15 ? checkNumber(text.slice(from, at + 1)) : undefined;
+      if (error) return error;
+    }
+  }
+  return undefined;
+}
+
+/** The keys of one object so far. A list is quicker than a set while it is short. */
+type Keys = string[] | Set<string> | undefined;
+
+function withKey(keys: Keys, key: string): Keys {
+  if (keys === undefined) return [key];
+  if (!Array.isArray(keys)) return keys.add(key);
+  return keys.push(key) > 16 ? new Set(keys) : keys;
+}
+
+function checkNumber(literal: string): string | undefined {
+  const number = Number(literal);
+  if (!Number.isFinite(number)) return `The number ${clip(literal, 40)} is too large to represent.`;
+  const [, digits, zeros] = /^(\d+)(\.0+)?$/.exec(literal) ?? [];
+  if (digits === undefined) return undefined;
+  // An id must also print as it was sent, or the tool would pass on another one.
+  if (Decimal.of(number).toString() === digits && (zeros || BigInt(number) === BigInt(digits))) return undefined;
+  return `The integer ${clip(literal, 40)} would be rounded. Send an id as a string, and a quantity with an exponent.`;
+}
+
+function hasLoneSurrogate(literal: string): boolean {
+  return /\\u[dD][89a-fA-F]/.test(literal) && LONE_SURROGATE.test(JSON.parse(literal));
+}
+
+function decode(literal: string): string {
+  return literal.includes("\\") ? JSON.parse(literal) : literal.slice(1, -1);
+}
+
+function endsLiteral(code: number): boolean {
+  return code === COMMA || code === CLOSE_OBJECT || code === CLOSE_ARRAY || code <= 0x20;
+}
+
+/** The index after the string that opens at `start`, or the end of the text if it never closes. */
+export function endOfString(text: string, start: number): number {
+  for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let before = at - 1;
+    while (text.charCodeAt(before) === BACKSLASH) before -= 1;
+    if ((at - before) % 2 === 1) return at + 1;
+  }
+  return text.length;
+}
+
+function endOfValue(text: string, start: number): number {
+  let depth = 0;
+  let at = start;
+  while (at < text.length) {
+    const code = text.charCodeAt(at);
+    if (depth === 0 && endsLiteral(code)) break;
+    if (code === OPEN_OBJECT || code === OPEN_ARRAY) depth += 1;
+    else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) depth -= 1;
+    at = code === QUOTE ? endOfString(text, at) : at + 1;
+  }
+  return at;
+}
+
+function skipSpace(text: string, start: number): number {
+  let at = start;
+  while (text.charCodeAt(at) <= 0x20) at += 1;
+  return at;
+}
+
+/**
+ * Each member of an object, or item of an array, with its source text untouched. A repeated key is given each time.
+ * The text must be one that `JSON.parse` accepts.
+ */
+export function* rawMembers(text: string): Generator<[key: string | number, source: string]> {
+  let at = skipSpace(text, 0);
+  const opener = text.charCodeAt(at);
+  if (opener !== OPEN_OBJECT && opener !== OPEN_ARRAY) return;
+  for (let index = 0; index === 0 || text.charCodeAt(at) === COMMA; index += 1) {
+    at = skipSpace(text, at + 1);
+    let key: string | number = index;
+    if (opener === OPEN_OBJECT) {
+      if (text.charCodeAt(at) !== QUOTE) return;
+      const end = endOfString(text, at);
+      key = decode(text.slice(at, end));
+      at = skipSpace(text, skipSpace(text, end) + 1);
+    }
+    const end = endOfValue(text, at);
+    if (end === at) return;
+    yield [key, text.slice(at, end)];
+    at = skipSpace(text, end);
+  }
+}
+
+/**
+ * The source text of the value at a path such as `["params", "arguments"]`, with its duplicate keys and long integers
+ * intact. The text must be one that `JSON.parse` accepts, and as there, the last of a repeated key on the path wins.
+ */
+export function rawAt(text: string, path: readonly (string | number)[]): string | undefined {
+  let source = text.trim();
+  for (const step of path) {
+    let found: string | undefined;
+    for (const [key, member] of rawMembers(source)) if (key === step) found = member;
+    if (found === undefined) return undefined;
+    source = found;
+  }
+  return source;
+}

@@ -1,0 +1,2 @@
+export { parseArguments } from "./parse.js";
+export { type PreparedTool, prepareTool } from "./prepare.js";

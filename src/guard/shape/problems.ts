@@ -1,0 +1,66 @@
+import { isObject } from "../../core/json.js";
+import type { Problem } from "../../core/outcome.js";
+import { clip, listOf, nearest, quote } from "../../core/text.js";
+
+export type Step = string | number;
+
+const MAX_PROBLEMS = 20;
+const MAX_MESSAGE = 600;
+const MAX_PATH = 200;
+
+/** A path as a programmer writes it: `items[0].amount`. */
+export function pathText(path: readonly Step[]): string {
+  let text = "";
+  for (const step of path) {
+    if (typeof step === "number") text += `[${step}]`;
+    else
+      text +=
+        step.length <= 64 && /^[\p{L}_$][\p{L}\d_$-]*$/u.test(step) ? `${text && "."}${step}` : `[${quote(step, 64)}]`;
+  }
+  return clip(text, MAX_PATH);
+}
+
+/** What was sent, in a few words. */
+export function describe(value: unknown): string {
+  if (typeof value === "string") return `the string ${quote(value, 60)}`;
+  if (Array.isArray(value)) return "an array";
+  return isObject(value) ? "an object" : String(value);
+}
+
+/** The problems of one value, bounded in number and length. A search for more stops once it is `full`. */
+export class Problems {
+  private found: Problem[] | undefined;
+  full = false;
+
+  /** `whole` names the value itself, for a problem that has no path. */
+  constructor(private readonly whole = "The arguments") {}
+
+  get list(): Problem[] | undefined {
+    return this.found;
+  }
+
+  /** Adds a sentence whose subject is the path. */
+  add(steps: readonly Step[], predicate: string): void {
+    if (this.full) return;
+    const path = pathText(steps);
+    const message = clip(`${path || this.whole}${predicate.startsWith(":") ? "" : " "}${predicate}`, MAX_MESSAGE);
+    this.found ??= [];
+    if (this.found.some((problem) => problem.message === message)) return;
+    this.full = this.found.length === MAX_PROBLEMS;
+    if (this.full) this.found.push({ message: `There are more problems than these ${MAX_PROBLEMS}.` });
+    else this.found.push(path ? { message, path } : { message });
+  }
+
+  addUnknownKey(parent: readonly Step[], key: string, valid: readonly string[]): void {
+    const path = [...parent, key];
+    // The schema and the closing of objects may both object to one key.
+    const start = `${pathText(path)} is not a known key.`;
+    if (this.full || this.found?.some(({ message }) => message.startsWith(start))) return;
+    const meant = nearest(key, valid);
+    const hint = meant === undefined ? "" : ` Did you mean ${quote(meant)}?`;
+    this.add(
+      path,
+      `is not a known key.${hint} ${valid.length ? `Valid keys: ${listOf(valid)}.` : "Send no keys here."}`,
+    );
+  }
+}
