@@ -1,0 +1,1 @@
+export { type DatabaseLedger, postgresLedger, sqliteLedger } from "./ledger.js";

@@ -1,0 +1,90 @@
+import type { TraceEvent } from "../core/events.js";
+import type { Problem, ShadowProblem } from "../core/outcome.js";
+import type { Reader, Transaction } from "./database.js";
+
+export const HOUR = 3_600_000;
+export const DAY = 24 * HOUR;
+
+export const RULE_KINDS = ["denied", "held", "would_deny"] as const;
+
+/**
+ * An amount added to a running figure. Rules are counted for each agent and hour; `spend` for each user and UTC day,
+ * with everyone's under the empty name; `calls` and `runs` for each agent and status, for all time.
+ */
+export interface Tally {
+  readonly kind: (typeof RULE_KINDS)[number] | "spend" | "calls" | "runs";
+  readonly subject: string;
+  readonly at: number;
+  readonly name: string;
+  readonly amount: number;
+  /** The `name` of a rule's tally. */
+  readonly rule?: string;
+}
+
+export interface Spend {
+  readonly tokens: number;
+  readonly cost: number;
+}
+
+export function startOf(period: number, time: number): number {
+  return Math.floor(time / period) * period;
+}
+
+/** A rule's id as it is stored and searched for. */
+export function ruleKey(id: string): string {
+  return JSON.stringify(id);
+}
+
+export function talliesOf(event: TraceEvent, agent: string, user: string): Tally[] {
+  const total = (kind: "calls" | "runs", name: string): Tally => ({ kind, subject: agent, at: 0, name, amount: 1 });
+  const rules = (kind: Tally["kind"], problems: readonly (Problem | ShadowProblem)[] = []): Tally[] =>
+    [...new Set(problems.flatMap(({ rule }) => (rule === undefined ? [] : ruleKey(rule))))].map((rule) => {
+      return { kind, subject: agent, at: startOf(HOUR, event.at), name: rule, amount: 1, rule };
+    });
+
+  switch (event.type) {
+    case "call_ended": {
+      const { outcome } = event;
+      const stopped =
+        outcome.status === "denied" || outcome.status === "held" ? rules(outcome.status, outcome.problems) : [];
+      return [total("calls", outcome.status), ...stopped, ...rules("would_deny", outcome.wouldDeny)];
+    }
+    case "answer_blocked":
+      return rules("denied", event.problems);
+    case "run_ended":
+      return event.status === "held" ? [] : [total("runs", event.status), ...rules("would_deny", event.wouldDeny)];
+    case "model_replied":
+    case "model_failed": {
+      const spent = Object.entries({ tokens: event.usage.totalTokens, cost: event.usage.cost ?? 0 });
+      return spent
+        .filter(([, amount]) => amount > 0 && Number.isFinite(amount))
+        .flatMap(([name, amount]) =>
+          [user, ""].map((subject) => ({ kind: "spend", subject, at: startOf(DAY, event.at), name, amount }) as const),
+        );
+    }
+    default:
+      return [];
+  }
+}
+
+/** Last in its transaction and in one order, because every process writes the same few rows. */
+export function addTallies(tx: Transaction, tallies: readonly Tally[]): void {
+  const sums = new Map<string, Omit<Tally, "rule">>();
+  for (const { kind, subject, at, name, amount } of tallies) {
+    const key = `${kind}\n${subject}\n${at}\n${name}`;
+    sums.set(key, { kind, subject, at, name, amount: amount + (sums.get(key)?.amount ?? 0) });
+  }
+  const rows = [...sums].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
+  tx.insert("tallies", rows, "ON CONFLICT (kind, subject, at, name) DO UPDATE SET amount = t.amount + excluded.amount");
+}
+
+/** What these users have spent in the UTC day of `now`. The empty name gives everyone's. */
+export async function spendOf(db: Reader, users: readonly string[], now: number): Promise<(user: string) => Spend> {
+  const rows = await db.all<Tally>(
+    "SELECT subject, name, amount FROM checkrein.tallies WHERE kind = 'spend' AND subject = ANY(?) AND at = ?",
+    users,
+    startOf(DAY, now),
+  );
+  const amounts = new Map(rows.map(({ subject, name, amount }) => [`${name} ${subject}`, amount]));
+  return (user) => ({ tokens: amounts.get(`tokens ${user}`) ?? 0, cost: amounts.get(`cost ${user}`) ?? 0 });
+}
