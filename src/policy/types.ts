@@ -1,4 +1,4 @@
-import type { Place } from "../core/errors.js";
+import type { ConfigProblem, Place } from "../core/errors.js";
 import type { Json, JsonObject } from "../core/json.js";
 import type { Seen } from "../core/outcome.js";
 
@@ -50,18 +50,36 @@ export interface Scope {
   locals: unknown[] | undefined;
 }
 
+/** What an expression reads, through `needs` and `let` too. */
+export interface Reads {
+  /** Paths such as `amount` and `items[].price`. The empty path is the arguments as a whole. */
+  readonly args: readonly string[];
+  readonly tables: readonly string[];
+  /** Every variable: `args`, `now`, constants, tables, `needs`, `let` and the rest. */
+  readonly names: readonly string[];
+}
+
 export interface Expression<T> {
   readonly source: string;
   readonly place: Place;
+  readonly reads: Reads;
   /** Throws `EvaluationError`, also when the value is not a `T` or costs too much. */
   evaluate(scope: Scope): T;
   /** The values that it reads. Never throws. */
   explain(scope: Scope): Seen[];
 }
 
-export interface Need {
+/** A `let` or a `needs` entry. */
+export interface Definition {
   readonly name: string;
   readonly source: string;
+  readonly place: Place;
+  /** The group that it came from. */
+  readonly group: string | undefined;
+  readonly reads: Reads;
+}
+
+export interface Need extends Definition {
   /** Throws `EvaluationError` when it is not there. The message names the key and the tools that supply it. */
   require(scope: Scope): void;
 }
@@ -75,6 +93,8 @@ export interface Check {
   /** Its own mode, else the policy's. */
   readonly shadow: boolean;
   readonly place: Place;
+  /** The group that it came from. */
+  readonly group: string | undefined;
 }
 
 export interface Rule extends Check {
@@ -94,6 +114,10 @@ export interface Remember {
   readonly table: string;
   readonly on: "result" | "attempt";
   readonly expiresMs: number | undefined;
+  readonly place: Place;
+  /** Its expressions as written. */
+  readonly sources: { readonly key: string } & Readonly<Record<"value" | "each" | "when", string | undefined>>;
+  readonly reads: Reads;
   /** `factKey` and value of each entry, with `when` and `each` applied. Throws `EvaluationError`. */
   entries(scope: Scope): [key: string, value: Json][];
 }
@@ -107,12 +131,16 @@ export interface Forget {
 /** All that a policy says of one tool, with its groups merged in: the tool's own checks first. */
 export interface ToolPolicy {
   readonly name: string;
+  /** Where the policy first names it. Undefined without a policy. */
+  readonly place: Place | undefined;
+  readonly groups: readonly string[];
   readonly effect: "read" | "write";
   readonly retry: number;
   readonly timeoutMs: number;
   readonly coerce: boolean;
   readonly allowExtraKeys: boolean;
   readonly needs: readonly Need[];
+  readonly lets: readonly Definition[];
   readonly rules: readonly Rule[];
   readonly limits: readonly Limit[];
   readonly remember: readonly Remember[];
@@ -131,6 +159,18 @@ export interface AnswerPolicy {
   readonly rules: readonly Rule[];
 }
 
+export interface FactTable {
+  readonly name: string;
+  /** Where it is first declared. */
+  readonly place: Place;
+  /** The allowed tools that remember into it. */
+  readonly suppliers: readonly string[];
+  /** Whether `facts` lists it for the host to seed, which leaves it untyped. */
+  readonly seeded: boolean;
+  /** The tools whose entries have no known type, mostly for want of an `output` schema. */
+  readonly untypedFrom: readonly string[];
+}
+
 /** A policy checked against its tools and compiled. */
 export interface BoundPolicy {
   readonly name: string;
@@ -146,6 +186,12 @@ export interface BoundPolicy {
   readonly answer: AnswerPolicy;
   readonly budgets: Budgets;
   readonly approvalExpiresMs: number;
+  readonly description: string | undefined;
+  readonly constants: readonly { readonly name: string; readonly value: Json; readonly place: Place }[];
+  /** `tables`, with what is known of each. */
+  readonly facts: readonly FactTable[];
+  /** What is suspect but may be meant. */
+  readonly warnings: readonly ConfigProblem[];
 }
 
 /** What a host cannot enforce. A policy that uses one of these is refused, with its place. */

@@ -1,0 +1,77 @@
+import type { Json } from "../../core/json.js";
+import type { Seen } from "../../core/outcome.js";
+import type { Compiled } from "../cel/compiler.js";
+import { resetCost } from "../cel/cost.js";
+import { preview } from "../cel/preview.js";
+import { type Source, textOf } from "../cel/syntax.js";
+import { ANY, BOOL, describeKinds, MAP, NULL, NUMBER } from "../cel/type.js";
+import { describeValue, keyOf, plainKey } from "../cel/values.js";
+import { EvaluationError } from "../evaluation-error.js";
+import type { Expression, Scope } from "../types.js";
+
+/** What an expression must give: checked by `kinds` at load, and by `accept` each time. */
+export interface Yield<T> {
+  readonly kinds: number;
+  accept(value: unknown): T;
+}
+
+const MAX_SEEN = 20;
+
+function refuse(value: unknown, kinds: number): never {
+  throw new EvaluationError(`The expression gives ${describeValue(value)}, where ${describeKinds(kinds)} is needed.`);
+}
+
+/** Null is no key: it stands for an id that is missing, which unrelated things would share. */
+function present(key: unknown): unknown {
+  if (key === null) throw new EvaluationError("A key cannot be null.");
+  return key;
+}
+
+export const CONDITION: Yield<boolean> = {
+  kinds: BOOL,
+  accept: (value) => (typeof value === "boolean" ? value : refuse(value, BOOL)),
+};
+export const AMOUNT: Yield<number> = {
+  kinds: NUMBER,
+  accept: (value) => (Number.isFinite(value) ? (value as number) : refuse(value, NUMBER)),
+};
+export const KEY: Yield<Json> = { kinds: ANY & ~MAP & ~NULL, accept: (value) => plainKey(present(value)) };
+export const FACT_KEY: Yield<string> = { kinds: KEY.kinds, accept: (value) => keyOf(present(value)) };
+
+/** Whatever else goes wrong, such as a getter that throws or a value that holds itself, is a failed check too. */
+export function asEvaluationError(thrown: unknown): EvaluationError {
+  return thrown instanceof EvaluationError ? thrown : new EvaluationError("A value cannot be read.");
+}
+
+export function toExpression<T>(source: Source, compiled: Compiled, { accept }: Yield<T>): Expression<T> {
+  const { run } = compiled.term;
+  return {
+    source: source.text,
+    place: source.place,
+    reads: compiled.reads,
+    evaluate(scope) {
+      resetCost();
+      try {
+        return accept(run(scope));
+      } catch (thrown) {
+        throw asEvaluationError(thrown);
+      }
+    },
+    explain: (scope) => explain(compiled, scope),
+  };
+}
+
+function explain({ shown }: Compiled, scope: Scope): Seen[] {
+  const seen = new Map<string, Seen>();
+  resetCost();
+  for (const [node, run] of shown) {
+    if (seen.size >= MAX_SEEN) break;
+    const expression = textOf(node);
+    try {
+      if (!seen.has(expression)) seen.set(expression, { expression, value: preview(run(scope)) });
+    } catch {
+      // What has no value is left out: the condition's own error names it.
+    }
+  }
+  return [...seen.values()];
+}

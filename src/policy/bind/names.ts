@@ -1,0 +1,149 @@
+import { listOf, quote } from "../../core/text.js";
+import { type Compiled, compileTree, type Setting, type Variable } from "../cel/compiler.js";
+import type { Source } from "../cel/syntax.js";
+import { didYouMean, type Fault, INVALID, type Run } from "../cel/term.js";
+import { ANY, OPTIONAL } from "../cel/type.js";
+import { TYPE_NAMES } from "../library/conversions.js";
+import type { Problems } from "../problems.js";
+import type { Local } from "../read/outline.js";
+import type { BindOptions } from "../types.js";
+import { constantVariable, GLOBALS } from "./variables.js";
+
+/** What all of a policy's expressions share while they are compiled. */
+export interface Binding {
+  readonly problems: Problems;
+  readonly warnings: Problems;
+  readonly host: BindOptions["host"];
+  /** The constants and the fact tables. */
+  readonly shared: Map<string, Variable>;
+  /** The size of all that has been compiled, where a group counts once for each of its tools. */
+  readonly spent: { nodes: number };
+}
+
+/** Variables that only some expressions have. */
+export type Extras = ReadonlyMap<string, Variable>;
+
+export const MAX_NODES = 300_000;
+const MAX_CHAIN = 20;
+const NO_EXTRAS: Extras = new Map();
+const FAILED: Compiled = {
+  term: INVALID,
+  hidden: true,
+  reads: { args: [], tables: [], names: [] },
+  shown: new Map(),
+  nodes: 0,
+};
+const ELSEWHERE = new Map([
+  ["args", "It exists in the entries of tools and groups."],
+  ["result", "It exists in `failed_when`, `no_effect`, `forget`, and `remember` without `on: attempt`."],
+  ["item", "It exists in the key, value and when of a `remember` that has `each`."],
+  ["answer", "It exists under `answer`."],
+]);
+
+/** The names that one tool's expressions, or the answer's, can read. */
+export class Names {
+  private readonly compiled = new Map<string, Compiled>();
+  /** The `needs` and `let` being compiled, each waiting for the next. */
+  private readonly chain: string[] = [];
+
+  constructor(
+    private readonly binding: Binding,
+    private readonly tool: string | undefined,
+    private readonly own: Extras,
+    private readonly locals: ReadonlyMap<string, Local>,
+  ) {}
+
+  /** Reports mistakes under `label`. What it gives after one never runs. */
+  compile(source: Source | undefined, kinds: number, label: string, extras: Extras = NO_EXTRAS): Compiled {
+    const { problems, warnings, spent } = this.binding;
+    if (!source?.tree || problems.isFull || spent.nodes > MAX_NODES) return FAILED;
+    const setting: Setting = {
+      tool: this.tool,
+      has: (name) => this.sources(extras).some((names) => names.has(name)),
+      lookUp: (name) => this.lookUp(name, extras),
+      report: (offset, { message, fix }, level) =>
+        (level === "error" ? problems : warnings).add(source.placeAt(offset), `${label}: ${message}`, fix),
+    };
+    const compiled = compileTree(source.tree, kinds, setting);
+    const { args, tables, names } = compiled.reads;
+    spent.nodes += compiled.nodes + (args.length + tables.length + names.length) / 8;
+    return compiled;
+  }
+
+  /** A `needs` or `let` entry, which is computed at most once in a scope. */
+  local(name: string, { kind, source }: Local): Compiled {
+    const earlier = this.compiled.get(name);
+    if (earlier) return earlier;
+    this.chain.push(name);
+    const compiled = this.compile(source, kind === "need" ? ANY : ANY | OPTIONAL, `${kind} ${quote(name)}`);
+    this.chain.pop();
+    const { term } = compiled;
+    const run = cached(term.run, this.compiled.size);
+    const local = {
+      ...compiled,
+      term: term === INVALID || term.constant ? term : { type: term.type, run, supply: term.supply },
+    };
+    this.compiled.set(name, local);
+    return local;
+  }
+
+  /** A policy's own names come first, so that a later release can add a built-in one without changing any policy. */
+  private sources(extras: Extras): ReadonlyMap<string, unknown>[] {
+    return [this.locals, this.binding.shared, extras, this.own, GLOBALS];
+  }
+
+  private lookUp(name: string, extras: Extras): Variable | Fault {
+    const { shared, host } = this.binding;
+    const local = this.locals.get(name);
+    if (local) return this.circularity(name) ?? this.local(name, local);
+    const variable = shared.get(name) ?? extras.get(name) ?? this.own.get(name);
+    if (variable) return variable;
+    if (name === "user_messages" && host?.lacks.includes(name)) {
+      return {
+        message: `${host.name} cannot enforce this, as it never sees user_messages.`,
+        fix: "Remove the condition.",
+      };
+    }
+    const typeName = name === "double" ? "number" : name;
+    return (
+      GLOBALS.get(name) ?? (TYPE_NAMES.includes(typeName) ? constantVariable(typeName) : this.unknown(name, extras))
+    );
+  }
+
+  private circularity(name: string): Fault | undefined {
+    const start = this.chain.indexOf(name);
+    if (start >= 0)
+      return { message: `${quote(name)} depends on itself: ${[...this.chain.slice(start), name].join(" → ")}.` };
+    if (this.chain.length < MAX_CHAIN || this.compiled.has(name)) return undefined;
+    return {
+      message: `more than ${MAX_CHAIN} names wait on each other.`,
+      fix: "Define each before those that read it.",
+    };
+  }
+
+  private unknown(name: string, extras: Extras): Fault {
+    const elsewhere = ELSEWHERE.get(name);
+    if (elsewhere) return { message: `${quote(name)} cannot be read here.`, fix: elsewhere };
+    if (name === "int" || name === "uint") {
+      return {
+        message: `there is no type ${quote(name)}, only "number".`,
+        fix: "To ask for a whole number, write x == int(x).",
+      };
+    }
+    const known = this.sources(extras).flatMap((names) => [...names.keys()]);
+    const isArgument = this.own.get("args")?.term.type.fields?.has(name);
+    const fix =
+      (isArgument ? `Did you mean "args.${name}"?` : didYouMean(name, [...known, "true", "false", "null"])) ??
+      `The names here are ${listOf(known, 20)}. Put a string in quotes, and list a table that the host seeds under \`facts\`.`;
+    return { message: `${quote(name)} is not defined${this.tool === undefined ? "" : ` for ${this.tool}`}.`, fix };
+  }
+}
+
+function cached(run: Run, slot: number): Run {
+  return (scope) => {
+    scope.locals ??= [];
+    const { locals } = scope;
+    if (locals[slot] === undefined) locals[slot] = run(scope);
+    return locals[slot];
+  };
+}

@@ -1,0 +1,144 @@
+import { listOf, quote } from "../../core/text.js";
+import { checkedField, checkKey } from "./access.js";
+import { spend, spendOnText } from "./cost.js";
+import { wrongKind } from "./logic.js";
+import { type Node, type NodeOf, textOf } from "./syntax.js";
+import { type Compiler, didYouMean, INVALID, type Run, type Term } from "./term.js";
+import {
+  bool,
+  DURATION,
+  describeType,
+  itemType,
+  LIST,
+  MAP,
+  mayEqual,
+  NULL,
+  NUMBER,
+  OPTIONAL,
+  STRING,
+  TIMESTAMP,
+  type Type,
+} from "./type.js";
+import { admit, compare, entryOf, equal, kindOf, ORDERED } from "./values.js";
+
+type Comparison = NodeOf<"==" | "!=" | "<" | "<=" | ">" | ">=" | "in">;
+
+export function compileEquality(compiler: Compiler, node: NodeOf<"==" | "!=">): Term {
+  const [left, right] = operands(compiler, node);
+  const [a, b] = node.args;
+  if (!mayEqual(left.type, right.type)) {
+    const message = `${textOf(a)} is ${describeType(left.type)}, so it never equals ${describeType(right.type)}.`;
+    return compiler.fail(node, message, conversion(left.type, right.type));
+  }
+  checkListed(compiler, a, left.type, b, right.constant?.value);
+  checkListed(compiler, b, right.type, a, left.constant?.value);
+  const [first, second, wanted] = [left.run, right.run, node.op === "=="];
+  return { type: bool, run: (scope) => equal(first(scope), second(scope)) === wanted };
+}
+
+export function compileOrder(compiler: Compiler, node: NodeOf<"<" | "<=" | ">" | ">=">): Term {
+  const [left, right] = operands(compiler, node);
+  if (!(left.type.kinds & right.type.kinds & ORDERED)) {
+    const message = `${node.op} cannot compare ${describeType(left.type)} with ${describeType(right.type)}.`;
+    return compiler.fail(node, message, conversion(left.type, right.type));
+  }
+  const [first, second] = [left.run, right.run];
+  const runs: Record<typeof node.op, Run> = {
+    "<": (scope) => order(first(scope), second(scope)) < 0,
+    "<=": (scope) => order(first(scope), second(scope)) <= 0,
+    ">": (scope) => order(first(scope), second(scope)) > 0,
+    ">=": (scope) => order(first(scope), second(scope)) >= 0,
+  };
+  return { type: bool, run: runs[node.op] };
+}
+
+function order(a: unknown, b: unknown): number {
+  return typeof a === "number" && typeof b === "number" ? a - b : compare(a, b);
+}
+
+export function compileMembership(compiler: Compiler, node: NodeOf<"in">): Term {
+  const [left, right] = operands(compiler, node);
+  if (!checkMembership(compiler, node, left, right)) return INVALID;
+  const [readItem, readAll] = [left.run, right.run];
+  const list = right.constant?.value;
+  const texts = Array.isArray(list) && list.every((item) => typeof item === "string") ? new Set(list) : undefined;
+  return {
+    type: bool,
+    run(scope) {
+      const item = readItem(scope);
+      if (texts && typeof item === "string") {
+        spendOnText(item.length);
+        return texts.has(item);
+      }
+      const all = readAll(scope);
+      if (kindOf(all) === MAP) return entryOf(all as object, item) !== undefined;
+      if (!Array.isArray(all)) throw wrongKind(node.args[1], all, LIST | MAP);
+      spend(all.length);
+      return all.some((one) => equal(item, admit(one)));
+    },
+  };
+}
+
+function checkMembership(compiler: Compiler, node: NodeOf<"in">, left: Term, right: Term): boolean {
+  const [item, all] = node.args;
+  const kinds = right.type.kinds & (LIST | MAP);
+  const name = left.constant?.value;
+  if (kinds === MAP) {
+    if (!checkKey(compiler, item, all, right.type, left.type)) return false;
+    if (typeof name === "string") checkedField(compiler, all, right.type, name, item.start, false);
+  } else if (kinds === LIST) {
+    const items = itemType(right.type);
+    if (!mayEqual(left.type, items)) {
+      const message = `${textOf(item)} is ${describeType(left.type)}, so it is never in ${describeType(right.type)}.`;
+      compiler.fail(node, message, conversion(left.type, items));
+    }
+    checkListed(compiler, all, items, item, name);
+    const values = right.constant?.value;
+    for (const [at, value] of Array.isArray(values) && left.type.enumerated ? values.entries() : []) {
+      // A named list may serve several tools, so an entry that this one lacks is only suspect.
+      if (all.op === "list") checkListed(compiler, item, left.type, all.args[at] ?? all, value);
+      else if (at < 100) checkListed(compiler, item, left.type, all, value, "warn");
+    }
+  } else if (kinds === 0) {
+    const fix = right.type.kinds & STRING ? `Write ${textOf(all)}.contains(${textOf(item)}).` : undefined;
+    compiler.fail(all, `"in" needs a list or a map, and ${textOf(all)} is ${describeType(right.type)}.`, fix);
+  }
+  return true;
+}
+
+function operands(compiler: Compiler, node: Comparison): [Term, Term] {
+  const compile = (side: Node): Term => {
+    const term = compiler.compile(side);
+    if (!term.constant) compiler.show(side, term);
+    return term;
+  };
+  return [compile(node.args[0]), compile(node.args[1])];
+}
+
+/** Reports a string that the schema's enum for `subject` does not list. */
+function checkListed(
+  compiler: Compiler,
+  subject: Node,
+  { enumerated, strings }: Type,
+  at: Node,
+  value: unknown,
+  level: "fail" | "warn" = "fail",
+): void {
+  if (!enumerated || !strings || typeof value !== "string" || strings.has(value)) return;
+  const fix =
+    didYouMean(value, strings) ??
+    `It is one of ${listOf(
+      [...strings].map((one) => quote(one)),
+      20,
+    )}.`;
+  compiler[level](at, `${textOf(subject)} is never ${quote(value)}.`, fix);
+}
+
+function conversion(a: Type, b: Type): string | undefined {
+  const kinds = a.kinds | b.kinds;
+  if (kinds & OPTIONAL) return "Add .orValue(…) to the optional.";
+  if (a.kinds === NULL || b.kinds === NULL) return "Use has() to ask whether a field is there.";
+  if (kinds & TIMESTAMP && kinds & STRING) return "Convert the string with timestamp().";
+  if (kinds & DURATION) return 'Write a duration as duration("24h").';
+  return kinds & NUMBER && kinds & STRING ? "Convert one side with double() or string()." : undefined;
+}

@@ -1,0 +1,67 @@
+import { nearest } from "../../core/text.js";
+import type { Scope } from "../types.js";
+import type { Node } from "./syntax.js";
+import { dyn, type Type } from "./type.js";
+
+export type Run = (scope: Scope) => unknown;
+
+/** A checked and compiled part of an expression. */
+export interface Term {
+  readonly type: Type;
+  readonly run: Run;
+  /** Present when the value is known at load. */
+  readonly constant?: { readonly value: unknown } | undefined;
+  /** Whether all of its parts are constant, so that `run` needs no scope. */
+  readonly foldable?: boolean | undefined;
+  /** The argument that it is. Selecting a field extends the path in place, so only the longest one remains. */
+  readonly argument?: { path: string | undefined } | undefined;
+  /** On a fact table: how to get an entry that it lacks, as a sentence. */
+  readonly supply?: string | undefined;
+}
+
+/** A macro's variable. Macros cannot recurse, so one cell for each is enough. */
+export interface Cell {
+  readonly name: string;
+  readonly term: Term;
+  /** Whether it may hold something that the model did not write. */
+  readonly hidden: boolean;
+}
+
+export interface Fault {
+  readonly message: string;
+  readonly fix?: string | undefined;
+}
+
+/** What the compiler of one kind of node may ask of the whole. */
+export interface Compiler {
+  readonly tool: string | undefined;
+  compile(node: Node): Term;
+  /** Compiles a node, and tells whether its value may hold something that the model did not write. */
+  compileTracked(node: Node): [term: Term, hidden: boolean];
+  /** Compiles a node that must have one of these kinds. */
+  expect(node: Node, kinds: number): Term;
+  /** Compiles a macro's body, and gives the steps that one evaluation of it costs. */
+  within<T>(cells: readonly Cell[], compile: () => T): [compiled: T, steps: number];
+  /** Notes a value that `explain` shows, in place of the one that it was selected from. */
+  show(node: Node, term: Term, replaces?: Node): void;
+  isDefined(name: string): boolean;
+  fail(at: Node | number, message: string, fix?: string): Term;
+  warn(at: Node, message: string, fix?: string): void;
+}
+
+/** Stands for a part with a mistake. A policy that holds one never loads. */
+export const INVALID: Term = {
+  type: dyn,
+  run() {
+    throw new Error("The expression did not compile.");
+  },
+};
+
+export function constantTerm(value: unknown, type: Type): Term {
+  return { type, run: () => value, constant: { value } };
+}
+
+export function didYouMean(name: string, candidates: Iterable<string>): string | undefined {
+  const near = nearest(name, candidates);
+  return near === undefined ? undefined : `Did you mean ${JSON.stringify(near)}?`;
+}

@@ -1,0 +1,74 @@
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { ConfigError, messageOf } from "../core/errors.js";
+import { decodeFile } from "../core/text.js";
+import { Problems } from "./problems.js";
+import { MAX_POLICY_CHARACTERS, readDocument, TOO_LARGE } from "./read/document.js";
+import { type Outline, outline } from "./read/outline.js";
+import type { Policy } from "./types.js";
+
+/** No encoding needs more than three bytes for one UTF-16 unit. */
+const MAX_BYTES = 3 * MAX_POLICY_CHARACTERS + 3;
+const CAUSES = new Map([
+  ["ENOENT", "there is no such file"],
+  ["EISDIR", "it is a folder"],
+  ["EACCES", "permission is denied"],
+]);
+
+const outlines = new WeakMap<Policy, Outline>();
+
+/** Reads a policy from YAML or JSON text. Throws a `ConfigError` with every mistake that it can find. */
+export function parsePolicy(text: string, options: { readonly file?: string | undefined } = {}): Policy {
+  const problems = new Problems();
+  const { policy, outline } = readPolicy(text, options.file, problems);
+  problems.throwIfAny();
+  if (outline) outlines.set(policy, outline);
+  return policy;
+}
+
+/** `parsePolicy` for a file, which may be UTF-8 or, with a byte order mark, UTF-16. */
+export async function loadPolicy(path: string | URL): Promise<Policy> {
+  const { text, file } = await readPolicyFile(path);
+  return parsePolicy(text, { file });
+}
+
+export async function readPolicyFile(path: string | URL): Promise<{ text: string; file: string }> {
+  let file = String(path);
+  const chunks: Buffer[] = [];
+  try {
+    if (typeof path !== "string" || path.startsWith("file:")) file = fileURLToPath(path);
+    for await (const chunk of createReadStream(file, { end: MAX_BYTES })) chunks.push(chunk);
+  } catch (error) {
+    if (/^version:|\n/.test(file))
+      throw new ConfigError("loadPolicy takes a path. To read a policy's text, use parsePolicy.");
+    const cause = CAUSES.get((error as NodeJS.ErrnoException).code ?? "") ?? messageOf(error);
+    throw new ConfigError(`Cannot read the policy ${file}: ${cause}.`);
+  }
+  const bytes = Buffer.concat(chunks);
+  if (bytes.length > MAX_BYTES) throw new ConfigError([{ message: TOO_LARGE, place: { file, line: 1, column: 1 } }]);
+  return { text: decodeFile(bytes), file };
+}
+
+/** Reads as much as can be read, and leaves the mistakes in `problems`. */
+export function readPolicy(
+  text: string,
+  file = "policy",
+  problems: Problems,
+): { policy: Policy; outline: Outline | undefined } {
+  if (typeof text !== "string") throw new ConfigError("A policy's text must be a string.");
+  const source = text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  const document = readDocument(source, file, problems);
+  const hash = createHash("sha256").update(source).digest("hex");
+  const policy = Object.freeze({ name: document?.name ?? "default", hash, file, source });
+  return { policy, outline: document && outline(document, problems) };
+}
+
+/** A policy that was copied, say to a worker, is read again from its text. */
+export function outlineOf(policy: Policy): { policy: Policy; outline: Outline } {
+  const outline = outlines.get(policy);
+  if (outline) return { policy, outline };
+  if (typeof policy?.source === "string") return outlineOf(parsePolicy(policy.source, { file: policy.file }));
+  const fix = policy instanceof Promise ? "Await loadPolicy first." : "Pass what loadPolicy or parsePolicy gives.";
+  throw new ConfigError([{ message: "This is not a policy.", fix }]);
+}

@@ -1,0 +1,198 @@
+import {
+  Composer,
+  CST,
+  isAlias,
+  isMap,
+  isScalar,
+  Lexer,
+  type ParsedNode,
+  Parser,
+  type Scalar,
+  type YAMLError,
+} from "yaml";
+import { clip, quote } from "../../core/text.js";
+import type { ScalarStyle } from "./positions.js";
+
+export interface ScalarItem {
+  readonly kind: "scalar";
+  readonly at: number;
+  readonly value: string | number | boolean | null;
+  /** As written in the file, quotes included. */
+  readonly raw: string;
+  readonly style: ScalarStyle;
+  /** The comment that ends a plain scalar on its own line. */
+  readonly comment: { readonly at: number; readonly text: string } | undefined;
+}
+
+export interface Entry {
+  readonly key: string;
+  readonly at: number;
+  readonly value: Item;
+}
+
+export type Item =
+  | ScalarItem
+  | { readonly kind: "list"; readonly at: number; readonly items: readonly Item[] }
+  | { readonly kind: "map"; readonly at: number; readonly entries: readonly Entry[]; readonly flow: boolean };
+
+type Report = (offset: number, message: string, fix?: string) => void;
+
+export const MAX_TOKENS = 250_000;
+export const MAX_NESTING = 64;
+/** With aliases expanded, counting one for each value and one for every 16 characters. */
+export const MAX_VALUES = 500_000;
+
+const STYLES: Record<string, ScalarStyle> = { PLAIN: "plain", QUOTE_SINGLE: "single", QUOTE_DOUBLE: "double" };
+const QUOTE_IT = "If this is a condition or a sentence, put it in quotes, or write >- and move it to the next line.";
+const TOO_DEEP = `The policy is nested more than ${MAX_NESTING} levels deep.`;
+
+/** Reads YAML into plain items that know where they stand. Undefined when the text is too broken to go on. */
+export function readYaml(text: string, report: Report): Item | undefined {
+  const tokens = tokenize(text, report);
+  if (!tokens) return undefined;
+  const composer = new Composer({
+    schema: "core",
+    version: "1.2",
+    merge: false,
+    uniqueKeys: false,
+    prettyErrors: false,
+  });
+  const [document, second] = composer.compose(tokens, true, text.length);
+  if (second?.contents && !(isScalar(second.contents) && second.contents.value === null)) {
+    report(second.range[0], "A policy is one YAML document, and a second one begins here.", "Remove the --- line.");
+  }
+  if (document?.errors.length) {
+    reportErrors(text, document.errors, report);
+    return undefined;
+  }
+  return new TreeBuilder(text, report).root(document?.contents ?? null);
+}
+
+/** Runs the parser a token at a time, to stop at a limit before memory is spent, and to see where tags stand. */
+function tokenize(text: string, report: Report): CST.Token[] | undefined {
+  const parser = new Parser();
+  const tokens: CST.Token[] = [];
+  let [count, tagged, previous] = [0, false, ""];
+  for (const lexeme of new Lexer().lex(text)) {
+    if (previous !== CST.SCALAR && CST.tokenType(lexeme) === "tag") {
+      tagged = true;
+      report(
+        parser.offset,
+        `YAML reads ${quote(lexeme, 40)} as a tag, and drops it.`,
+        "Put the whole condition in quotes.",
+      );
+    }
+    previous = lexeme;
+    tokens.push(...parser.next(lexeme));
+    count += 1;
+    if (count > MAX_TOKENS || parser.stack.length > MAX_NESTING + 2) {
+      report(
+        parser.offset,
+        count > MAX_TOKENS ? `The policy has more than ${MAX_TOKENS.toLocaleString("en")} YAML tokens.` : TOO_DEEP,
+      );
+      return undefined;
+    }
+  }
+  return tagged ? undefined : [...tokens, ...parser.end()];
+}
+
+/** One slip sets off several errors on its line, of which the first is the telling one. */
+function reportErrors(text: string, errors: YAMLError[], report: Report): void {
+  const lines = new Set<number>();
+  for (const { code, message, pos } of errors.slice(0, 1000)) {
+    const line = text.lastIndexOf("\n", pos[0] - 1);
+    if (lines.has(line)) continue;
+    lines.add(line);
+    const fix = code === "TAB_AS_INDENT" ? "Indent with spaces." : code === "BAD_INDENT" ? undefined : QUOTE_IT;
+    report(pos[0], `This is not valid YAML: ${clip(message, 160).replace(/\.?$/, ".")}`, fix);
+  }
+}
+
+class TreeBuilder {
+  private readonly anchors = new Map<string, { item: Item; values: number; height: number }>();
+  private values = 0;
+  private deepest = 0;
+  private broken = false;
+
+  constructor(
+    private readonly text: string,
+    private readonly report: Report,
+  ) {}
+
+  root(node: ParsedNode | null): Item | undefined {
+    const item = this.convert(node, 0, 0);
+    return this.broken ? undefined : item;
+  }
+
+  private convert(node: ParsedNode | null, near: number, depth: number): Item {
+    if (!node) return nothingAt(near);
+    const at = node.range[0];
+    if (isAlias(node)) return this.alias(node.source, at, depth);
+    const { values, deepest } = this;
+    this.values += 1;
+    this.deepest = depth;
+    let item: Item;
+    if (isScalar(node)) item = this.scalar(node);
+    else if (isMap(node))
+      item = { kind: "map", at, entries: this.entries(node.items, at, depth), flow: node.flow === true };
+    else item = { kind: "list", at, items: node.items.map((one) => this.convert(one as ParsedNode, at, depth + 1)) };
+    // An anchor counts only once its value is whole, so nothing can hold itself.
+    if (node.anchor)
+      this.anchors.set(node.anchor, { item, values: this.values - values, height: this.deepest - depth });
+    this.deepest = Math.max(deepest, this.deepest);
+    return item;
+  }
+
+  private alias(name: string, at: number, depth: number): Item {
+    const anchor = this.anchors.get(name);
+    if (!anchor) return this.abandon(at, `No anchor before this alias is named ${quote(name)}.`, QUOTE_IT);
+    this.values += anchor.values;
+    this.deepest = Math.max(this.deepest, depth + anchor.height);
+    if (this.deepest > MAX_NESTING) return this.abandon(at, TOO_DEEP);
+    if (this.values <= MAX_VALUES) return anchor.item;
+    const message = `Aliases expand the policy to more than ${MAX_VALUES.toLocaleString("en")} values.`;
+    return this.abandon(at, message, "Share rules through `groups`.");
+  }
+
+  private abandon(at: number, message: string, fix?: string): Item {
+    if (!this.broken) this.report(at, message, fix);
+    this.broken = true;
+    return nothingAt(at);
+  }
+
+  private scalar(node: Scalar.Parsed): ScalarItem {
+    const [at, end] = node.range;
+    const style = STYLES[node.type ?? "PLAIN"] ?? "block";
+    const trailing = /[ \t]+(#.*)/y;
+    trailing.lastIndex = end;
+    const text = style === "plain" ? trailing.exec(this.text)?.[1] : undefined;
+    const comment = text === undefined ? undefined : { at: trailing.lastIndex - text.length, text };
+    this.values += (end - at) >> 4;
+    return {
+      kind: "scalar",
+      at,
+      value: node.value as ScalarItem["value"],
+      raw: this.text.slice(at, end),
+      style,
+      comment,
+    };
+  }
+
+  private entries(pairs: { key: ParsedNode; value: ParsedNode | null }[], near: number, depth: number): Entry[] {
+    const entries = new Map<string, Entry>();
+    for (const pair of pairs) {
+      const name = this.convert(pair.key, near, depth + 1);
+      const value = this.convert(pair.value, name.at, depth + 1);
+      const key = name.kind !== "scalar" ? undefined : typeof name.value === "string" ? name.value : name.raw;
+      if (key === undefined) this.report(name.at, "A key must be a name.", QUOTE_IT);
+      else if (entries.has(key))
+        this.report(name.at, `The key ${quote(key)} appears twice.`, "Merge the two, or remove one.");
+      else entries.set(key, { key, at: name.at, value });
+    }
+    return [...entries.values()];
+  }
+}
+
+function nothingAt(at: number): ScalarItem {
+  return { kind: "scalar", at, value: null, raw: "", style: "plain", comment: undefined };
+}
