@@ -96,6 +96,8 @@ export interface CallEnded {
   readonly outcome: Outcome;
   /** With a held outcome: what the approver is shown. */
   readonly pending?: PendingCall | undefined;
+  /** With an unknown outcome: the key that the tool was given, to look the write up with. */
+  readonly idempotencyKey?: string | undefined;
   readonly fixes?: readonly Fix[] | undefined;
   /** For the operator, never the model: a thrown error's redacted text, a retry, a fact that could not be read. */
   readonly notes?: readonly string[] | undefined;

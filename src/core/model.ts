@@ -16,6 +16,8 @@ export interface ModelRequest {
   /** The conversation so far. It only ever grows, so copy it to keep it. */
   readonly messages: readonly Message[];
   readonly tools: readonly ToolSpec[];
+  /** The tool that gives the answer, if the policy names one. */
+  readonly answerTool?: string | undefined;
   /** The loop has reserved this much of its budgets. */
   readonly maxOutputTokens: number;
   readonly signal: AbortSignal;

@@ -1,0 +1,81 @@
+import { messageOf } from "../core/errors.js";
+import { isObject, type MaybePromise } from "../core/json.js";
+import type { Failed, Succeeded, Unknown } from "../core/outcome.js";
+import { redactSecrets } from "../core/redact.js";
+import { clip } from "../core/text.js";
+import { type Ending, isThenable, waitFor } from "../core/wait.js";
+import type { Expression } from "../policy/types.js";
+import { type AllowedCall, CHECK_TIMEOUT_MS, type Runtime } from "./call.js";
+import { doubtAbout } from "./doubt.js";
+import { learn } from "./learn.js";
+
+export type Ran = Succeeded | Failed | Unknown;
+
+const CODES = { threw: "tool_error", timeout: "timeout", aborted: "aborted" } as const;
+
+/** Sorts how a tool ended into an outcome, and leaves its result in the scope. Never rejects. */
+export function classify(allowed: AllowedCall, ending: Ending<unknown>, flagged = false): MaybePromise<Ran> {
+  if (ending.kind !== "returned") return broken(allowed, CODES[ending.kind]);
+  const { call, tool, scope } = allowed;
+  const { callId } = call;
+  const result = ending.value;
+  try {
+    scope.result = tool.prepared.signature.output?.type === "string" ? result : parseText(result);
+    const code = errorCode(allowed) ?? (flagged ? "tool_error" : undefined);
+    if (code !== undefined) return { status: "failed", callId, code, result };
+    const accept = (fault: string | undefined): Ran =>
+      fault === undefined ? { status: "ok", callId, result } : badResult(allowed, fault);
+    const fault = tool.prepared.checkResult?.(scope.result);
+    if (!isThenable(fault)) return accept(fault);
+    return waitFor(fault, CHECK_TIMEOUT_MS).then((checked) =>
+      accept(checked.kind === "returned" ? checked.value : "it could not be checked"),
+    );
+  } catch (error) {
+    return badResult(allowed, messageOf(error));
+  }
+}
+
+/** Updates the conversation after a call that ran. True when the call had no effect, so that its sums come back. */
+export function absorb(runtime: Runtime, allowed: AllowedCall, outcome: Ran): boolean {
+  const { call, tool, scope } = allowed;
+  const { noEffect } = tool.policy;
+  const harmless = outcome.status === "failed" && "result" in outcome && !!noEffect && holds(noEffect, allowed);
+  learn(runtime.state.facts, tool.policy, call, scope, outcome.status === "ok");
+  if (outcome.status === "unknown") runtime.state.doubts.set(call.callId, doubtAbout(runtime, allowed, outcome.code));
+  return harmless;
+}
+
+function broken({ call, tool }: AllowedCall, code: string): Ran {
+  return { status: tool.policy.effect === "write" ? "unknown" : "failed", callId: call.callId, code };
+}
+
+function badResult(allowed: AllowedCall, fault: string): Ran {
+  allowed.call.note(`The result does not fit the tool's output: ${clip(redactSecrets(fault), 2000)}`);
+  allowed.scope.result = undefined;
+  return broken(allowed, "bad_result");
+}
+
+function parseText(result: unknown): unknown {
+  if (typeof result !== "string" || !/^\s*[[{]/.test(result)) return result;
+  try {
+    return JSON.parse(result);
+  } catch {
+    return result;
+  }
+}
+
+function errorCode(allowed: AllowedCall): string | undefined {
+  const { result } = allowed.scope;
+  if (isObject(result) && typeof result.error === "string" && result.error !== "") return clip(result.error, 100);
+  for (const failedWhen of allowed.tool.policy.failedWhen) if (holds(failedWhen, allowed)) return "tool_error";
+  return undefined;
+}
+
+/** These conditions describe a tool's errors. A result of another shape makes them err, and is not such an error. */
+function holds(condition: Expression<boolean>, { scope }: AllowedCall): boolean {
+  try {
+    return condition.evaluate(scope) === true;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,9 @@
+import type { Agent } from "./types.js";
+
+export { runAgent } from "./run-agent.js";
+export type { Agent, RunOptions, RunResult } from "./types.js";
+
+/** Declares an agent for `checkrein run` and `checkrein serve`, as a module's default export. */
+export function defineAgent(agent: Agent): Agent {
+  return agent;
+}

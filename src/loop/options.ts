@@ -1,0 +1,45 @@
+import { ConfigError } from "../core/errors.js";
+import { listOf, quote } from "../core/text.js";
+import { type Budgets, hostConversation, hostGuard, type OpenConversation } from "../guard/index.js";
+import type { RunOptions } from "./types.js";
+
+export function conversationOf(options: RunOptions): OpenConversation {
+  if ("conversation" in options && options.conversation) return hostConversation(options.conversation);
+  if (!("guard" in options)) throw new ConfigError("runAgent needs `guard` or `conversation`.");
+  return hostConversation(hostGuard(options.guard).open({ context: options.context }));
+}
+
+/** The policy's budgets with the caller's over them, checked against the model. */
+export function budgetsOf({ model, budgets: given }: RunOptions, fromPolicy: Budgets): Budgets {
+  if (typeof model?.generate !== "function") {
+    throw new ConfigError("runAgent needs a `model`. Wrap an AI SDK model with fromAiSdk() from checkrein/models.");
+  }
+  const budgets = given ? { ...fromPolicy, ...checkedBudgets(given, fromPolicy) } : fromPolicy;
+  const { prices, maxOutputTokens = 1 } = model;
+  if (prices && ![prices.input, prices.output, prices.cacheRead ?? 0, prices.cacheWrite ?? 0].every(isAmount)) {
+    throw new ConfigError("The model's prices need `input` and `output`, each a number for a million tokens.");
+  }
+  if (!Number.isInteger(maxOutputTokens) || maxOutputTokens < 1) {
+    throw new ConfigError(`The model's maxOutputTokens is ${maxOutputTokens}. Give a whole number above 0.`);
+  }
+  if (budgets.cost !== undefined && !prices) {
+    throw new ConfigError(
+      `budgets.cost is ${budgets.cost}, but the model ${quote(String(model.name))} has no prices. Give it prices, or remove the budget.`,
+    );
+  }
+  return budgets;
+}
+
+function checkedBudgets(given: Partial<Budgets>, fromPolicy: Budgets): Partial<Budgets> {
+  const names = [...new Set([...Object.keys(fromPolicy), "cost"])];
+  const entries = Object.entries(given).filter(([, value]) => value !== undefined);
+  for (const [name, value] of entries) {
+    if (!names.includes(name)) throw new ConfigError(`There is no budget ${quote(name)}. There are: ${listOf(names)}.`);
+    if (!isAmount(value)) throw new ConfigError(`budgets.${name} is ${value}. Give a finite number, 0 or more.`);
+  }
+  return Object.fromEntries(entries);
+}
+
+function isAmount(value: unknown): boolean {
+  return Number.isFinite(value) && (value as number) >= 0;
+}
