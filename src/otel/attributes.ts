@@ -1,0 +1,45 @@
+import type { Attributes } from "@opentelemetry/api";
+import type { CallEnded } from "../core/events.js";
+import type { Usage } from "../core/model.js";
+import type { Problem, ShadowProblem } from "../core/outcome.js";
+
+const VERDICTS = { ok: "allow", failed: "allow", unknown: "allow", denied: "deny", held: "hold" } as const;
+
+export function usageAttributes(usage: Usage): Attributes {
+  return {
+    "gen_ai.usage.input_tokens": usage.inputTokens,
+    "gen_ai.usage.output_tokens": usage.outputTokens,
+    "gen_ai.usage.cache_read.input_tokens": usage.cacheReadTokens,
+    "gen_ai.usage.cache_creation.input_tokens": usage.cacheWriteTokens,
+    "checkrein.usage.cost": usage.cost,
+    "checkrein.usage.estimated": usage.estimated,
+  };
+}
+
+/** What the guard decided. The messages of problems quote arguments, so they count as content and are not here. */
+export function verdictAttributes({ outcome, fixes }: CallEnded): Attributes {
+  return {
+    "checkrein.verdict": VERDICTS[outcome.status],
+    "checkrein.outcome": outcome.status,
+    "checkrein.code": outcome.status === "denied" ? outcome.code : undefined,
+    "checkrein.rules": "problems" in outcome ? rulesOf(outcome.problems) : undefined,
+    "checkrein.approval.id": outcome.status === "held" ? outcome.approvalId : undefined,
+    "checkrein.fixes": distinct(fixes ?? []),
+    ...shadowAttributes(outcome.wouldDeny),
+  };
+}
+
+export function shadowAttributes(wouldDeny: readonly ShadowProblem[] = []): Attributes {
+  return {
+    "checkrein.would_deny.codes": distinct(wouldDeny.map((problem) => problem.code)),
+    "checkrein.would_deny.rules": rulesOf(wouldDeny),
+  };
+}
+
+export function rulesOf(problems: readonly Problem[]): string[] | undefined {
+  return distinct(problems.flatMap((problem) => problem.rule ?? []));
+}
+
+function distinct(values: readonly string[]): string[] | undefined {
+  return values.length > 0 ? [...new Set(values)] : undefined;
+}

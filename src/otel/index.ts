@@ -1,0 +1,1 @@
+export { type OtelOptions, otelListener } from "./listener.js";
