@@ -30,7 +30,13 @@ export function addModelOptions(command: Command): Command {
 export async function modelFrom(options: ModelOptions, fallback?: Model): Promise<Model> {
   const { maxOutputTokens } = options;
   const prices = pricesFrom(options);
-  if (options.model !== undefined) throw new ConfigError("This build has no providers.");
+  if (options.model !== undefined) {
+    const { connect } = await import("../models/providers.js");
+    const { fromAiSdk, jsonProtocol } = await import("../models/index.js");
+    const { model, key } = await connect(options.model, options.baseUrl, process.env);
+    const native = fromAiSdk(model, { prices, maxOutputTokens, secrets: key ? [key] : [] });
+    return options.protocol === "json" ? jsonProtocol(native) : native;
+  }
   if (options.baseUrl !== undefined) throw new ConfigError("--base-url needs --model.");
   if (options.protocol === "json") throw new ConfigError("--protocol json needs --model.");
   if (!fallback) throw new ConfigError("No model is set. Pass --model, such as --model anthropic:<id>.");

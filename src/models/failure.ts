@@ -1,0 +1,137 @@
+import { messageOf } from "../core/errors.js";
+import { ModelError } from "../core/model.js";
+import { redactSecrets } from "../core/redact.js";
+import { clip } from "../core/text.js";
+import { type Chunk, objectOf } from "./wire/reader.js";
+
+/** An error event inside a stream that began with HTTP 200. */
+export class StreamError extends Error {
+  constructor(readonly event: unknown) {
+    super("The stream held an error.");
+  }
+}
+
+/** Error types and codes that no retry cures, whatever status they come with. */
+const FINAL =
+  /invalid_request|authentication|permission|not_found|too_large|context_length|billing|insufficient_quota|spend_limit/;
+const NO_MONEY = /insufficient_quota|spend_limit/;
+/** The request never left, so it cannot have been charged. */
+const UNSENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
+const BAD_CERTIFICATE = /CERT|^ERR_(SSL|TLS)|^UNABLE_TO_VERIFY/;
+const BAD_SETUP = /^AI_(LoadAPIKey|LoadSetting|InvalidArgument|InvalidPrompt|UnsupportedFunctionality)Error$/;
+
+/** Classifies whatever a provider threw. The result has no `cause`, as that holds the request and may hold its key. */
+export function toModelError(thrown: unknown, secrets: readonly string[]): ModelError {
+  const causes = causesOf(thrown);
+  const known = causes.find((cause) => cause instanceof ModelError);
+  if (known) return known;
+  const { text, ...options } = classify(thrown, causes);
+  const hidden = secrets.reduce((rest, secret) => (secret ? rest.replaceAll(secret, "[redacted]") : rest), text);
+  const line = hidden
+    .slice(0, 10_000)
+    .replace(/(https?:\/\/)(?:[^\s/@]*@)?([^\s?]*)(?:\?\S*)?/g, "$1$2")
+    .replace(/\s+/g, " ");
+  return new ModelError(clip(redactSecrets(line).trim(), 500), options);
+}
+
+interface Failure {
+  readonly text: string;
+  readonly retryable: boolean;
+  readonly billed: boolean;
+  readonly retryAfterMs?: number | undefined;
+}
+
+function classify(thrown: unknown, causes: readonly Chunk[]): Failure {
+  if (thrown instanceof StreamError) return inStream(thrown.event);
+  const error = objectOf(thrown);
+  const { statusCode: status } = error;
+  if (typeof status === "number" && status >= 300) return withStatus(status, error);
+
+  const text = messageOf(causes.at(-1) ?? thrown) || messageOf(thrown);
+  const code = String(causes.findLast((cause) => typeof cause.code === "string")?.code ?? "");
+  if (/invalid header value|ByteString/i.test(text)) {
+    return { text: "The key or a header holds a character that HTTP does not allow.", retryable: false, billed: false };
+  }
+  if (BAD_SETUP.test(String(error.name))) return { text: messageOf(thrown), retryable: false, billed: false };
+  if (UNSENT.test(code) || BAD_CERTIFICATE.test(code) || text === "bad port") {
+    const server = typeof error.url === "string" ? error.url : "the server";
+    const why = causes.at(-1)?.message ? text : code;
+    return { text: `Could not reach ${server} (${why}).`, retryable: UNSENT.test(code), billed: false };
+  }
+  const retryable =
+    status !== undefined || error.isRetryable === true || /^(AI_|TypeError: terminated)/.test(String(thrown));
+  return { text: `The request broke off: ${text}`, retryable, billed: true };
+}
+
+function withStatus(status: number, error: Chunk): Failure {
+  const headers = objectOf(error.responseHeaders);
+  const body = parsed(error.responseBody);
+  // Packages give a status of their own to an error that opens a stream.
+  if (/event-stream/.test(String(headers["content-type"])) && isEvent(body)) return inStream(body);
+  const { kind, message } = detailsOf(body);
+  const advice = headers["x-should-retry"];
+  const passing = status === 408 || status === 409 || status === 429 || status >= 500;
+  // The text of a 401 often quotes the key that it refuses.
+  const text = status === 401 ? "The server refused the API key." : (message ?? messageOf(error));
+  return {
+    text: `HTTP ${status}: ${text}`,
+    retryable: !NO_MONEY.test(kind) && advice !== "false" && (passing || advice === "true"),
+    retryAfterMs: retryAfter(headers),
+    billed: false,
+  };
+}
+
+function isEvent(body: unknown): boolean {
+  return detailsOf(body).message !== undefined;
+}
+
+function inStream(event: unknown): Failure {
+  const { kind, message } = detailsOf(event);
+  const { isRetryable, name } = objectOf(event);
+  const unreadable = name === "AI_JSONParseError" || name === "AI_TypeValidationError";
+  const what = unreadable ? "a chunk could not be read" : (message ?? "an error without a message");
+  return {
+    text: `The stream failed: ${/authentication/.test(kind) ? "the server refused the API key." : what}`,
+    retryable: isRetryable !== false && !FINAL.test(kind),
+    billed: true,
+  };
+}
+
+/** The message, and the type and codes as one text, from the error bodies of the APIs and their imitators. */
+function detailsOf(body: unknown): { kind: string; message: string | undefined } {
+  const outer = objectOf(Array.isArray(body) ? body[0] : body);
+  const inner = objectOf(outer.error ?? objectOf(outer.response).error ?? outer);
+  const texts = [body, outer.error, inner.message, outer.detail];
+  return {
+    kind: [inner.type, inner.code, objectOf(inner.details).error_code]
+      .filter((one) => typeof one === "string")
+      .join(" "),
+    message: texts.find((text): text is string => typeof text === "string" && text !== ""),
+  };
+}
+
+function parsed(body: unknown): unknown {
+  try {
+    return JSON.parse(String(body));
+  } catch {
+    return undefined;
+  }
+}
+
+function retryAfter(headers: Chunk): number | undefined {
+  const [ms, after] = [String(headers["retry-after-ms"]), String(headers["retry-after"])];
+  const number = /^\d+(\.\d+)?$/;
+  if (number.test(ms)) return Number(ms);
+  if (number.test(after)) return Number(after) * 1000;
+  const date = after.endsWith("GMT") ? Date.parse(after) : Number.NaN;
+  return Number.isNaN(date) ? undefined : Math.max(0, date - Date.now());
+}
+
+/** An error and those behind it, outermost first. */
+function causesOf(thrown: unknown): (Error & Chunk)[] {
+  const causes: (Error & Chunk)[] = [];
+  for (let error = thrown; error instanceof Error && causes.length < 8; error = error.cause) {
+    causes.push(error as Error & Chunk);
+  }
+  return causes;
+}

@@ -1,0 +1,3 @@
+export type { AiSdkModel, ProviderOptions } from "./ai-sdk-types.js";
+export { type AiSdkOptions, fromAiSdk } from "./from-ai-sdk.js";
+export { jsonProtocol } from "./json-protocol.js";

@@ -1,0 +1,25 @@
+import { isObject } from "../../core/json.js";
+
+export type Chunk = Record<string, unknown>;
+
+/**
+ * Reads tool calls from the raw chunks of one API. Provider packages split, merge and drop fragments by what
+ * the arguments look like, so their calls can differ from the model's. A reader goes by labels alone.
+ */
+export interface WireReader {
+  read(chunk: Chunk): void;
+  /** Notes what was left unfinished, and says whether the stream reached its proper end. */
+  close(): boolean;
+}
+
+export const UNFINISHED_CALL = "A tool call was left unfinished.";
+export const AMBIGUOUS_CALLS = "The tool calls could not be told apart. Make one call at a time.";
+
+export function objectOf(value: unknown): Chunk {
+  return isObject(value) ? value : {};
+}
+
+/** An id or a name. Servers send a blank one for none. */
+export function labelOf(value: unknown): string | undefined {
+  return typeof value === "string" && value.trim() !== "" ? value : undefined;
+}
