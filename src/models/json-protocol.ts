@@ -1,6 +1,6 @@
 import { isObject, type Json, toJson } from "../core/json.js";
 import type { AssistantMessage, Message, ReasoningPart, TextPart, ToolResult } from "../core/messages.js";
-import type { ModelRequest as Base, Model, ModelReply } from "../core/model.js";
+import type { Model, ModelReply, ModelRequest } from "../core/model.js";
 import { rawAt } from "../core/scan.js";
 import { listOf, quote } from "../core/text.js";
 import type { ToolSpec } from "../core/tool.js";
