@@ -5,7 +5,28 @@ import { nearest, quote } from "../core/text.js";
 import type { Agent } from "../loop/types.js";
 import { loadModule, moduleError } from "./load-module.js";
 
-export const BUNDLED_AGENTS: readonly string[] = ["weather", "refunds", "research"];
+const setting = (name: string): string | undefined => process.env[name] || undefined;
+
+const BUNDLED: Readonly<Record<string, (options: AgentOptions) => Promise<Agent>>> = {
+  weather: async ({ live, flaky }) =>
+    (await import("../agents/weather/index.js")).weatherAgent({
+      live,
+      flaky,
+      geocodingUrl: setting("CHECKREIN_GEOCODING_URL"),
+      forecastUrl: setting("CHECKREIN_FORECAST_URL"),
+      apiKey: setting("OPEN_METEO_API_KEY"),
+    }),
+  refunds: async () => (await import("../agents/refunds/index.js")).refundsAgent(),
+  research: async ({ live }) =>
+    (await import("../agents/research/index.js")).researchAgent({
+      live,
+      wikipediaUrl: setting("CHECKREIN_WIKIPEDIA_URL"),
+      contact: setting("CHECKREIN_WIKIPEDIA_CONTACT"),
+      folder: setting("CHECKREIN_NOTES_DIR"),
+    }),
+};
+
+export const BUNDLED_AGENTS: readonly string[] = Object.keys(BUNDLED);
 
 export interface AgentOptions {
   /** Use real services in place of simulated ones. */
@@ -16,9 +37,8 @@ export interface AgentOptions {
 
 /** A bundled agent with fresh state, or the default export of a module. A function there is called with `options`. */
 export async function loadAgent(nameOrPath: string, options: AgentOptions = {}): Promise<Agent> {
-  if (BUNDLED_AGENTS.includes(nameOrPath)) {
-    return (await import(`../agents/${nameOrPath}/index.js`))[`${nameOrPath}Agent`](options);
-  }
+  const bundled = Object.hasOwn(BUNDLED, nameOrPath) ? BUNDLED[nameOrPath] : undefined;
+  if (bundled) return bundled(options);
   if (!/[./\\]/.test(nameOrPath) && !existsSync(nameOrPath)) throw unknownAgent(nameOrPath);
   const exports = await loadModule(nameOrPath);
   let agent: unknown;

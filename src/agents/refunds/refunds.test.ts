@@ -1,0 +1,131 @@
+import { describe, expect, test } from "vitest";
+import { host } from "../agents.fixture.js";
+import { refundsAgent } from "./index.js";
+
+const shop = async () => host(await refundsAgent());
+const usd = (amount: unknown, order_id = "A1") => ({ order_id, amount, currency: "USD" });
+const eur = (amount: number, order_id = "B2") => ({ order_id, amount, currency: "EUR" });
+
+describe("the planner", () => {
+  test.each([
+    ["Refund 120 USD on order A1", [usd(120)]],
+    ["please refund $120 for order #a1", [usd(120)]],
+    ["Can you refund 19.99 dollars on A1?", [usd(19.99)]],
+    ["Order A1: refund USD 120.", [usd(120)]],
+    ["Order A1 - refund 120", [usd(120)]],
+    ["Refund order A1 for 120", [usd(120)]],
+    ["I want 12,50 € back for order B2", [eur(12.5)]],
+    ["Refund 20 USD on A1, since 2 screws were missing", [usd(20)]],
+    ["Refund order B2", [eur(80)]],
+    ["Give me a full refund on order C3", [usd(149.5, "C3")]],
+    ["Refund 20 USD on A1 and 30 euros on B2", [usd(20), eur(30)]],
+  ])("pays %j", async (question, paid) => {
+    const { ask, argsOf } = await shop();
+    expect(await ask(question)).toMatchObject({ status: "ok", answer: expect.stringMatching(/^Refunded /) });
+    expect(argsOf("refund")).toEqual(paid);
+  });
+
+  test.each([
+    ["Refund 9000 USD on order A1", /at most 500/],
+    ["Refund $1,200 on order A1", /1200 USD.*at most 500/],
+    ["Refund 120 BTC on order A1", /USD or EUR/],
+    ["Refund 9000 bitcoins on order A1", /at most 500.*USD or EUR/],
+    ["Refund 120 on order A1 in BTC", /USD or EUR/],
+    ["Refund 20 cents on order A1", /USD or EUR/],
+    ["Refund £20 on order A1", /USD or EUR/],
+    ["Refund 20 EUR on order A1", /currency of its order/],
+    ["Refund 0 USD on order A1", /more than zero/],
+    ["Refund -5 USD on order A1", /more than zero/],
+    ["Refund $-5 on order A1", /more than zero/],
+    ["Refund 90 EUR on order B2", /never exceed its total/],
+    ["Refund 20 USD on order Z9", /no order Z9/],
+    ["Refund 20 USD", /which order/],
+    ["Refund half of order A1", /one amount/],
+    ["Refund twenty dollars on order A1", /one amount/],
+    ["Refund 50% of order A1", /one amount/],
+    ["Refund $2k on order A1", /one amount/],
+    ["Refund 20 or 30 on order A1", /one amount/],
+    ["Refund 20 USD on A1 and C3", /one amount/],
+    ["Refund 1.200 USD on order A1", /two ways/],
+    ["Do not refund 120 USD on order A1", /not to refund/],
+    ["Refund 120 USD on order A1 if it is late", /without conditions/],
+    ["Tell me a joke", /only look up and refund/],
+  ])("explains why %j is not paid", async (question, reason) => {
+    const { ask, argsOf } = await shop();
+    expect(await ask(question)).toMatchObject({ status: "refused", answer: expect.stringMatching(reason) });
+    expect(argsOf("refund")).toEqual([]);
+  });
+
+  test.each(["Was 120 USD refunded on order A1?", "How much can I refund on A1?", "I got a 120 USD refund on A1"])(
+    "only looks for %j",
+    async (question) => {
+      const { ask, argsOf } = await shop();
+      expect((await ask(question)).answer).toMatch(/900 USD is left/);
+      expect(argsOf("refund")).toEqual([]);
+    },
+  );
+
+  test("knows which order a thread is about", async () => {
+    const { ask } = await shop();
+    await ask("Refund 9000 USD on order A1");
+    expect((await ask("ok, try 120")).answer).toBe("Refunded 120 USD on order A1 (refund R1).");
+    expect((await ask("How much is left?")).answer).toMatch(/780 USD is left/);
+  });
+
+  test.each([
+    [true, "ok", [usd(350)]],
+    [false, "refused", []],
+  ])("waits for a person over a large refund, also across a restart (approved: %s)", async (approve, status, paid) => {
+    const { ask, conversation, open, argsOf } = await shop();
+    const held = await ask("Refund 350 USD on order A1");
+    expect(held).toMatchObject({ status: "held", pending: [{ args: usd(350) }] });
+    expect(argsOf("refund")).toEqual([]);
+    const later = open(conversation.snapshot());
+    await later.conversation.resolve(held.pending?.[0]?.approvalId ?? "", { approve, by: "test" });
+    expect((await later.ask()).status).toBe(status);
+    expect(argsOf("refund")).toEqual(paid);
+  });
+});
+
+describe("the policy", () => {
+  test.each([
+    [usd("120"), "bad_args", [undefined]],
+    [usd(500.01), "policy", ["ceiling"]],
+    [usd(0.001), "policy", ["whole-cents"]],
+    [{ ...usd(9000), currency: "BTC" }, "policy", ["ceiling", "currency"]],
+    [usd(5, "C3"), "missing_fact", [undefined]],
+  ])("denies %j", async (args, code, rules) => {
+    const { conversation, argsOf } = await shop();
+    await conversation.call("get_order", { order_id: "A1" });
+    const outcome = await conversation.call("refund", args);
+    expect(outcome).toMatchObject({ status: "denied", code });
+    expect("problems" in outcome && outcome.problems.map(({ rule }) => rule)).toEqual(rules);
+    expect(argsOf("refund")).toEqual([]);
+  });
+
+  test("conversations side by side never pass an order's total", async () => {
+    const { open, argsOf } = await shop();
+    await Promise.all(Array.from({ length: 10 }, () => open().ask("Refund 30 EUR on order B2")));
+    expect(argsOf("refund")).toEqual([eur(30), eur(30)]);
+  });
+
+  test("a large refund in small pieces waits for a person too", async () => {
+    const { conversation, argsOf } = await shop();
+    await conversation.call("get_order", { order_id: "A1" });
+    const outcomes = await Promise.all([usd(150), usd(150)].map((args) => conversation.call("refund", args)));
+    expect(outcomes.map(({ status }) => status)).toEqual(["ok", "held"]);
+    expect(argsOf("refund")).toEqual([usd(150)]);
+  });
+});
+
+test("one idempotency key pays once, and each load has its own order book", async () => {
+  const call = (tools: Awaited<ReturnType<typeof refundsAgent>>["tools"], name: string, args: unknown, key: string) =>
+    tools
+      .find((tool) => tool.name === name)
+      ?.execute(args, { signal: AbortSignal.any([]), idempotencyKey: key, context: {} });
+  const { tools } = await refundsAgent();
+  const receipts = ["a", "a", "b"].map((key) => call(tools, "refund", usd(100), key));
+  expect(receipts).toMatchObject([{ refund_id: "R1" }, { refund_id: "R1" }, { refund_id: "R2" }]);
+  expect(call(tools, "get_order", { order_id: "A1" }, "c")).toMatchObject({ remaining: 700 });
+  expect(call((await refundsAgent()).tools, "get_order", { order_id: "A1" }, "c")).toMatchObject({ remaining: 900 });
+});

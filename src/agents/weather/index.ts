@@ -1,0 +1,38 @@
+import { type Agent, defineAgent, loadPolicy } from "checkrein";
+import { type OpenMeteoOptions, openMeteo } from "./open-meteo.js";
+import { weatherPlanner } from "./planner.js";
+import { simulatedWorld } from "./simulated.js";
+import { weatherTools } from "./tools.js";
+
+export interface WeatherOptions extends OpenMeteoOptions {
+  /** Ask Open-Meteo in place of the simulated world. */
+  readonly live?: boolean | undefined;
+  /** In the simulated world, Oslo's first forecast times out. */
+  readonly flaky?: boolean | undefined;
+}
+
+const INSTRUCTIONS = `You report the present weather in cities.
+Call geocode for each city, then weather with the coordinates that it gave, then finish with a short answer.
+Give temperatures exactly as weather gave them, in digits and in Celsius, such as "-3.5 °C".
+When geocode gives a region and a country, name both as it spelt them.
+Never correct the spelling of a city or choose among candidates yourself. After a timeout, try once more.
+If you have no forecast, or the question is not about the weather, finish with "cannot: " and the reason.`;
+
+export async function weatherAgent(options: WeatherOptions = {}): Promise<Agent> {
+  const source = options.live ? openMeteo(options) : simulatedWorld(options);
+  return defineAgent({
+    name: "weather",
+    description: "Reports the present weather in a city.",
+    instructions: INSTRUCTIONS,
+    tools: weatherTools(source),
+    policy: await loadPolicy(new URL("policy.yaml", import.meta.url)),
+    model: weatherPlanner,
+    notice: source.notice,
+    examples: [
+      "What's the weather in Oslo?",
+      "Is it warmer in Paris or Lyon?",
+      "What's the weather in Atlantis?",
+      "Weather in Paris, Lyon, Oslo and London",
+    ],
+  });
+}

@@ -1,0 +1,121 @@
+import { type Command, Option } from "commander";
+import { ConfigError } from "../../core/errors.js";
+import type { TraceEvent } from "../../core/events.js";
+import { isObject, type JsonObject } from "../../core/json.js";
+import { redactEvent, redactSecrets } from "../../core/redact.js";
+import { parseStrict } from "../../core/scan.js";
+import { createHostGuard } from "../../guard/index.js";
+import { loadPolicy, memoryLedger, type RunResult, runAgent } from "../../index.js";
+import { Approver } from "../ask-approval.js";
+import { type AgentOptions, BUNDLED_AGENTS, loadAgent } from "../load-agent.js";
+import { addModelOptions, type ModelOptions, modelFrom } from "../model-options.js";
+import { RunView } from "../show-run.js";
+import { openTraceFile } from "../trace-file.js";
+
+interface Options extends AgentOptions, ModelOptions {
+  readonly json?: boolean;
+  readonly trace?: string;
+  readonly context?: string;
+  readonly policy?: string;
+}
+
+export function define(command: Command): void {
+  command
+    .description("Ask an agent one question, and watch each step meet the guard.")
+    .argument("<agent>", `${BUNDLED_AGENTS.join(", ")}, or the path of a JavaScript or TypeScript module`)
+    .argument("<question...>", "what to ask")
+    .option("--json", "print the run's result as JSON, and the steps on standard error")
+    .option("--trace <file>", "add the run's events to a JSON Lines file")
+    .option("--live", "use Open-Meteo or Wikipedia in place of simulated data")
+    .addOption(new Option("--flaky", "make Oslo's first simulated forecast time out").conflicts("live"))
+    .option("--context <json>", 'what the host knows, such as {"user":"u1"}')
+    .option("--policy <file>", "use this policy in place of the agent's own");
+  addModelOptions(command)
+    .addHelpText("after", "\nExits 0 when the run ends ok, 1 for any other status and 2 for bad usage.")
+    .action((agent: string, words: string[], options: Options) => run(agent, words.join(" "), options));
+}
+
+async function run(name: string, input: string, options: Options): Promise<void> {
+  refuseIdleFlags(name, options);
+  const context = options.context === undefined ? undefined : contextOf(options.context);
+  const screen = options.json ? process.stderr : process.stdout;
+  // What a user's module logs must not land inside the JSON.
+  if (options.json) globalThis.console = new console.Console(process.stderr);
+  try {
+    const agent = await loadAgent(name, options);
+    const policy = options.policy === undefined ? agent.policy : await loadPolicy(options.policy);
+    const guard = createHostGuard({ tools: agent.tools, policy, ledger: memoryLedger() });
+    const model = await modelFrom(options, agent.model);
+    const trace = options.trace === undefined ? undefined : openTraceFile(options.trace);
+    const view = new RunView(screen, guard.policy.answer.from?.tool);
+    const onEvent = (event: TraceEvent): void => {
+      trace?.write(event);
+      view.onEvent(event);
+    };
+    view.heading(agent.name, model.name, agent.notice);
+    const settings = { conversation: guard.open({ context, onEvent }), model, instructions: agent.instructions };
+    const result = await untilInterrupted((signal) => converse({ ...settings, signal }, input));
+    trace?.close();
+    view.ending(result);
+    if (options.json) process.stdout.write(`${redactedJson(result)}\n`);
+    process.exitCode = result.status === "ok" ? 0 : 1;
+  } finally {
+    // A module may hold a pool or a timer open. This fires only if something does, and after the output has gone.
+    process.stdout.write("", () => setTimeout(() => process.exit(), 1000).unref());
+  }
+}
+
+type Settings = Extract<Parameters<typeof runAgent>[0], { conversation: unknown }> & { readonly signal: AbortSignal };
+
+/** Runs to the end, asking about each held call on the way. */
+async function converse(settings: Settings, input: string): Promise<RunResult> {
+  const { conversation, signal } = settings;
+  const approver = new Approver(process.stdin, process.stderr);
+  const by = process.env.USER || process.env.USERNAME || "terminal";
+  try {
+    let result = await runAgent({ ...settings, input });
+    while (result.status === "held" && !signal.aborted) {
+      const [call] = conversation.pending();
+      const reply = call && (await approver.ask(call, signal));
+      if (reply && "unanswered" in reply && !signal.aborted) {
+        const reason = `${call.tool} did not run: it needs approval, and ${reply.unanswered}. Run this in a terminal, or pipe in y or n.`;
+        return { ...result, pending: conversation.pending(), reason };
+      }
+      if (reply && "approve" in reply) await conversation.resolve(call.approvalId, { ...reply, by, signal });
+      if (conversation.pending().length === 0 || signal.aborted) result = await runAgent(settings);
+    }
+    return result;
+  } finally {
+    approver.close();
+  }
+}
+
+/** The first Ctrl-C aborts the work, which then ends in its own way. A second one ends the process. */
+async function untilInterrupted<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  process.once("SIGINT", abort).once("SIGTERM", abort);
+  try {
+    return await work(controller.signal);
+  } finally {
+    process.off("SIGINT", abort).off("SIGTERM", abort);
+  }
+}
+
+function refuseIdleFlags(name: string, { live, flaky }: Options): void {
+  if (live && name === "refunds") throw new ConfigError("The refunds agent is always simulated, so it has no --live.");
+  if (flaky && name !== "weather" && BUNDLED_AGENTS.includes(name)) {
+    throw new ConfigError("--flaky is for the weather agent.");
+  }
+}
+
+function contextOf(text: string): JsonObject {
+  const parsed = parseStrict(text, { maxBytes: 2 ** 20, maxDepth: 64 });
+  if ("value" in parsed && isObject(parsed.value)) return parsed.value as JsonObject;
+  const cause = "error" in parsed ? ` ${parsed.error?.replace(/ Send one .*/, "")}` : "";
+  throw new ConfigError(`--context must be a JSON object, such as '{"user":"u1"}'.${cause}`);
+}
+
+function redactedJson({ events, ...rest }: RunResult): string {
+  return JSON.stringify({ ...redactEvent(rest as unknown as TraceEvent), events: events.map(redactEvent) }, null, 2);
+}
