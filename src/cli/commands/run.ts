@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { ConfigError } from "../../core/errors.js";
 import type { TraceEvent } from "../../core/events.js";
 import { isObject, type JsonObject } from "../../core/json.js";
-import { redactEvent, redactSecrets } from "../../core/redact.js";
+import { redactEvent } from "../../core/redact.js";
 import { parseStrict } from "../../core/scan.js";
 import { createHostGuard } from "../../guard/index.js";
 import { loadPolicy, memoryLedger, type RunResult, runAgent } from "../../index.js";
