@@ -1,0 +1,16 @@
+import { redactSecrets } from "../core/redact.js";
+import { cut } from "../core/text.js";
+
+/** The start of a log's text, with secrets hidden before it is cut so that half of one cannot show. */
+export function excerpt(text: string, max: number): string {
+  const end = cut(text, max).length;
+  return `${redactSecrets(text, end)}${end < text.length ? "…" : ""}`;
+}
+
+export function figure(count: number): string {
+  return count.toLocaleString("en");
+}
+
+export function counted(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
