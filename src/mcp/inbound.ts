@@ -1,6 +1,6 @@
 import { isObject } from "../core/json.js";
+import { rawMembers } from "../core/scan.js";
 import { quote } from "../core/text.js";
-import { type Member, membersOf } from "./json-text.js";
 
 export const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 export const TOO_LARGE = "The message is larger than the gateway's limit of 4 MiB.";
@@ -32,26 +32,29 @@ export function readInbound(text: string): Inbound {
     return { refusal: refusal(null, -32600, "Send one JSON-RPC object at a time: the gateway takes no batches.") };
   }
 
-  const { params } = message;
   const envelope = membersOf(text);
-  const paramsAt = envelope.findLast(({ key }) => key === "params")?.start;
-  const inner = isObject(params) ? membersOf(text, paramsAt) : [];
-  const repeated = repeatedKey(envelope) ?? repeatedKey(inner);
-  if (repeated !== undefined) {
-    return { refusal: refusal(message.id, -32600, `The message has the key ${quote(repeated)} twice.`) };
+  const inner = envelope instanceof Map ? membersOf(envelope.get("params") ?? "{}") : envelope;
+  if (!(inner instanceof Map)) {
+    return { refusal: refusal(message.id, -32600, `The message has the key ${quote(inner.repeated)} twice.`) };
   }
 
+  const { params } = message;
   if (message.method === "tools/call" && isObject(params)) {
-    const sent = params.arguments === null ? undefined : inner.find(({ key }) => key === "arguments");
-    const meta = isObject(params._meta) ? params._meta : {};
-    params._meta = { ...meta, [RAW_ARGUMENTS]: sent ? text.slice(sent.start, sent.end).trim() : "" };
+    const sent = params.arguments === null ? undefined : inner.get("arguments");
+    params._meta = { ...(isObject(params._meta) && params._meta), [RAW_ARGUMENTS]: sent ?? "" };
     // The SDK would turn other arguments down as a protocol error, which a model never gets to read.
     if (!isObject(params.arguments)) delete params.arguments;
   }
   return { message };
 }
 
-function repeatedKey(members: readonly Member[]): string | undefined {
-  const seen = new Set<string>();
-  return members.find(({ key }) => seen.size === seen.add(key).size)?.key;
+/** The source text of each member. Readers differ on which of a repeated key counts, so none does. */
+function membersOf(text: string): Map<string | number, string> | { readonly repeated: string } {
+  const members = new Map<string | number, string>();
+  for (const [key, source] of rawMembers(text)) {
+    if (typeof key === "number") break;
+    if (members.has(key)) return { repeated: key };
+    members.set(key, source);
+  }
+  return members;
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isObject } from "../core/json.js";
-import { endOfString } from "./json-text.js";
+import { endOfString } from "../core/scan.js";
 
 // The SDK parses every message, which would round a 64-bit id. So a number that a double would change crosses the SDK
 // as a marked string, and becomes a number again in the text that the client is sent.

@@ -59,3 +59,10 @@ export class NotDelivered extends Error {}
 
 export const MAX_REPLY_BYTES = 32 * 1024 * 1024;
 export const REPLY_TOO_LARGE = "The server's reply is larger than the gateway's limit of 32 MiB.";
+
+/** The side of the gateway that clients reach. */
+export interface Front {
+  /** Settles when its only client has left, if it has only one. */
+  readonly ended: Promise<void>;
+  close(): Promise<void>;
+}

@@ -88,6 +88,7 @@ export class Upstream {
 
   async close(): Promise<void> {
     this.#closed.abort();
+    this.death ??= "The gateway is shutting down.";
     await this.#connecting?.catch(() => {});
     const transport = this.#connection?.transport;
     if (transport instanceof RemoteTransport) {
@@ -207,7 +208,7 @@ export class Upstream {
     const { client, transport } = this.#connection;
     if (transport instanceof ChildTransport) {
       client.onclose = () => {
-        this.death = `${this.label.replace("the", "The")} ${transport.ending ?? "closed its output"}.`;
+        this.death ??= `${this.label.replace("the", "The")} ${transport.ending ?? "closed its output"}.`;
         if (!this.#closed.signal.aborted) this.onDeath?.();
       };
     }

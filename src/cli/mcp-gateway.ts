@@ -1,0 +1,146 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { ConfigError } from "../core/errors.js";
+import type { TraceEvent } from "../core/events.js";
+import type { JsonObject } from "../core/json.js";
+import { quote } from "../core/text.js";
+import { Gateway } from "../mcp/gateway.js";
+import { serveOverStdio } from "../mcp/stdio.js";
+import type { Front, ServerSpec } from "../mcp/types.js";
+import { checkPolicy, loadPolicy, type Policy } from "../policy/index.js";
+import { outlineOf } from "../policy/load.js";
+import type { Store } from "../store/store.js";
+import { logToStderr as log, serverSpec } from "./live-tools.js";
+import { readMcpConfig } from "./mcp-config.js";
+import { checkListening, type Listening, listen } from "./mcp-listen.js";
+import { gatewayStore } from "./mcp-store.js";
+import { openTraceFile } from "./trace-file.js";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export interface McpOptions extends Listening {
+  readonly policy: string;
+  readonly url?: string;
+  readonly header?: readonly string[];
+  readonly config?: string;
+  readonly db?: string;
+  readonly identity: string;
+  readonly context?: JsonObject;
+  readonly trace?: string;
+  readonly resources?: boolean;
+  readonly prompts?: boolean;
+  readonly clientApproval: boolean;
+  readonly wait: number;
+  readonly reset?: boolean;
+}
+
+export async function runGateway(command: readonly string[], options: McpOptions): Promise<void> {
+  const policy = await loadPolicy(options.policy);
+  const servers = options.reset ? [] : serversOf(command, options);
+  const store = options.db ? await (await import("../store/store.js")).openStore(options.db) : undefined;
+  try {
+    if (options.reset) await reset(policy, store, options.identity);
+    else await serve(policy, servers, store, options);
+  } finally {
+    await store?.close();
+  }
+}
+
+function serversOf(command: readonly string[], { url, header, config }: McpOptions): ServerSpec[] {
+  if ([command[0], url, config].filter((given) => given !== undefined).length !== 1) {
+    throw new ConfigError("Name the server in one way: a command after --, or --url, or --config.");
+  }
+  if (header && url === undefined) throw new ConfigError("--header goes with --url.");
+  if (config !== undefined) return readMcpConfig(config);
+  return [serverSpec(url === undefined ? { command } : { url, headers: header })];
+}
+
+async function reset(policy: Policy, store: Store | undefined, user: string): Promise<void> {
+  if (!store) throw new ConfigError("--reset needs --db. Without a database, a restart forgets everything.");
+  const whose = `the identity ${quote(user)} under the policy ${quote(policy.name)}`;
+  const found = await store.identity({ agent: policy.name, user }).reset();
+  log(found ? `Reset ${whose}. Limits with "across: all" keep their totals.` : `Nothing is stored for ${whose}.`);
+}
+
+async function serve(
+  policy: Policy,
+  servers: ServerSpec[],
+  store: Store | undefined,
+  options: McpOptions,
+): Promise<void> {
+  const allowed = [...outlineOf(policy).outline.tools.keys()];
+  if (!store) checkNothingIsLost(policy, allowed, options);
+  await checkListening(options, store);
+  const trace = options.trace === undefined ? undefined : openTraceFile(options.trace);
+  const gateway = new Gateway({
+    servers,
+    policy,
+    allowed,
+    store: store && gatewayStore(store, store.identity({ agent: policy.name, user: options.identity })),
+    context: { user: options.identity, ...options.context },
+    features: (["resources", "prompts"] as const).filter((feature) => options[feature]),
+    elicit: options.clientApproval,
+    waitMs: options.wait * 1000,
+    onEvent(event) {
+      trace?.write(event);
+      report(event, store !== undefined);
+    },
+    log,
+  });
+
+  let stop!: () => void;
+  const stopped = new Promise<"stopped">((resolve) => {
+    stop = () => resolve("stopped");
+  });
+  for (const signal of SIGNALS) process.on(signal, stop);
+  // A client that has gone leaves nobody to read the log, and the servers must still be ended.
+  process.stderr.on("error", () => {});
+  let front: Front | undefined;
+  try {
+    if ((await Promise.race([gateway.start(), stopped])) === "stopped") return;
+    log(`Guarding ${gateway.catalog.offers.size} tools with ${policy.file}.`);
+    front =
+      options.port === undefined
+        ? serveOverStdio(gateway, process.stdin, process.stdout)
+        : await listen(gateway, options, store);
+    if ((await Promise.race([front.ended, stopped, gateway.dead.then(() => "dead")])) === "dead") process.exitCode = 1;
+  } finally {
+    await gateway.close();
+    // The calls that this has ended are being answered.
+    await nextTurn();
+    await front?.close();
+    trace?.close();
+    for (const signal of SIGNALS) process.off(signal, stop);
+  }
+}
+
+function checkNothingIsLost(policy: Policy, allowed: readonly string[], { clientApproval }: McpOptions): void {
+  if (!clientApproval) throw new ConfigError("--no-client-approval needs --db, where held calls wait for a decision.");
+  const { bound } = checkPolicy(
+    policy.source,
+    allowed.map((name) => ({ name, args: {} })),
+    { file: policy.file },
+  );
+  const limits = [...(bound?.tools.values() ?? [])].flatMap((tool) => tool.limits);
+  const shared = new Map(limits.filter(({ across }) => across === "all").map(({ id, place }) => [id, place]));
+  const problems = [...shared].map(([id, place]) => ({
+    message: `limit ${quote(id)} counts across all conversations, and a restart would lose its total.`,
+    fix: "Add --db <file>, or --db :memory: to accept that.",
+    place,
+  }));
+  if (problems.length > 0) throw new ConfigError(problems);
+}
+
+/** Tells the operator of the calls that did not simply run. Arguments stay out of the log. */
+function report(event: TraceEvent, stored: boolean): void {
+  if (event.type !== "call_ended") return;
+  const { tool, outcome } = event;
+  const rulesOf = (problems: readonly { rule?: string }[]): string =>
+    problems.flatMap(({ rule }) => (rule ? `, ${rule}` : [])).join("");
+  if (outcome.wouldDeny)
+    log(`Shadow mode would have stopped ${tool} (${outcome.wouldDeny[0]?.code}${rulesOf(outcome.wouldDeny)}).`);
+  if (outcome.status === "denied" && outcome.code !== "store_error")
+    log(`Denied ${tool} (${outcome.code}${rulesOf(outcome.problems)}).`);
+  if (outcome.status !== "unknown") return;
+  const until = stored ? 'it is settled with "checkrein approvals" or in the console' : "the gateway restarts";
+  log(`${tool} may or may not have happened (${outcome.code}). The same write is denied until ${until}.`);
+}
