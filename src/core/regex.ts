@@ -1,23 +1,85 @@
 import { createRequire } from "node:module";
+import type { RE2JS } from "re2js";
+import { messageOf } from "./errors.js";
+import { isNativelyLinear } from "./regex-cost.js";
+import { sizeOf, toRe2 } from "./regex-re2.js";
+import { needsBacktracking, parseTokens, type Term, tokenize } from "./regex-syntax.js";
 
 export interface Pattern {
-  /** False when it runs on the native engine, which may backtrack. */
+  /** False when it has lookaround or a backreference, and so runs on an engine that may backtrack. */
   readonly linear: boolean;
   test(text: string): boolean;
   /** The start and end of each match. */
   spans(text: string): [start: number, end: number][];
 }
 
-/** Compiles a JavaScript regular expression. Throws a `SyntaxError` that says what is wrong with it. */
+const MAX_LENGTH = 20_000;
+const MAX_SIZE = 150_000;
+/** RE2 has no limit that a pattern this small can reach, so compiling it can wait. */
+const SURELY_COMPILES = 500;
+const MAX_KEPT = 500;
+
+const kept = new Map<string, Pattern>();
+
+/**
+ * Compiles a JavaScript regular expression, in Unicode mode. It may have needless escapes, and a leading `(?i)` makes it
+ * ignore case. Throws a `SyntaxError` that says what is wrong with it.
+ */
 export function compilePattern(source: string): Pattern {
-  const { RE2JS } = createRequire(import.meta.url)("re2js") as typeof import("re2js");
-  const compiled = RE2JS.compile(RE2JS.translateRegExp(source));
+  let pattern = kept.get(source);
+  if (!pattern) {
+    pattern = source.startsWith("(?i)") ? compile(source.slice(4), "iu") : compile(source, "u");
+    if (kept.size >= MAX_KEPT) kept.clear();
+    kept.set(source, pattern);
+  }
+  return pattern;
+}
+
+function compile(source: string, flags: string): Pattern {
+  if (source.length > MAX_LENGTH) throw new SyntaxError(`it is longer than ${MAX_LENGTH} characters`);
+  const tokens = tokenize(source);
+  let native: RegExp;
+  try {
+    native = new RegExp(tokens.join(""), flags);
+  } catch (thrown) {
+    throw new SyntaxError(messageOf(thrown).split(": ").at(-1)?.toLowerCase());
+  }
+  if (tokens.some(needsBacktracking)) return onNative(native, false);
+  const term = parseTokens(tokens);
+  return isNativelyLinear(term) ? onNative(native, true) : onRe2(term, flags);
+}
+
+function onNative(native: RegExp, linear: boolean): Pattern {
+  const everywhere = new RegExp(native, `${native.flags}g`);
+  return {
+    linear,
+    test: (text) => native.test(text),
+    spans: (text) => Array.from(text.matchAll(everywhere), ({ index, 0: match }) => [index, index + match.length]),
+  };
+}
+
+function onRe2(term: Term, flags: string): Pattern {
+  const size = sizeOf(term);
+  if (size > MAX_SIZE)
+    throw new SyntaxError(`its repeats add up to more than ${MAX_SIZE}. Use + or * and a length limit`);
+  let compiled: RE2JS | undefined;
+  const engine = (): RE2JS => {
+    try {
+      compiled ??= (createRequire(import.meta.url)("re2js") as typeof import("re2js")).RE2JS.compile(
+        toRe2(term, flags),
+      );
+      return compiled;
+    } catch {
+      throw new SyntaxError("it is too large to run in linear time");
+    }
+  };
+  if (size > SURELY_COMPILES) engine();
   return {
     linear: true,
-    test: (text) => compiled.matcher(text).find(),
+    test: (text) => engine().test(text),
     spans(text) {
       const found: [number, number][] = [];
-      for (const matcher = compiled.matcher(text); matcher.find(); ) found.push([matcher.start(), matcher.end()]);
+      for (const matcher = engine().matcher(text); matcher.find(); ) found.push([matcher.start(), matcher.end()]);
       return found;
     },
   };

@@ -121,7 +121,7 @@ function endsLiteral(code: number): boolean {
 }
 
 /** The index after the string that opens at `start`, or the end of the text if it never closes. */
-export function endOfString(text: string, start: number): number {
+function endOfString(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let before = at - 1;
     while (text.charCodeAt(before) === BACKSLASH) before -= 1;
@@ -130,12 +130,13 @@ export function endOfString(text: string, start: number): number {
   return text.length;
 }
 
-function endOfValue(text: string, start: number): number {
+/** The index after the value that begins at `start`, or, if it never closes, of the next NUL or the end. */
+export function endOfValue(text: string, start: number): number {
   let depth = 0;
   let at = start;
   while (at < text.length) {
     const code = text.charCodeAt(at);
-    if (depth === 0 && endsLiteral(code)) break;
+    if (code === 0 || (depth === 0 && endsLiteral(code))) break;
     if (code === OPEN_OBJECT || code === OPEN_ARRAY) depth += 1;
     else if (code === CLOSE_OBJECT || code === CLOSE_ARRAY) depth -= 1;
     at = code === QUOTE ? endOfString(text, at) : at + 1;
@@ -186,4 +187,10 @@ export function rawAt(text: string, path: readonly (string | number)[]): string 
     source = found;
   }
   return source;
+}
+
+/** Assigns a member as `JSON.parse` does: as an own property, even one named `__proto__`. */
+export function setMember(object: Record<string, Json>, key: string, value: Json): void {
+  if (key !== "__proto__") object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }

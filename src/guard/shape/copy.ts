@@ -1,5 +1,13 @@
 import type { Json } from "../../core/json.js";
-import { exceeds, HALF_A_CHARACTER, type JsonLimits, LONE_SURROGATE, tooDeep, tooLarge } from "../../core/scan.js";
+import {
+  exceeds,
+  HALF_A_CHARACTER,
+  type JsonLimits,
+  LONE_SURROGATE,
+  setMember,
+  tooDeep,
+  tooLarge,
+} from "../../core/scan.js";
 import { pathText, type Step } from "./problems.js";
 
 type Copied = { readonly value: Json; readonly error?: undefined } | { readonly error: string; readonly path: string };
@@ -15,12 +23,6 @@ export function copyJson(input: unknown, limits: JsonLimits): Copied {
   } catch {
     return { error: copier.error ?? `${copier.subject()} could not be read.`, path: pathText(copier.path) };
   }
-}
-
-/** Assigns an own property, even one named `__proto__`. */
-export function setMember(object: Record<string, Json>, key: string, value: Json): void {
-  if (key !== "__proto__") object[key] = value;
-  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
 class Copier {

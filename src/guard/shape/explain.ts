@@ -24,7 +24,7 @@ class Explainer {
     if (this.problems.full || this.validator.accepts(node, value)) return;
     this.explained.get(node, JSON.stringify(path), () => {
       if (node.never) this.problems.add(path, "is not allowed here. Leave it out.");
-      else if (!typeAllows(node, value)) this.problems.add(path, mismatch(expected(node), value));
+      else if (!typeAllows(node, value)) this.problems.add(path, mismatch(expected(node), describe(value, path)));
       else {
         for (const error of this.validator.ownErrors(node, value)) this.ownError(error, node, value, path);
         this.members(node, value, path);
@@ -36,7 +36,7 @@ class Explainer {
 
   private ownError({ keyword, params }: ErrorObject, node: Node, value: unknown, path: readonly Step[]): void {
     if (params.missingProperty === undefined) {
-      this.problems.add(path, wording(keyword, node, value));
+      this.problems.add(path, wording(keyword, node, value, describe(value, path)));
       return;
     }
     const member = node.properties?.[params.missingProperty];
@@ -73,7 +73,7 @@ class Explainer {
     for (const part of [...fixedParts(node), ...(outcome ? [outcome] : [])]) this.explain(part, value, path);
     if (node.not && accepts(node.not, value)) {
       const { required } = node.not;
-      const what = required ? `have ${required.join(" together with ")}` : `be ${describe(value)}`;
+      const what = required ? `have ${required.join(" together with ")}` : `be ${describe(value, path)}`;
       this.problems.add(path, `must not ${what}: the schema's "not" excludes this value.`);
     }
     for (const union of [node.anyOf, node.oneOf]) {
@@ -90,7 +90,7 @@ class Explainer {
     if (aimed.length === 1) this.explain(aimed[0] as Node, value, path);
     else if (isObject(value) && aimed.length > 1)
       this.problems.add(path, `must take one of these forms: ${forms(aimed)}.`);
-    else this.problems.add(path, mismatch(expected({ anyOf: [...branches] }), value));
+    else this.problems.add(path, mismatch(expected({ anyOf: [...branches] }), describe(value, path)));
   }
 }
 
@@ -101,8 +101,8 @@ function validKeys(nodes: readonly Node[]): string[] {
   ]);
 }
 
-function mismatch(kind: string | undefined, value: unknown): string {
-  return `must be ${kind ?? "one of the forms in the schema"}, but got ${describe(value)}.`;
+function mismatch(kind: string | undefined, sent: string): string {
+  return `must be ${kind ?? "one of the forms in the schema"}, but got ${sent}.`;
 }
 
 /** What a node takes, in a few words, if it says. */
@@ -148,13 +148,13 @@ const COMPARISONS: Record<string, string> = {
   multipleOf: "a multiple of",
 };
 
-function wording(keyword: string, node: Node, value: unknown): string {
+function wording(keyword: string, node: Node, value: unknown, sent: string): string {
   const bound = node[keyword as keyof Node];
-  if (keyword === "enum") return mismatch(expected(node), value);
-  if (keyword === "pattern") return `must match /${clip(String(bound), 200)}/, but got ${describe(value)}.`;
-  if (keyword === "format") return mismatch(`in the format "${bound}"${EXAMPLES[String(bound)] ?? ""}`, value);
+  if (keyword === "enum") return mismatch(expected(node), sent);
+  if (keyword === "pattern") return `must match /${clip(String(bound), 200)}/, but got ${sent}.`;
+  if (keyword === "format") return mismatch(`in the format "${bound}"${EXAMPLES[String(bound)] ?? ""}`, sent);
   if (keyword === "uniqueItems") return `must not repeat an item, but item ${firstRepeat(value as Json[])} does.`;
-  if (COMPARISONS[keyword]) return mismatch(`${COMPARISONS[keyword]} ${bound}`, value);
+  if (COMPARISONS[keyword]) return mismatch(`${COMPARISONS[keyword]} ${bound}`, sent);
   const size = typeof value === "string" ? lengthOf(value) : [...stepsOf(value)].length;
   const unit = typeof value === "string" ? "character" : Array.isArray(value) ? "item" : "key";
   return `must have at ${keyword.startsWith("min") ? "least" : "most"} ${bound} ${unit}${bound === 1 ? "" : "s"}, not ${size}.`;

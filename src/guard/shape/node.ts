@@ -112,20 +112,20 @@ export function typeAllows({ type }: Node, value: unknown): boolean {
   return type.includes(typeof value) || (Number.isInteger(value) && type.includes("integer"));
 }
 
-/** Results by node and value. They keep a recursive union from costing twice as much at every level. */
+/**
+ * Results by node and value, which keep a recursive union from costing twice as much at every level. Only a result that
+ * took several others is kept: a long list of small values would fill the memory and gain nothing.
+ */
 export class Memo<Result> {
   private readonly results = new Map<Node, Map<unknown, Result>>();
+  private asked = 0;
 
   get(node: Node, value: unknown, compute: () => Result): Result {
-    let ofNode = this.results.get(node);
-    if (!ofNode) {
-      ofNode = new Map();
-      this.results.set(node, ofNode);
-    }
-    const known = ofNode.get(value);
+    const before = this.asked++;
+    const known = this.results.get(node)?.get(value);
     if (known !== undefined) return known;
     const result = compute();
-    ofNode.set(value, result);
+    if (this.asked - before > 16) this.results.set(node, (this.results.get(node) ?? new Map()).set(value, result));
     return result;
   }
 }

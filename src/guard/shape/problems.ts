@@ -1,10 +1,12 @@
+import { holdsSecret } from "../../core/find-secrets.js";
 import { isObject } from "../../core/json.js";
 import type { Problem } from "../../core/outcome.js";
+import { redactSecrets } from "../../core/redact.js";
 import { clip, listOf, nearest, quote } from "../../core/text.js";
 
 export type Step = string | number;
 
-const MAX_PROBLEMS = 20;
+export const MAX_PROBLEMS = 20;
 const MAX_MESSAGE = 600;
 const MAX_PATH = 200;
 
@@ -20,9 +22,11 @@ export function pathText(path: readonly Step[]): string {
   return clip(text, MAX_PATH);
 }
 
-/** What was sent, in a few words. */
-export function describe(value: unknown): string {
-  if (typeof value === "string") return `the string ${quote(value, 60)}`;
+/** What was sent, in a few words. Problems reach the trace, where a secret is not recognised once cut or reworded. */
+export function describe(value: unknown, path: readonly Step[] = []): string {
+  if (typeof value !== "object" && holdsSecret(String(path.at(-1)), value))
+    return `a ${typeof value} that is not repeated here`;
+  if (typeof value === "string") return `the string ${quote(redactSecrets(value.slice(0, 4096)), 60)}`;
   if (Array.isArray(value)) return "an array";
   return isObject(value) ? "an object" : String(value);
 }

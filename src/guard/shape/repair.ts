@@ -1,10 +1,10 @@
 import { Decimal } from "../../core/decimal.js";
 import type { Json } from "../../core/json.js";
 import type { Fix } from "../../core/outcome.js";
-import { parseStrict } from "../../core/scan.js";
+import { parseStrict, setMember } from "../../core/scan.js";
 import { aimedAt, outcomeOf } from "./branches.js";
-import { setMember } from "./copy.js";
 import { type Accepts, fixedParts, Memo, memberAt, membersOf, type Node, stepsOf, typeAllows } from "./node.js";
+import { MAX_PROBLEMS } from "./problems.js";
 
 export interface Repaired {
   readonly value: Json;
@@ -31,8 +31,7 @@ class Repairer {
   ) {}
 
   repair(node: Node, value: Json): Repaired {
-    const repairable = typeof value === "object" ? value !== null : this.coerce && typeof value === "string";
-    if (!repairable || this.accepts(node, value)) return { value, fixes: [] };
+    if (value === null || !this.holdsCandidate(value) || this.accepts(node, value)) return { value, fixes: [] };
     return this.memo.get(node, value, () => {
       let result = typeof value === "string" ? this.unquote(node, value) : this.members(node, value);
       const apply = (next: Repaired): void => {
@@ -44,6 +43,13 @@ class Repairer {
       if (outcome) apply(this.repair(outcome, result.value));
       return result;
     });
+  }
+
+  private holdsCandidate(value: Json): boolean {
+    if (typeof value !== "object") return this.coerce && typeof value === "string";
+    return (
+      value === null || (Array.isArray(value) ? value : Object.values(value)).some((one) => this.holdsCandidate(one))
+    );
   }
 
   private union(branches: readonly Node[], value: Json): Repaired {
@@ -59,7 +65,10 @@ class Repairer {
   private members(node: Node, value: Json): Repaired {
     const changed = new Map<string | number, Json | undefined>();
     let fixes: readonly Fix[] = [];
+    let refused = 0;
     for (const step of stepsOf(value)) {
+      // The value is lost, and the problems of later members would not be listed.
+      if (refused > MAX_PROBLEMS) break;
       let member = memberAt(value, step);
       if (member === null && typeof step === "string" && this.dropsNull(node, step)) {
         changed.set(step, undefined);
@@ -67,7 +76,9 @@ class Repairer {
         continue;
       }
       for (const inner of membersOf(node, step)) {
+        if (this.accepts(inner, member)) continue;
         const repaired = this.repair(inner, member);
+        if (repaired.fixes.length === 0 || !this.accepts(inner, repaired.value)) refused += 1;
         if (repaired.fixes.length === 0) continue;
         member = repaired.value;
         changed.set(step, member);

@@ -1,0 +1,104 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { compilePattern } from "./regex.js";
+import { isNativelyLinear } from "./regex-cost.js";
+import { parseTokens, tokenize } from "./regex-syntax.js";
+
+const CHARS = String.raw`a b K é 😀 . \s \S \d \w \W \n \cJ \x61 \u00e9 \u{1F600} \ud83d\ude00 \. [ab] [^a] [^] [] [\s\d] [^\S\n] [a-é] [\b] [\u2000-\u3000] \p{L} \P{Ll}`;
+const QUANTIFIERS = ["*", "+", "?", "*?", "+?", "{2}", "{0,2}", "{1,}", "{1,20}", "{0}"];
+
+const { source: sources } = fc.letrec((tie) => ({
+  source: fc.oneof(
+    { maxDepth: 4, depthSize: "large" },
+    fc.constantFrom(...CHARS.split(" "), "^", "$", "\\b"),
+    fc.array(tie("source"), { maxLength: 3 }).map((parts) => parts.join("")),
+    fc.tuple(tie("source"), tie("source")).map(([a, b]) => `(${a}|${b})`),
+    fc.tuple(tie("source"), fc.constantFrom(...QUANTIFIERS)).map(([body, count]) => `(?:${body})${count}`),
+  ),
+}));
+const texts = fc.string({ unit: fc.constantFrom(..."aabkKAé😀1_. \n\r\u00a0\u2028\ufeff\b"), maxLength: 6 });
+
+test("a pattern accepts exactly what JavaScript's own engine does", () => {
+  const cases = fc.tuple(sources, fc.constantFrom("", "i"), fc.array(texts, { minLength: 8, maxLength: 8 }));
+  fc.assert(
+    fc.property(cases, ([body, flag, samples]) => {
+      for (const source of [body, `^(?:${body})$`, `(?:${body})+$`]) {
+        const native = new RegExp(source, `u${flag}`);
+        const pattern = compilePattern(flag ? `(?i)${source}` : source);
+        for (const text of samples) expect(pattern.test(text), `${native} on ${text}`).toBe(native.test(text));
+      }
+    }),
+    { seed: 1, numRuns: Number(process.env.RUNS ?? 400) },
+  );
+});
+
+test.each([
+  [String.raw`^id\:[0-9]+\_\-$`, "id:42_-", "id:x_-"],
+  [String.raw`^[\w-.]+\@[\#a]+$`, "a-b.c@#", "a,b@#"],
+  ["^{a}]+$", "{a}]", "a"],
+  [String.raw`^\p{Lu}\p{Script=Greek}+\:+$`, "Aαβ:", "aαβ:"],
+  [String.raw`^(?<year>\d+)-(?<rest>.+)$`, "2030-x", "2030-x\n"],
+  ["(?i)^(?:é|[^b])+x+$", "ÉAX", "ÉBX"],
+])("%s keeps its meaning", (source, good, bad) => {
+  const pattern = compilePattern(source);
+  expect([pattern.linear, pattern.test(good), pattern.test(bad)]).toEqual([true, true, false]);
+});
+
+test.each([
+  ["^.{2,100000}$", 2, 100_000],
+  ["^(?:a|b){1500,4200}$", 1500, 4200],
+  ["^(?:a|b){2,3000}?$", 2, 3000],
+  ["^(?:a{40}|b){2,127}$", 80, 40 * 127],
+])("%s counts exactly", (source, min, max) => {
+  const accepts = (length) => compilePattern(source).test("a".repeat(length));
+  expect([min - 1, min, max, max + 1].map(accepts)).toEqual([false, true, true, false]);
+});
+
+test.each(["^(a+)+$", "^(a|a)*$", "^(a|aa){1,60}$", "a*a*a*a*b", "^a*a*b", "a+$", "^(?:a?){40}a{40}$", "^a|a*b"])(
+  "%s, which backtracks, is kept from the native engine",
+  (source) => {
+    expect(isNativelyLinear(parseTokens(tokenize(source)))).toBe(false);
+    expect(compilePattern(source).test(`!${"a".repeat(100_000)}!`)).toBe(false);
+    expect(compilePattern(source).test(`${"a".repeat(100_000)}!`)).toBe(source === "^a|a*b");
+  },
+);
+
+test.each([String.raw`^[A-Z]{2}\d+$`, String.raw`^\d{4}-\d\d?(?:-\d\d)?$`, "EMP-[0-9]{6}"])(
+  "%s does not need the linear engine",
+  (source) => expect(isNativelyLinear(parseTokens(tokenize(source)))).toBe(true),
+);
+
+test.each([
+  [String.raw`^(?!\.)\w+`, "ab", ".a"],
+  [String.raw`(?<=\$)\d`, "$1", "1"],
+  [String.raw`^(\w)\1$`, "aa", "ab"],
+  [String.raw`^(?<c>\w)\k<c>$`, "aa", "ab"],
+])("%s works, and is flagged as not linear", (source, good, bad) => {
+  const pattern = compilePattern(source);
+  expect([pattern.linear, pattern.test(good), pattern.test(bad)]).toEqual([false, true, false]);
+});
+
+test.each([
+  ["(a", "unterminated group"],
+  ["[a", "unterminated character class"],
+  ["a\\", "at end of pattern"],
+  ["^(?P<word>a)$", "invalid group"],
+  [String.raw`\Aabc\Z`, "another regular expression dialect"],
+  ["^[[:alpha:]]+$", "another regular expression dialect"],
+  ["(?i:a)", /invalid group|leading/],
+  [String.raw`\p{Nope}`, "invalid property name"],
+  ["(?:a|b){1,900000}", "repeats add up"],
+  [`${"(".repeat(200)}a${")".repeat(200)}`, "nests more than"],
+])("%s is refused with its cause", (source, cause) => {
+  expect(() => compilePattern(source)).toThrow(SyntaxError);
+  expect(() => compilePattern(source)).toThrow(cause);
+});
+
+test.each([String.raw`\d{2}`, String.raw`\d+`, String.raw`\d+?`, String.raw`(?<!x)\d+`])(
+  "the spans of %s are JavaScript's, in UTF-16 units",
+  (source) => {
+    const text = "😀 12 x345";
+    const native = [...text.matchAll(new RegExp(source, "gu"))].map((m) => [m.index, m.index + m[0].length]);
+    expect(compilePattern(source).spans(text)).toEqual(native);
+  },
+);
