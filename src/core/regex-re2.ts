@@ -17,7 +17,7 @@ export function sizeOf(term: Term): number {
 export function toRe2(term: Term, flags: string): string {
   switch (term.kind) {
     case "anchor":
-      return term.source;
+      return flags.includes("m") ? `(?m:${term.source})` : term.source;
     case "char":
       return classOf(term.source, flags);
     case "sequence":

@@ -19,12 +19,12 @@ const { source: sources } = fc.letrec((tie) => ({
 const texts = fc.string({ unit: fc.constantFrom(..."aabkKAé😀1_. \n\r\u00a0\u2028\ufeff\b"), maxLength: 6 });
 
 test("a pattern accepts exactly what JavaScript's own engine does", () => {
-  const cases = fc.tuple(sources, fc.constantFrom("", "i"), fc.array(texts, { minLength: 8, maxLength: 8 }));
+  const cases = fc.tuple(sources, fc.constantFrom("", "i", "s"), fc.array(texts, { minLength: 8, maxLength: 8 }));
   fc.assert(
     fc.property(cases, ([body, flag, samples]) => {
       for (const source of [body, `^(?:${body})$`, `(?:${body})+$`]) {
         const native = new RegExp(source, `u${flag}`);
-        const pattern = compilePattern(flag ? `(?i)${source}` : source);
+        const pattern = compilePattern(flag ? `(?${flag})${source}` : source);
         for (const text of samples) expect(pattern.test(text), `${native} on ${text}`).toBe(native.test(text));
       }
     }),
@@ -35,6 +35,7 @@ test("a pattern accepts exactly what JavaScript's own engine does", () => {
 test.each([
   [String.raw`^id\:[0-9]+\_\-$`, "id:42_-", "id:x_-"],
   [String.raw`^[\w-.]+\@[\#a]+$`, "a-b.c@#", "a,b@#"],
+  ["(?im)^drop .+$", "select 1;\nDROP x\n", "a drop x"],
   ["^{a}]+$", "{a}]", "a"],
   [String.raw`^\p{Lu}\p{Script=Greek}+\:+$`, "Aαβ:", "aαβ:"],
   [String.raw`^(?<year>\d+)-(?<rest>.+)$`, "2030-x", "2030-x\n"],

@@ -22,13 +22,14 @@ const MAX_KEPT = 500;
 const kept = new Map<string, Pattern>();
 
 /**
- * Compiles a JavaScript regular expression, in Unicode mode. It may have needless escapes, and a leading `(?i)` makes it
- * ignore case. Throws a `SyntaxError` that says what is wrong with it.
+ * Compiles a JavaScript regular expression, in Unicode mode. It may have needless escapes, and the flags i, m and s as
+ * a leading `(?ims)`. Throws a `SyntaxError` that says what is wrong with it.
  */
 export function compilePattern(source: string): Pattern {
   let pattern = kept.get(source);
   if (!pattern) {
-    pattern = source.startsWith("(?i)") ? compile(source.slice(4), "iu") : compile(source, "u");
+    const [prefix = "", flags = ""] = /^\(\?([ims]{1,3})\)/.exec(source) ?? [];
+    pattern = compile(source.slice(prefix.length), `${flags}u`);
     if (kept.size >= MAX_KEPT) kept.clear();
     kept.set(source, pattern);
   }
@@ -46,7 +47,8 @@ function compile(source: string, flags: string): Pattern {
   }
   if (tokens.some(needsBacktracking)) return onNative(native, false);
   const term = parseTokens(tokens);
-  return isNativelyLinear(term) ? onNative(native, true) : onRe2(term, flags);
+  // With the flag m, `^` no longer ties a pattern to the start.
+  return !native.multiline && isNativelyLinear(term) ? onNative(native, true) : onRe2(term, flags);
 }
 
 function onNative(native: RegExp, linear: boolean): Pattern {

@@ -194,3 +194,10 @@ export function setMember(object: Record<string, Json>, key: string, value: Json
   if (key !== "__proto__") object[key] = value;
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
+
+/** What one Markdown code fence around the whole of a trimmed text holds. */
+export function insideFence(text: string): string | undefined {
+  const [opening, fence] = /^(`{3,})(?:[A-Za-z][\w-]*)?/.exec(text) ?? [];
+  if (!opening || !fence || !text.endsWith(fence) || text.length < opening.length + fence.length) return undefined;
+  return text.slice(opening.length, -fence.length);
+}

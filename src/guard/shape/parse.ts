@@ -1,6 +1,6 @@
 import { isObject, type Json } from "../../core/json.js";
 import type { Fix, Problem } from "../../core/outcome.js";
-import { exceeds, type JsonLimits, parseStrict, tooLarge } from "../../core/scan.js";
+import { exceeds, insideFence, type JsonLimits, parseStrict, tooLarge } from "../../core/scan.js";
 import { copyJson } from "./copy.js";
 
 export type ParsedArguments = { value: Json; fixes?: Fix[]; problem?: undefined } | { problem: Problem };
@@ -33,12 +33,6 @@ function parseWrapped(text: string, limits: JsonLimits): ParsedArguments {
     return { value: inner.value, fixes: [...fixes, "double_encoded"] };
   }
   return fixes.length > 0 ? { value: parsed.value, fixes } : parsed;
-}
-
-function insideFence(text: string): string | undefined {
-  const [opening, fence] = /^(`{3,})(?:[A-Za-z][\w-]*)?/.exec(text) ?? [];
-  if (!opening || !fence || !text.endsWith(fence) || text.length < opening.length + fence.length) return undefined;
-  return text.slice(opening.length, -fence.length);
 }
 
 function refuse(reason: string, path?: string): { problem: Problem } {
