@@ -4,6 +4,7 @@ import { messageOf } from "../core/errors.js";
 import { canonical } from "../core/json.js";
 import type { Outcome, PendingCall } from "../core/outcome.js";
 import { quote } from "../core/text.js";
+import type { Tool } from "../core/tool.js";
 import type { HostCallOptions, HostConversation } from "../guard/index.js";
 import type { Approvals } from "./approvals.js";
 import { errorResult, Forwarder } from "./forwarder.js";
@@ -81,7 +82,7 @@ export class Calls {
 
   async #take(request: Request, step: Step): Promise<Ending> {
     for (let attempt = 0; attempt < STORE_ATTEMPTS; attempt += 1) {
-      const ending = await this.#keeper.use((desk) => attemptAt(desk, request, step));
+      const ending = await this.#keeper.use((desk, release) => attemptAt(desk, request, step, release));
       if (ending) return ending;
       await sleep(Math.random() * 5 * attempt);
     }
@@ -94,6 +95,7 @@ async function attemptAt(
   { conversation, catalog }: Desk,
   { name, text, caller }: Request,
   step: Step,
+  release: () => void,
 ): Promise<Ending | undefined> {
   const describe = (outcome: Outcome): string => conversation.describe(outcome);
   const offer = catalog.offers.get(name);
@@ -107,7 +109,12 @@ async function attemptAt(
   if (death) return { reply: errorResult(describe(conversation.setAside(name, text, death))) };
 
   const forwarder = new Forwarder(offer, caller);
-  const outcome = await step(conversation, { execute: forwarder.execute, signal: caller.signal });
+  const { effect, remember, forget, noEffect } = catalog.guard.policy.tools.get(name) ?? {};
+  const execute: Tool["execute"] = (args, context) => {
+    if (effect === "read" && !remember?.length && !forget?.length && !noEffect) release();
+    return forwarder.execute(args, context);
+  };
+  const outcome = await step(conversation, { execute, signal: caller.signal });
   if ("held" in outcome) return outcome;
   if (outcome.status === "denied" && outcome.code === "store_error") return undefined;
   if (outcome.status === "held") {
@@ -115,7 +122,6 @@ async function attemptAt(
     if (held) return { held };
   }
   // What a read teaches may forbid later calls, so its result is withheld unless that has been stored.
-  const { effect, remember } = catalog.guard.policy.tools.get(name) ?? {};
   if (effect === "read" && remember?.length && outcome.status === "ok" && !(await conversation.save()))
     return undefined;
   return { reply: forwarder.reply(outcome, describe) };

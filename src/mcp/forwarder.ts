@@ -4,7 +4,7 @@ import { isObject } from "../core/json.js";
 import type { Outcome } from "../core/outcome.js";
 import { redactSecrets } from "../core/redact.js";
 import { clip } from "../core/text.js";
-import type { Tool } from "../core/tool.js";
+import type { ToolContext } from "../core/tool.js";
 import type { Offer } from "./catalog.js";
 import { markNumbers, unmark } from "./long-numbers.js";
 import { type Caller, NotDelivered, type Result } from "./types.js";
@@ -27,7 +27,7 @@ export class Forwarder {
     this.#caller = caller;
   }
 
-  readonly execute: Tool["execute"] = async (args, { signal }) => {
+  async execute(args: unknown, { signal }: ToolContext): Promise<unknown> {
     const { upstream, listed, checkResult } = this.#offer;
     const forwarding = { caller: this.#caller, signal, tool: listed };
     this.#ending = undefined;
@@ -44,7 +44,7 @@ export class Forwarder {
         return { error: "refused", message: error.message };
       throw error;
     }
-  };
+  }
 
   /** What the client gets: the server's result or protocol error if there is one, else the guard's description. */
   reply(outcome: Outcome, describe: (outcome: Outcome) => string): Result {

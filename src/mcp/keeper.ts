@@ -39,8 +39,11 @@ export class Keeper {
     this.#store = store;
   }
 
-  /** Rejects, without calling `work`, when the store is out of reach. */
-  async use<T>(work: (desk: Desk) => Promise<T>): Promise<T> {
+  /**
+   * Rejects, without calling `work`, when the store is out of reach. Work that will change nothing more calls `release`,
+   * so that a reopening does not wait for it.
+   */
+  async use<T>(work: (desk: Desk, release: () => void) => Promise<T>): Promise<T> {
     const stored = this.#stored;
     if (stored && (await stored.changed()) && stored === this.#stored) this.#stale = true;
     while (this.#opening || this.#stale || this.#desk?.catalog !== this.catalog) {
@@ -50,16 +53,22 @@ export class Keeper {
       await this.#opening;
     }
     this.#users += 1;
+    let released = false;
+    const release = (): void => {
+      if (released) return;
+      released = true;
+      this.#users -= 1;
+      if (this.#users === 0) for (const wake of this.#onIdle.splice(0)) wake();
+    };
     try {
       const { conversation } = this.#desk;
       if (this.#stored && conversation.unknown().length > 0) {
         for (const { callId, ...finding } of await this.#stored.findings())
           await conversation.reconcile(callId, finding);
       }
-      return await work(this.#desk);
+      return await work(this.#desk, release);
     } finally {
-      this.#users -= 1;
-      if (this.#users === 0) for (const wake of this.#onIdle.splice(0)) wake();
+      release();
     }
   }
 
