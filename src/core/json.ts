@@ -36,8 +36,11 @@ export function toJson(value: unknown): Json {
   return JSON.parse(stringify(value));
 }
 
+/** Freezes arrays and plain objects. An instance of a class may be shared with other code, and is left alone. */
 export function deepFreeze<T>(value: T): T {
-  if (typeof value !== "object" || value === null || Object.isFrozen(value) || ArrayBuffer.isView(value)) return value;
+  if (typeof value !== "object" || value === null || Object.isFrozen(value)) return value;
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype !== Object.prototype && prototype !== Array.prototype && prototype !== null) return value;
   Object.freeze(value);
   for (const key in value) deepFreeze(value[key]);
   return value;

@@ -20,6 +20,8 @@ export interface Runtime {
   readonly queue: CallQueue;
   /** The write that is running, which a snapshot must show as in doubt. */
   writing: AllowedCall | undefined;
+  /** Approvals that are being carried out. Their calls are no longer held, and have not ended yet. */
+  readonly resolving: Set<Promise<unknown>>;
 }
 
 /** One call, from the model's words to its outcome. */
@@ -49,8 +51,22 @@ export class Call {
 
   /** Equal for two calls to one tool with the same checked arguments. */
   get identity(): string {
-    this.#identity ??= `${this.name} ${canonical(this.args)}`;
+    this.#identity ??= `${this.name} ${this.depiction()}`;
     return this.#identity;
+  }
+
+  /** Equal for two calls with the same arguments as sent, even if validation adds a fresh id to each. */
+  get sentIdentity(): string {
+    return `${this.name} ${canonical(this.parsed)}`;
+  }
+
+  /** The checked arguments as canonical JSON. A transform may make what has no such form, such as a cycle. */
+  depiction(): string {
+    try {
+      return canonical(this.args);
+    } catch {
+      return canonical(this.parsed);
+    }
   }
 
   idempotencyKey(conversationId: string): string {

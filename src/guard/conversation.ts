@@ -85,7 +85,12 @@ export class OpenConversation implements HostConversation {
   }
 
   resolve(approvalId: string, decision: Parameters<HostConversation["resolve"]>[1]): Promise<Outcome> {
-    return resolve(this.#runtime, approvalId, { ...decision });
+    const { resolving } = this.#runtime;
+    const outcome: Promise<Outcome> = resolve(this.#runtime, approvalId, { ...decision }).finally(() =>
+      resolving.delete(outcome),
+    );
+    resolving.add(outcome);
+    return outcome;
   }
 
   async reconcile(callId: string, finding: Parameters<Conversation["reconcile"]>[1]): Promise<boolean> {

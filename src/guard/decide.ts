@@ -80,8 +80,9 @@ export function decide(runtime: Runtime, tool: AllowedTool, call: Call, reserve:
 
 function doubtOf(state: ConversationState, call: Call): Denial | undefined {
   if (state.doubts.entries.size === 0) return undefined;
-  for (const doubt of state.doubts.entries.values()) {
-    if (doubt.identity !== call.identity) continue;
+  const { identity, sentIdentity } = call;
+  for (const { identities } of state.doubts.entries.values()) {
+    if (!identities.includes(identity) && !identities.includes(sentIdentity)) continue;
     return denial("in_doubt", "The same call was made before and may have happened. A person must check it first.");
   }
   return undefined;

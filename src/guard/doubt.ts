@@ -1,4 +1,4 @@
-import { deepFreeze, toJson } from "../core/json.js";
+import { deepFreeze } from "../core/json.js";
 import type { AllowedCall, Runtime } from "./call.js";
 import { claimOnce } from "./claim.js";
 import type { StateRecord } from "./journal.js";
@@ -11,12 +11,12 @@ export function doubtAbout({ state, setup }: Runtime, { call, reservation }: All
   return {
     callId: call.callId,
     tool: call.name,
-    args: deepFreeze(toJson(call.args)),
+    args: deepFreeze(JSON.parse(call.depiction())),
     code: code ?? "interrupted",
     idempotencyKey: call.idempotencyKey(state.id),
     at: reservation.at,
     arguments: call.text(setup.argumentLimits.maxBytes),
-    identity: call.identity,
+    identities: [...new Set([call.identity, call.sentIdentity])],
     sums: reservation.sums(),
     unfinished: code === undefined,
     forLoop: call.forLoop,

@@ -59,8 +59,9 @@ export class Bill implements Reservation {
         continue;
       }
       const reading = limit.across === "all" ? shared?.[next++] : this.#readings.get(charge);
-      if (!reading) this.review.errored(limit, new EvaluationError("the ledger is out of reach."));
-      else if (reading.over === false) this.review.passed(limit, "pass");
+      if (typeof reading?.over !== "boolean")
+        this.review.errored(limit, new EvaluationError("the ledger is out of reach."));
+      else if (!reading.over) this.review.passed(limit, "pass");
       else this.#over(limit, charge, reading);
     }
   }

@@ -32,7 +32,7 @@ export function open(setup: Setup, options: HostOpenOptions): Runtime {
   const opened: Opened = { type: "opened", policy: { name, hash }, context: state.context, ...seeded };
   const listeners = [setup.onEvent, onEvent].filter((listener) => listener !== undefined);
   const recorder = new Recorder(state, setup.clock, journal, listeners, opened);
-  const runtime: Runtime = { setup, state, recorder, queue: new CallQueue(), writing: undefined };
+  const runtime: Runtime = { setup, state, recorder, queue: new CallQueue(), writing: undefined, resolving: new Set() };
   endInterrupted(runtime);
   return runtime;
 }

@@ -30,8 +30,8 @@ export interface Reservation {
 
 export interface DoubtfulCall extends UnknownCall {
   readonly arguments: string;
-  /** Equal for the same write. */
-  readonly identity: string;
+  /** A call that has one of these is the same write. */
+  readonly identities: readonly string[];
   /** What comes back if it did not happen. */
   readonly sums: Reservation;
   /** Stored before the tool ran, and nothing since. */

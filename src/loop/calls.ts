@@ -22,19 +22,22 @@ export function pendingAmong(conversation: OpenConversation, calls: readonly Cal
 /** Takes the last turn's calls to their results. After a pause or a crash it picks up those that have none. */
 export async function runCalls(run: Run, calls: readonly CallPart[]): Promise<Stop | undefined> {
   const { conversation, runtime } = run;
-  const { settled } = runtime.state;
+  const { settled, held } = runtime.state;
   const answerTool = runtime.setup.policy.answer.from?.tool;
-  const answerAt = answerTool === undefined ? -1 : calls.findIndex((call) => call.name === answerTool);
+  const answer = calls.find((call) => call.name === answerTool);
+  const others = answer ? calls.slice(0, calls.indexOf(answer)) : calls;
+  // The model wrote its answer before it knew how the other calls would end, so it stands only if they went well.
+  const mayAnswer = (): boolean => others.every((call) => settled.get(call.callId)?.status === "ok");
 
-  await dispatch(run, answerAt < 0 ? calls : calls.slice(0, answerAt));
-  const answer = calls[answerAt];
-  if (answer && pendingAmong(conversation, calls.slice(0, answerAt)).length === 0) {
-    // The model wrote its answer before it knew how the other calls would end, so it stands only if they went well.
-    if (calls.slice(0, answerAt).every((call) => settled.get(call.callId)?.status === "ok"))
-      await dispatch(run, [answer]);
-    else if (!settled.get(answer.callId)) conversation.setAsideForLoop(answer, ANSWER_TOO_EARLY);
+  for (;;) {
+    const due = answer && mayAnswer() ? [answer] : others;
+    const work = runtime.resolving.size > 0 ? [...runtime.resolving] : [...dispatch(run, due), ...withdraw(run, calls)];
+    if (work.length === 0) break;
+    await (work.length === 1 ? work[0] : Promise.all(work));
+    if (runtime.recorder.failure !== undefined) return run.interruption();
   }
-  if (runtime.state.held.entries.size > 0 && (await stillHeld(run, calls))) return { status: "held" };
+  if (held.entries.size > 0 && pendingAmong(conversation, calls).length > 0)
+    return run.interruption() ?? { status: "held" };
 
   for (const call of calls) {
     if (settled.get(call.callId)) continue;
@@ -62,27 +65,27 @@ export function closeTurn(conversation: OpenConversation, calls: readonly CallPa
   return endings;
 }
 
-function dispatch(run: Run, calls: readonly CallPart[]): Promise<unknown> | undefined {
+/** Starts the calls that have neither ended nor been held. */
+function dispatch(run: Run, calls: readonly CallPart[]): Promise<unknown>[] {
   const { conversation, runtime, budgets, signal } = run;
   const held = pendingAmong(conversation, calls);
   const fresh = calls.filter(
     ({ callId }) => !runtime.state.settled.get(callId) && !held.some((one) => one.callId === callId),
   );
   // This aborts the signal if the time is up, so that no call starts late.
-  run.interruption();
-  const running = fresh.map((call) => conversation.callForLoop(call, budgets.repeats, signal));
-  return running.length > 1 ? Promise.all(running) : running[0];
+  if (fresh.length > 0) run.interruption();
+  return fresh.map((call) => conversation.callForLoop(call, budgets.repeats, signal));
 }
 
-/** Turns down the held calls that have expired or whose run was cancelled, and says whether any are left. */
-async function stillHeld(run: Run, calls: readonly CallPart[]): Promise<boolean> {
-  const { conversation } = run;
-  const reason = run.interruption()?.reason;
-  for (const { approvalId, expiresAt } of pendingAmong(conversation, calls)) {
-    if (reason || expiresAt <= run.now())
-      await conversation.resolve(approvalId, { approve: false, by: "checkrein", reason });
-  }
-  return !reason && pendingAmong(conversation, calls).length > 0;
+/** Turns down the held calls that have expired or whose run has been cut short. Each is tried once. */
+function withdraw(run: Run, calls: readonly CallPart[]): Promise<unknown>[] {
+  const { conversation, withdrawn } = run;
+  return pendingAmong(conversation, calls).flatMap(({ approvalId, expiresAt }) => {
+    const reason = run.interruption()?.reason;
+    if (withdrawn.has(approvalId) || (!reason && run.now() < expiresAt)) return [];
+    withdrawn.add(approvalId);
+    return [conversation.resolve(approvalId, { approve: false, by: "checkrein", reason })];
+  });
 }
 
 function tally(run: Run, endings: readonly Settled[]): Stop | undefined {

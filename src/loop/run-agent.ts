@@ -49,7 +49,8 @@ async function attend(
   options: RunOptions,
   budgets: Budgets,
 ): Promise<RunResult> {
-  const { recorder, state } = conversation.runtime;
+  const { recorder, state, resolving } = conversation.runtime;
+  while (resolving.size > 0) await Promise.all(resolving);
   const before = state.loop.get("progress") as Progress | undefined;
   const goesOn = options.input === undefined && before?.run === state.run;
   if (goesOn && before.ended) return resultOf(conversation, before, before.ended, attendance.events);

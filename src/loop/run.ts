@@ -9,6 +9,8 @@ export class Run {
   readonly runtime: OpenConversation["runtime"];
   /** Aborts when the caller's signal does, or when the time is up. */
   readonly signal: AbortSignal;
+  /** The approvals that the loop itself has turned down. */
+  readonly withdrawn = new Set<string>();
   readonly #controller = new AbortController();
   readonly #timer: NodeJS.Timeout;
   readonly #abort = (): void => this.#controller.abort(this.caller?.reason);

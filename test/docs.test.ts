@@ -1,0 +1,102 @@
+import { exec } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { parsePolicy } from "checkrein";
+import { describe, expect, test } from "vitest";
+import { CLI, ROOT, scratch } from "./cli.js";
+
+// The blocks of a page run in order, in one folder that has checkrein installed:
+// - a block whose first line is a comment with only a file name is saved as that file;
+// - `js` and `ts` blocks are run, `ts` ones after a type check, and a `text` block right after one is its output;
+// - a `yaml` block that starts with `version:` must load as a policy;
+// - each `$ checkrein` line of a `console` block is run, and the lines under it must appear in its output.
+
+const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((file) => `docs/${file}`)].filter(
+  (page) => page.endsWith(".md") && existsSync(join(ROOT, page)),
+);
+const FENCE = /^(`{3,})(\w*)\n([\s\S]*?)^\1$/gm;
+const TSC = `node "${join(ROOT, "node_modules/typescript/bin/tsc")}" --strict --skipLibCheck --module nodenext --target es2023 --types node`;
+
+function project() {
+  const folder = scratch();
+  mkdirSync(join(folder, "node_modules/.bin"), { recursive: true });
+  for (const name of readdirSync(join(ROOT, "node_modules")).filter((one) => !one.startsWith("."))) {
+    symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
+  }
+  symlinkSync(ROOT, join(folder, "node_modules/checkrein"));
+  symlinkSync(CLI, join(folder, "node_modules/.bin/checkrein"));
+  cpSync(join(ROOT, "examples"), join(folder, "examples"), { recursive: true });
+  writeFileSync(join(folder, "package.json"), '{"type":"module"}');
+
+  const env = { ...process.env, NO_COLOR: "1", PATH: join(folder, "node_modules/.bin") + delimiter + process.env.PATH };
+  const shell = (command: string) =>
+    new Promise<{ failed: boolean; stdout: string; all: string }>((resolve) => {
+      const done = (error, stdout, stderr) => resolve({ failed: error !== null, stdout, all: stdout + stderr });
+      exec(command, { cwd: folder, env, timeout: 120_000 }, done).stdin.end();
+    });
+  const save = (file: string, code: string) => {
+    mkdirSync(dirname(join(folder, file)), { recursive: true });
+    writeFileSync(join(folder, file), code);
+  };
+  return { shell, save };
+}
+
+async function runProgram({ shell }, file: string, output: string | undefined) {
+  if (file.endsWith(".ts")) expect(await shell(`${TSC} ${file}`), file).toMatchObject({ all: "" });
+  const { failed, stdout, all } = await shell(`node ${file.replace(/\.ts$/, ".js")}`);
+  expect(failed, `${file}\n${all}`).toBe(false);
+  if (output !== undefined) expect(stdout.trim()).toBe(output.trim());
+}
+
+async function runTranscript({ shell }, transcript: string) {
+  // Times differ from one run to the next.
+  const timeless = (text: string) => text.replace(/\b[\d.]+ ?m?s\b/g, "TIME").replace(/ +/g, " ");
+  for (const entry of transcript.replaceAll("\\\n", "").split(/^\$ /m).slice(1)) {
+    const [command, ...lines] = entry.split("\n");
+    expect(command).toMatch(/\bcheckrein\b/);
+    const { all } = await shell(command);
+    const pieces = lines.flatMap((line) => line.split("…")).map((piece) => timeless(piece.trim()));
+    for (const piece of pieces) expect(timeless(all), command).toContain(piece);
+  }
+}
+
+describe.each(PAGES)("%s", (page) => {
+  const markdown = readFileSync(join(ROOT, page), "utf8");
+  const blocks = [...markdown.matchAll(FENCE)];
+
+  test.runIf(blocks.length > 0)("has samples that work", { timeout: 300_000 }, async () => {
+    const place = project();
+    for (const [at, { 0: whole, 2: language, 3: code, index }] of blocks.entries()) {
+      expect(language, `a block on this page names no language:\n${code}`).not.toBe("");
+      const named = /^(?:#|\/\/) ([\w./-]+\.\w+)\n/.exec(code)?.[1];
+      if (named) place.save(named, language === "json" ? code.replace(/.*\n/, "") : code);
+      if (language === "yaml" && /^(#.*\n)*version:/.test(code) && !/^scenarios:/m.test(code)) {
+        expect(parsePolicy(code).source).toContain("version");
+      }
+      if (language === "console") await runTranscript(place, code);
+      if (language !== "js" && language !== "ts") continue;
+      const file = named ?? `sample-${at}.${language}`;
+      place.save(file, code);
+      const next = blocks[at + 1];
+      const shown = next?.[2] === "text" && markdown.slice(index + whole.length, next.index).trim() === "";
+      await runProgram(place, file, shown ? next[3] : undefined);
+    }
+  });
+
+  test("has links that lead somewhere", () => {
+    const prose = markdown.replace(FENCE, "").replace(/`[^`\n]*`/g, "code");
+    const broken = Array.from(prose.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)).filter(([, path, anchor]) => {
+      const target = join(ROOT, path ? join(dirname(page), path) : page);
+      if (!existsSync(target) || !anchor) return !existsSync(target);
+      const headings = readFileSync(target, "utf8").match(/(?<=^#+ ).*/gm) ?? [];
+      return !headings.some(
+        (heading) =>
+          heading
+            .toLowerCase()
+            .replace(/[^\w -]/g, "")
+            .replaceAll(" ", "-") === anchor,
+      );
+    });
+    expect(broken.map(([link]) => link)).toEqual([]);
+  });
+});
