@@ -2,7 +2,7 @@ import type { CallEnded, RunEnded, TraceEvent } from "../core/events.js";
 import { stringify } from "../core/json.js";
 import type { Usage } from "../core/model.js";
 import type { Outcome, Problem } from "../core/outcome.js";
-import { redactSecrets } from "../core/redact.js";
+import { redactEvent, redactSecrets } from "../core/redact.js";
 import { clip, visible } from "../core/text.js";
 import { type Paint, painter } from "./terminal.js";
 
@@ -50,7 +50,7 @@ export class RunView {
         break;
       }
       case "call_ended":
-        this.#call(event);
+        this.#call(redactEvent(event) as CallEnded);
         break;
       case "answer_blocked":
         this.#row("red", "denied", "answer", event.problems.map(sentence));

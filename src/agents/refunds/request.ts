@@ -15,17 +15,19 @@ export type Request =
   | { readonly kind: "unclear"; readonly why: string };
 
 const ORDER = /\border\s*(?:number|no\.?|id)?[\s:#]*([a-z]*-?\d[\w-]*)|#?\b((?!usd|eur|gbp|btc)[a-z]{1,3}-?\d+)\b/gi;
-const REFUND = /\b(refund|reimburse|repay|credit|return)\b|\b(pay|give|send|want|get|money)\b.*\bback\b/i;
+/** A command or a wish. To mention a refund, as in "I got a refund", is not to ask for one. */
+const REFUND =
+  /(^|[.,;:!?–-]\s|\b(please|pls|kindly|you|and|now|then|also|just|ok|okay|so|to|fully|partially|not|never)\s|n['’]?t\s)\s*(refund|reimburse|repay|credit|return)\b|\b(wants?|needs?|like|give|issue|process|make|send|do|request|(can|could|may) (i|we) (please )?(get|have))\b[^?!]*\b(refund(ed)?|back)\b|\bpay\b[^?!]*\bback\b|^\W*(full|partial) refund\b/i;
 const NEGATED =
   /\b(don['’]?t|do not|not|never|no|cancel|undo|stop|without)\s+(\w+\s+){0,3}(refund|reimburs|repay|pay|credit)/i;
-const CONDITIONAL = /\b(if|unless|until|tomorrow|later|except|minus the|less the|each|twice|times)\b/i;
-const ASKS_ABOUT =
-  /^\W*(what|how|why|when|which|who|is|was|were|has|have|did|does|should|show|look|check|tell|status)\b/i;
+const CONDITIONAL = /\b(if|unless|until|tomorrow|later|except|but|minus the|less the|each|twice|times)\b/i;
+const ASKS_ABOUT = /^\W*(what|how|why|when|which|who|is|was|were|has|have|did|does|should|do you)\b/i;
 const IN_FULL =
   /\b(in full|full refund|fully|everything|(the )?(whole|entire|full) (order|amount|thing)|all of|the rest|remain(der|ing))\b/i;
 const JUST_THE_ORDER = /^\W*((please|can you|could you)\s+)*refund\s+((my|the|this)\s+)?@\W*(please\W*)?$/i;
+const DATED = /\b(from|since|dated|placed (in|on)) \d{4}[\d/-]*/gi;
 const MONEY =
-  /(?<sign>(?<![\w@])[-−–]\s?|minus\s|negative\s)?(?<before>\b[A-Z]{1,2}\$|\p{Sc}|\b(?:usd|eur|gbp|btc|eth|jpy|chf|cad|aud)|\b[A-Z]{3}(?=\s?[\d.-]))?\s?(?<inner>[-−])?(?<digits>\d+(?:[.,]\d+| \d{3}\b)*|\.\d+)\s?(?<after>(?:US |us )?[\p{L}\p{Sc}%]+)?/giu;
+  /(?<sign>(?<![\w@])[-−–]\s?|minus\s|negative\s)?(?<before>\b[A-Z]{1,2}\$|\p{Sc}|\b(?:usd|eur|gbp|btc|eth|jpy|chf|cad|aud)|\b[A-Z]{3}(?=\s?[\d.-]))?\s?(?<inner>[-−])?(?<digits>\d+(?:[.,]\d+| \d{3}\b|e\d+)*|\.\d+)["”']?\s?(?<after>(?:US |us )?[\p{L}\p{Sc}%]+)?/giu;
 
 const CURRENCIES: Readonly<Record<string, string>> = {
   $: "USD",
@@ -81,7 +83,10 @@ export function ordersIn(text: string): string[] {
 function askIn(clause: string): Ask | string {
   const [order, other] = ordersIn(clause);
   if (other !== undefined) return ONE_EACH;
-  const rest = clause.replace(ORDER, " @ ");
+  const rest = clause.replace(ORDER, " @ ").replace(DATED, " ");
+  // An order that could not be read must not be taken for the one that the thread is about.
+  const [, unread] = /\border\s+(\p{L}+)/iu.exec(rest) ?? [];
+  if (order === undefined && unread && !SMALL_WORDS.has(unread.toLowerCase())) return ONE_EACH;
   const sums = [...rest.matchAll(MONEY)].map(({ groups = {} }) => {
     const before = currencyOf(groups.before);
     // Any other word after the number goes on as its currency: "20 pesos" and "20 cents" are not 20 of the order's.
@@ -97,10 +102,11 @@ function askIn(clause: string): Ask | string {
   }
   // In "20 USD, since 2 plates broke" only one number is money.
   const [sum, second] = sums.length > 1 ? sums.filter(({ named }) => named.length > 0) : sums;
+  if (sums.some((other) => other !== sum && other.word === undefined)) return ONE_EACH;
   if (!sum || second || /^(%|percent|k|m|e|hundred|thousand|million)$/i.test(sum.word ?? "")) return ONE_EACH;
   const { sign, inner, digits = "" } = sum.groups;
   const size = numberOf(digits);
-  if (size === undefined) return `"${digits}" can be read in two ways. Write it like 1200 or 1.20.`;
+  if (size === undefined) return `"${digits}" is not a plain amount. Write it like 1200 or 1.20.`;
   return { order, amount: (sign ?? inner) ? 0 - size : size, currency: currencyAfterIn(rest) ?? sum.currency };
 }
 

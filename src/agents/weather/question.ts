@@ -66,7 +66,7 @@ export function readQuestion(text: string): Question {
 }
 
 function wordsOf(sentence: string): Word[] {
-  const texts = sentence.match(TOKEN) ?? [];
+  const texts = (sentence.match(TOKEN) ?? []).map((text) => text.replace(/['’-]+$/, ""));
   // Capitals say nothing in a sentence where every word has one.
   const mixed = texts.some((text) => /^\p{Ll}/u.test(text));
   return texts.map((text, at) => ({ text, key: fold(text), capital: mixed && at > 0 && /^\p{Lu}/u.test(text) }));
@@ -77,6 +77,7 @@ function keysOf(words: readonly Word[]): string {
 }
 
 function isAboutWeather(words: readonly Word[]): boolean {
+  if (/\b(how is|hows) it (looking )?in\b/.test(keysOf(words))) return true;
   return words.some(({ key, capital }, at) => {
     if (WEATHER.has(key)) return true;
     if (!MAYBE_WEATHER.has(key) || capital || words[at - 1]?.key === "in") return false;
@@ -108,11 +109,16 @@ function inName(words: readonly Word[], at: number, sofar: readonly Word[]): boo
   if (/^\p{N}/u.test(key)) return before?.key === "in" && after === undefined;
   const first = sofar[0];
   if (!isOrdinary(key)) {
+    // A verb that opens a command, as in "Write a poem".
+    if (at === 0 && /^(a|an|me|us|some)$/.test(after?.key ?? "")) return false;
     // In "in Oslo nowadays" the capitals show where the name ends.
     const ended = first?.capital && !capital && !NAME_STARTS.has(first.key);
     return !ended || words.slice(at + 1, at + 3).some((next, gap) => next.capital && (gap === 0 || isPlainName(after)));
   }
   if (before?.text === "," && /^[A-Z]{2}$/.test(word.text) && isRegion(key)) return true;
+  // "Good Hope", "Show Low".
+  const proper = capital && /^\p{Lu}\p{Ll}{2}/u.test(word.text) && FILLER.has(key);
+  if (proper && (first?.capital || (!first && before?.key === "in"))) return !/^(now|today|please|right)$/.test(key);
   if (first) {
     if (key === "city" || key === "town") return capital || !first.capital || NAME_STARTS.has(first.key);
     return NAME_LINKS.has(key) && isPlainName(after) && after?.capital === first.capital;
@@ -145,10 +151,12 @@ function namesIn(words: readonly Word[]): Name[] {
     const own = preposition === "in" ? 3 : marked ? 2 : 1;
     // "Oslo's weather", but "St. John's".
     const possessive = next !== undefined && next.key !== "today" && (WEATHER.has(next.key) || next.key === "current");
+    // "In Oslo in French" names one place.
+    const manner = before?.rank === 3 && ties.join() === "in";
     const rank = before && link && !aside ? Math.max(before.rank, own) : own;
     if (before && ties.join() === "in" && isRegion(text) && before.rank > 1 && !isRegion(before.text)) {
       names.splice(-1, 1, { ...before, text: `${before.text}, ${text}`, rank: 3 });
-    } else {
+    } else if (!manner) {
       names.push({ text: possessive ? text.replace(/['’]s?$/, "") : text, link, rank });
     }
     [run, gap] = [[], []];

@@ -36,4 +36,4 @@ export const NAME_STARTS = wordSet(`new san santa santo sao los las la le el sai
   east west hong buenos rio tel abu kuala addis salt mexico ho`);
 
 /** Small words inside a name: "Newcastle upon Tyne", "Stoke on Trent", "Port of Spain". */
-export const NAME_LINKS = wordSet("of on am upon");
+export const NAME_LINKS = wordSet("of on am do upon");

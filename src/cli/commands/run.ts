@@ -116,6 +116,7 @@ function contextOf(text: string): JsonObject {
   throw new ConfigError(`--context must be a JSON object, such as '{"user":"u1"}'.${cause}`);
 }
 
+/** `redactEvent` hides the secrets in any JSON value, so it serves for the result's own fields too. */
 function redactedJson({ events, ...rest }: RunResult): string {
   return JSON.stringify({ ...redactEvent(rest as unknown as TraceEvent), events: events.map(redactEvent) }, null, 2);
 }
