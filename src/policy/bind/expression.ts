@@ -5,7 +5,7 @@ import { resetCost } from "../cel/cost.js";
 import { preview } from "../cel/preview.js";
 import { type Source, textOf } from "../cel/syntax.js";
 import { ANY, BOOL, describeKinds, MAP, NULL, NUMBER } from "../cel/type.js";
-import { describeValue, keyOf, plainKey } from "../cel/values.js";
+import { describeValue, keyOf, Optional, plainKey } from "../cel/values.js";
 import { EvaluationError } from "../evaluation-error.js";
 import type { Expression, Scope } from "../types.js";
 
@@ -68,7 +68,10 @@ function explain({ shown }: Compiled, scope: Scope): Seen[] {
     if (seen.size >= MAX_SEEN) break;
     const expression = textOf(node);
     try {
-      if (!seen.has(expression)) seen.set(expression, { expression, value: preview(run(scope)) });
+      if (seen.has(expression)) continue;
+      const found = run(scope);
+      const value = found instanceof Optional ? found.value : found;
+      if (value !== undefined) seen.set(expression, { expression, value: preview(value) });
     } catch {
       // What has no value is left out: the condition's own error names it.
     }

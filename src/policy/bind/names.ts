@@ -1,11 +1,12 @@
 import { listOf, quote } from "../../core/text.js";
 import { type Compiled, compileTree, type Setting, type Variable } from "../cel/compiler.js";
+import { spend } from "../cel/cost.js";
 import type { Source } from "../cel/syntax.js";
 import { didYouMean, type Fault, INVALID, type Run } from "../cel/term.js";
 import { ANY, OPTIONAL } from "../cel/type.js";
 import { TYPE_NAMES } from "../library/conversions.js";
 import type { Problems } from "../problems.js";
-import type { Local } from "../read/outline.js";
+import type { Local, ToolEntry } from "../read/outline.js";
 import type { BindOptions } from "../types.js";
 import { constantVariable, GLOBALS } from "./variables.js";
 
@@ -48,7 +49,7 @@ export class Names {
 
   constructor(
     private readonly binding: Binding,
-    private readonly tool: string | undefined,
+    private readonly tool: ToolEntry | undefined,
     private readonly own: Extras,
     private readonly locals: ReadonlyMap<string, Local>,
   ) {}
@@ -57,12 +58,16 @@ export class Names {
   compile(source: Source | undefined, kinds: number, label: string, extras: Extras = NO_EXTRAS): Compiled {
     const { problems, warnings, spent } = this.binding;
     if (!source?.tree || problems.isFull || spent.nodes > MAX_NODES) return FAILED;
+    const { tool } = this;
+    const grouped = tool?.parts.some(({ group }) => group !== undefined);
     const setting: Setting = {
-      tool: this.tool,
+      tool: tool?.name,
       has: (name) => this.sources(extras).some((names) => names.has(name)),
       lookUp: (name) => this.lookUp(name, extras),
-      report: (offset, { message, fix }, level) =>
-        (level === "error" ? problems : warnings).add(source.placeAt(offset), `${label}: ${message}`, fix),
+      report(offset, { message, fix }, level) {
+        const about = tool && grouped && !message.startsWith(`${tool.name} `) ? tool.name : undefined;
+        (level === "error" ? problems : warnings).add(source.placeAt(offset), `${label}: ${message}`, fix, about);
+      },
     };
     const compiled = compileTree(source.tree, kinds, setting);
     const { args, tables, names } = compiled.reads;
@@ -78,7 +83,7 @@ export class Names {
     const compiled = this.compile(source, kind === "need" ? ANY : ANY | OPTIONAL, `${kind} ${quote(name)}`);
     this.chain.pop();
     const { term } = compiled;
-    const run = cached(term.run, this.compiled.size);
+    const run = cached(term.run, this.compiled.size, compiled.nodes);
     const local = {
       ...compiled,
       term: term === INVALID || term.constant ? term : { type: term.type, run, supply: term.supply },
@@ -135,15 +140,18 @@ export class Names {
     const fix =
       (isArgument ? `Did you mean "args.${name}"?` : didYouMean(name, [...known, "true", "false", "null"])) ??
       `The names here are ${listOf(known, 20)}. Put a string in quotes, and list a table that the host seeds under \`facts\`.`;
-    return { message: `${quote(name)} is not defined${this.tool === undefined ? "" : ` for ${this.tool}`}.`, fix };
+    return { message: `${quote(name)} is not defined.`, fix };
   }
 }
 
-function cached(run: Run, slot: number): Run {
+function cached(run: Run, slot: number, steps: number): Run {
   return (scope) => {
     scope.locals ??= [];
     const { locals } = scope;
-    if (locals[slot] === undefined) locals[slot] = run(scope);
+    if (locals[slot] === undefined) {
+      spend(steps);
+      locals[slot] = run(scope);
+    }
     return locals[slot];
   };
 }

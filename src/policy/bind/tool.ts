@@ -1,6 +1,6 @@
 import { clip, quote } from "../../core/text.js";
 import type { ToolSignature } from "../../core/tool.js";
-import { keyMismatch } from "../cel/access.js";
+import { keyMismatch, NoEntry } from "../cel/access.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import type { Source } from "../cel/syntax.js";
 import { ANY, dyn, STRING, type Type } from "../cel/type.js";
@@ -61,7 +61,7 @@ export class ToolBinder {
     const output = signature?.output ? typeOfSchema(signature.output) : dyn;
     // A result that is JSON text is parsed first, and its schema says nothing of what is inside.
     this.output = output.kinds === STRING ? dyn : output;
-    this.names = new Names(binding, entry.name, new Map([["args", argsVariable(this.args)]]), entry.locals);
+    this.names = new Names(binding, entry, new Map([["args", argsVariable(this.args)]]), entry.locals);
   }
 
   remembered(table?: string): CompiledRemember[] {
@@ -134,7 +134,7 @@ export class ToolBinder {
         try {
           if (evaluate(scope)) return;
         } catch (error) {
-          throw error instanceof EvaluationError && !error.lacks ? missing(error.message) : error;
+          throw error instanceof NoEntry ? missing(error.message) : error;
         }
         throw missing(`${clip(source.text, 120)} is null or false.`);
       },

@@ -25,9 +25,12 @@ import {
   union,
   valueType,
 } from "./type.js";
-import { admit, entryOf, kindOf, Optional } from "./values.js";
+import { admit, entryOf, kindOf, Optional, Table } from "./values.js";
 
 const { hasOwn } = Object;
+
+/** A look-up in a list or a map that found nothing. */
+export class NoEntry extends EvaluationError {}
 
 export function compileSelect(compiler: Compiler, node: NodeOf<"." | ".?">): Term {
   const optional = node.op === ".?";
@@ -46,15 +49,17 @@ export function compileSelect(compiler: Compiler, node: NodeOf<"." | ".?">): Ter
   else {
     // A list has an own "length", which is no field.
     const plain = name !== "length";
+ // A string that has served as a key is interned, which makes each look-up with it quicker.
+ const [key = name] = Object.keys({ [name]: true });
     run = (scope) => {
       const map = read(scope);
-      if (plain && typeof map === "object" && map !== null && hasOwn(map, name)) {
-        const value = (map as Record<string, unknown>)[name];
+      if (plain && typeof map === "object" && map !== null && hasOwn(map, key)) {
+        const value = (map as Record<string, unknown>)[key];
         if (value !== undefined) return admit(value);
       }
       if (kindOf(map) !== MAP) throw wrongKind(from, map, MAP);
       const value = entryOf(map as object, name);
-      if (value === undefined) throw absent(`${textOf(node)} is absent.`, target);
+      if (value === undefined) throw new EvaluationError(supplied(`${textOf(node)} is absent.`, target));
       return value;
     };
   }
@@ -89,7 +94,7 @@ export function compileIndex(compiler: Compiler, node: NodeOf<"[]" | "[?]">): Te
       const at = readKey(scope);
       const value = member(from, container, at);
       if (value !== undefined) return value;
-      throw absent(`${textOf(from)} has no entry for ${hidden ? textOf(by) : preview(at, 80)}.`, target);
+      throw new NoEntry(supplied(`${textOf(from)} has no entry for ${hidden ? textOf(by) : preview(at, 80)}.`, target));
     };
   }
   const step = name === undefined ? "[]" : `.${name}`;
@@ -121,16 +126,19 @@ export function checkedField(
 }
 
 /** Says so if no key of the map can be of this type. */
-export function keyMismatch(name: string, map: Type, key: Type): Fault | undefined {
+export function keyMismatch(name: string | Node, map: Type, key: Type): Fault | undefined {
   const keys = keyType(map);
   if (key.kinds !== OPTIONAL && mayEqual(storedType(keys), map.key ? storedType(key) : key)) return undefined;
   const fix = keys.kinds === STRING && key.kinds === NUMBER ? "Convert it with string()." : undefined;
-  return { message: `a key of ${name} is ${describeType(keys)}, never ${describeType(key)}.`, fix };
+  return {
+    message: `a key of ${typeof name === "string" ? name : textOf(name)} is ${describeType(keys)}, never ${describeType(key)}.`,
+    fix,
+  };
 }
 
 /** False after reporting a `keyMismatch`. */
 export function checkKey(compiler: Compiler, at: Node, from: Node, map: Type, key: Type): boolean {
-  const mismatch = keyMismatch(textOf(from), map, key);
+  const mismatch = keyMismatch(from, map, key);
   if (mismatch) compiler.fail(at, mismatch.message, mismatch.fix);
   return !mismatch;
 }
@@ -157,12 +165,12 @@ function wrapped(type: Type, target: Term, optional: boolean): Type {
   return optional || target.type.kinds & OPTIONAL ? optionalType(type) : type;
 }
 
-function absent(message: string, target: Term): EvaluationError {
-  return new EvaluationError(target.supply ? `${message} ${target.supply}` : message);
+function supplied(message: string, { supply }: Term): string {
+  return supply ? `${message} ${supply}` : message;
 }
 
 function member(from: Node, container: unknown, key: unknown): unknown {
-  const kind = kindOf(container);
+  const kind = container instanceof Table ? MAP : kindOf(container);
   if (kind === MAP) return entryOf(container as object, key);
   if (kind !== LIST) throw wrongKind(from, container, LIST | MAP);
   if (!Number.isInteger(key)) throw new EvaluationError(`An index of ${textOf(from)} is not a whole number.`);

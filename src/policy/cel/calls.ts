@@ -106,7 +106,12 @@ function dispatcher(
   args: readonly Term[],
   mismatch: (values: unknown[]) => Error,
 ): Run {
-  const choices = overloads.map(({ params, run }) => ({ params, run: run as (...values: unknown[]) => unknown }));
+  const choices = overloads.map(({ params, run }) => ({
+    params,
+    first: params[0] ?? 0,
+    second: params[1] ?? 0,
+    run: run as (...values: unknown[]) => unknown,
+  }));
   const runs = args.map(({ run }) => run);
   const [first, second] = runs;
   if (first && second && runs.length === 2) {
@@ -115,8 +120,7 @@ function dispatcher(
       const b = second(scope);
       const kindOfA = kindOf(a);
       const kindOfB = kindOf(b);
-      for (const { params, run } of choices)
-        if (kindOfA & (params[0] ?? 0) && kindOfB & (params[1] ?? 0)) return run(a, b);
+      for (const choice of choices) if (kindOfA & choice.first && kindOfB & choice.second) return choice.run(a, b);
       throw mismatch([a, b]);
     };
   }
@@ -124,7 +128,7 @@ function dispatcher(
     return (scope) => {
       const value = first(scope);
       const kind = kindOf(value);
-      for (const { params, run } of choices) if (kind & (params[0] ?? 0)) return run(value);
+      for (const choice of choices) if (kind & choice.first) return choice.run(value);
       throw mismatch([value]);
     };
   }

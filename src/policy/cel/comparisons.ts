@@ -2,6 +2,7 @@ import { listOf, quote } from "../../core/text.js";
 import { checkedField, checkKey } from "./access.js";
 import { spend, spendOnText } from "./cost.js";
 import { wrongKind } from "./logic.js";
+import { memo } from "./memo.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
 import { type Compiler, didYouMean, INVALID, type Run, type Term } from "./term.js";
 import {
@@ -43,6 +44,8 @@ export function compileOrder(compiler: Compiler, node: NodeOf<"<" | "<=" | ">" |
     return compiler.fail(node, message, conversion(left.type, right.type));
   }
   const [first, second] = [left.run, right.run];
+  const bound = right.constant?.value;
+  if (typeof bound === "number") return { type: bool, run: againstNumber(node.op, first, bound) };
   const runs: Record<typeof node.op, Run> = {
     "<": (scope) => order(first(scope), second(scope)) < 0,
     "<=": (scope) => order(first(scope), second(scope)) <= 0,
@@ -52,16 +55,29 @@ export function compileOrder(compiler: Compiler, node: NodeOf<"<" | "<=" | ">" |
   return { type: bool, run: runs[node.op] };
 }
 
+/** The commonest condition of all, such as `args.amount <= 500`. */
+function againstNumber(op: "<" | "<=" | ">" | ">=", read: Run, bound: number): Run {
+  const [below, at, above] = [op.startsWith("<"), op.endsWith("="), op.startsWith(">")];
+  return (scope) => {
+    const difference = order(read(scope), bound);
+    return difference < 0 ? below : difference > 0 ? above : at;
+  };
+}
+
 function order(a: unknown, b: unknown): number {
   return typeof a === "number" && typeof b === "number" ? a - b : compare(a, b);
 }
+
+const stringsOf = memo((list: unknown[]) =>
+  list.every((item) => typeof item === "string") ? new Set(list) : undefined,
+);
 
 export function compileMembership(compiler: Compiler, node: NodeOf<"in">): Term {
   const [left, right] = operands(compiler, node);
   if (!checkMembership(compiler, node, left, right)) return INVALID;
   const [readItem, readAll] = [left.run, right.run];
   const list = right.constant?.value;
-  const texts = Array.isArray(list) && list.every((item) => typeof item === "string") ? new Set(list) : undefined;
+  const texts = Array.isArray(list) ? stringsOf(list) : undefined;
   return {
     type: bool,
     run(scope) {
@@ -94,10 +110,12 @@ function checkMembership(compiler: Compiler, node: NodeOf<"in">, left: Term, rig
     }
     checkListed(compiler, all, items, item, name);
     const values = right.constant?.value;
-    for (const [at, value] of Array.isArray(values) && left.type.enumerated ? values.entries() : []) {
+    for (const [at, value] of Array.isArray(values) && left.type.enumerated
+      ? values.slice(0, all.op === "list" ? undefined : 100).entries()
+      : []) {
       // A named list may serve several tools, so an entry that this one lacks is only suspect.
       if (all.op === "list") checkListed(compiler, item, left.type, all.args[at] ?? all, value);
-      else if (at < 100) checkListed(compiler, item, left.type, all, value, "warn");
+      else checkListed(compiler, item, left.type, all, value, "warn");
     }
   } else if (kinds === 0) {
     const fix = right.type.kinds & STRING ? `Write ${textOf(all)}.contains(${textOf(item)}).` : undefined;

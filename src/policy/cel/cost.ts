@@ -16,7 +16,7 @@ export function spend(steps: number): void {
 }
 
 export function spendOnText(characters: number): void {
-  spend(characters / 8);
+  spend(Math.floor(characters / 8));
 }
 
 export function isExhausted(): boolean {

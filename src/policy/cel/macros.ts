@@ -78,10 +78,13 @@ function compileFallback(compiler: Compiler, node: NodeOf<"rcall">): Term {
 
 /** The value is computed when the body first reads it. */
 function compileBind(compiler: Compiler, name: string, initial: Node, body: Node): Term {
-  const [{ type, run: compute }, hidden] = compiler.compileTracked(initial);
+  const [[{ type, run: compute }, hidden], steps] = compiler.within([], () => compiler.compileTracked(initial));
   let value: unknown;
   const read: Run = (scope) => {
-    if (value === undefined) value = compute(scope);
+    if (value === undefined) {
+      spend(steps);
+      value = compute(scope);
+    }
     return value;
   };
   const [result] = compiler.within([{ name, hidden, term: { type, run: read } }], () => compiler.compile(body));

@@ -1,6 +1,7 @@
 import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import type { Place } from "../../core/errors.js";
 import { clip } from "../../core/text.js";
+import { memo } from "./memo.js";
 
 export type Node = ASTNode;
 export type NodeOf<Op extends Node["op"]> = Extract<Node, { op: Op }>;
@@ -39,7 +40,7 @@ const TOKENS: Record<string, string> = {
   IDENTIFIER: "a name",
 };
 const HINTS: [RegExp, string][] = [
-  [/^(=|and\b|or\b|&|\|)/i, "Write == to compare, && for and, || for or, and ! for not."],
+  [/^(=(?!=)|and\b|or\b|&(?!&)|\|(?!\|))/i, "Write == to compare, && for and, || for or, and ! for not."],
   [/^not\b/, "Write !(a in b)."],
   [/^#/, "A comment inside an expression begins with //."],
   [/^[“”‘’]/, "Use straight quotes."],
@@ -110,7 +111,7 @@ export function commentsIn(text: string): [start: number, end: number][] {
 }
 
 /** A node's text on one line. The parser's range leaves out parentheses at either end, so they are put back. */
-export function textOf(node: Node): string {
+export const textOf = memo((node: Node): string => {
   const text = node.input.slice(node.start, node.end);
   let [open, unopened] = [0, 0];
   for (const char of text.replace(STRINGS_AND_COMMENTS, "")) {
@@ -119,4 +120,4 @@ export function textOf(node: Node): string {
     else if (char === ")") unopened += 1;
   }
   return clip(`${"(".repeat(unopened)}${text}${")".repeat(open)}`.replace(/\s+/g, " "), 120);
-}
+});

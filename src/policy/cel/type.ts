@@ -1,3 +1,5 @@
+import { memo } from "./memo.js";
+
 export const NULL = 1;
 export const BOOL = 2;
 export const NUMBER = 4;
@@ -68,10 +70,10 @@ export function fieldType(map: Type, name: string): Type | undefined {
   return (map.fields?.get(name) ?? map.rest)?.() ?? (map.fields ? undefined : dyn);
 }
 
-export function valueType(map: Type): Type {
+export const valueType = memo((map: Type): Type => {
   if (!map.fields) return map.rest?.() ?? dyn;
   return union([...map.fields.values(), ...(map.rest ? [map.rest] : [])].map((field) => field()));
-}
+});
 
 /** What a macro's variable ranges over: a list's elements or a map's keys. */
 export function memberType(type: Type): Type {
@@ -87,8 +89,9 @@ export function union(all: readonly Type[]): Type {
   const [texts, maps] = [having(STRING), having(MAP)];
   const open = maps.filter((map) => map.rest || !map.fields);
   const declared = new Map<string, Lazy[]>();
-  for (const map of maps) {
-    for (const [name, field] of map.fields ?? []) declared.get(name)?.push(field) ?? declared.set(name, [field]);
+  for (const [name, field] of maps.flatMap((map) => [...(map.fields ?? [])])) {
+    if (!declared.has(name)) declared.set(name, []);
+    declared.get(name)?.push(field);
   }
   const rest = open.length > 0 ? lazy(() => union(open.map((map) => map.rest?.() ?? dyn))) : undefined;
   const merged = (fields: Lazy[]): Lazy => lazy(() => union([...fields.map((field) => field()), rest?.() ?? never]));

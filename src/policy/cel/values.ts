@@ -93,10 +93,11 @@ export function keyOf(key: unknown): string {
 
 /** A key as JSON: a scalar or a list. A map is none, since equal maps can be written in different orders. */
 export function plainKey(key: unknown): Json {
+  if (typeof key === "string" && key.length < 64) return key;
   const kind = kindOf(key);
   if (kind === MAP || kind === 0) throw new EvaluationError(`A key cannot be ${describeValue(key)}.`);
   if (kind !== LIST) return copyOf(key);
-  spend(4);
+  spend(4 + (key as unknown[]).length * 8);
   return (key as unknown[]).map((part) => plainKey(admit(part)));
 }
 

@@ -12,7 +12,7 @@ interface Resolved {
   readonly names: readonly string[];
 }
 
-const WINDOWS = /^(?:[a-z]:[\\/]|\\\\)/i;
+const DRIVE = /^[a-z]:[\\/]/i;
 
 function resolve(path: string): Resolved {
   spend(10 + path.length / 2);
@@ -41,12 +41,11 @@ function sameRoot(path: Resolved, base: Resolved): boolean {
   throw new EvaluationError(`Cannot tell where the path leads. Give ${wanted}.`);
 }
 
-/** A backslash separates names on Windows only. Unless the paths are plainly of Windows, both readings must agree. */
+/** A backslash separates names on Windows only. Without a drive letter, both readings must agree. */
 function onAnySystem(test: (path: string, base: string) => boolean): (path: string, base: string) => boolean {
   const slashed = (text: string): string => text.replaceAll("\\", "/");
   return (path, base) => {
-    if (WINDOWS.test(base) || /^[a-z]:[\\/]/i.test(path))
-      return test(slashed(path).toLowerCase(), slashed(base).toLowerCase());
+    if (DRIVE.test(base) || DRIVE.test(path)) return test(slashed(path).toLowerCase(), slashed(base).toLowerCase());
     const answer = test(path, base);
     if (!`${path}${base}`.includes("\\") || test(slashed(path), slashed(base)) === answer) return answer;
     throw new EvaluationError("Cannot tell where a path with backslashes leads. Use forward slashes.");
@@ -62,7 +61,9 @@ function glob(path: string, pattern: string): boolean {
   const [given, wanted] = [resolve(path), resolve(pattern)];
   const anywhere = wanted.names[0] === "**" && pattern.startsWith("**");
   if (!anywhere && !sameRoot(given, wanted)) return false;
-  return matches(given.names.map((name) => `/${name}`).join(""), regexOf(wanted));
+  // A root such as "~notes.txt" may just as well be a file's name.
+  const names = anywhere && /^[^/.]/.test(given.root) ? [given.root, ...given.names] : given.names;
+  return matches(names.map((name) => `/${name}`).join(""), regexOf(wanted));
 }
 
 function regexOf({ names }: Resolved): string {

@@ -50,6 +50,11 @@ function scanning(more: number[], result: Type, run: (text: string, ...args: nev
   });
 }
 
+function size(text: string): number {
+  spendOnText(text.length);
+  return lengthOf(text);
+}
+
 /** Positions count code points, as `size` does. */
 function offsetOf(text: string, position: number): number {
   spend(Math.max(0, position) / 2);
@@ -70,7 +75,7 @@ function indexOf(text: string, part: string, from = 0): number {
 
 function lastIndexOf(text: string, part: string): number {
   // The engine searches backwards naively.
-  spendOnText(text.length * part.length);
+  spend((text.length * part.length) / 8);
   return positionOf(text, text.lastIndexOf(part));
 }
 
@@ -83,7 +88,7 @@ function split(text: string, separator: string): string[] {
 
 function join(list: unknown[], separator = ""): string {
   const parts = itemsOf<string>(list, STRING);
-  spendOnText(parts.reduce((length, part) => length + part.length + separator.length, 0));
+  spend(parts.reduce((length, part) => length + part.length + separator.length, 0) / 8);
   return parts.join(separator);
 }
 
@@ -107,7 +112,7 @@ function affix(test: (text: string, part: string) => boolean): Overload {
 }
 
 export const stringFunctions: Library = {
-  size: [scanning([], number, lengthOf)],
+  size: [overload([STRING], number, size)],
   contains: [scanning([STRING], bool, (text, part: string) => text.includes(part))],
   startsWith: [affix((text, part) => text.startsWith(part))],
   endsWith: [affix((text, part) => text.endsWith(part))],
