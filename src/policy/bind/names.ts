@@ -4,11 +4,11 @@ import { spend } from "../cel/cost.js";
 import type { Source } from "../cel/syntax.js";
 import { didYouMean, type Fault, INVALID, type Run } from "../cel/term.js";
 import { ANY, OPTIONAL } from "../cel/type.js";
-import { TYPE_NAMES } from "../library/conversions.js";
+
 import type { Problems } from "../problems.js";
 import type { Local, ToolEntry } from "../read/outline.js";
 import type { BindOptions } from "../types.js";
-import { constantVariable, GLOBALS } from "./variables.js";
+import { GLOBALS } from "./variables.js";
 
 /** What all of a policy's expressions share while they are compiled. */
 export interface Binding {
@@ -109,10 +109,7 @@ export class Names {
         fix: "Remove the condition.",
       };
     }
-    const typeName = name === "double" ? "number" : name;
-    return (
-      GLOBALS.get(name) ?? (TYPE_NAMES.includes(typeName) ? constantVariable(typeName) : this.unknown(name, extras))
-    );
+    return GLOBALS.get(name) ?? this.unknown(name, extras);
   }
 
   private circularity(name: string): Fault | undefined {

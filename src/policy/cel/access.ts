@@ -49,8 +49,8 @@ export function compileSelect(compiler: Compiler, node: NodeOf<"." | ".?">): Ter
   else {
     // A list has an own "length", which is no field.
     const plain = name !== "length";
- // A string that has served as a key is interned, which makes each look-up with it quicker.
- const [key = name] = Object.keys({ [name]: true });
+    // A string that has served as a key is interned, which makes each look-up with it quicker.
+    const [key = name] = Object.keys({ [name]: true });
     run = (scope) => {
       const map = read(scope);
       if (plain && typeof map === "object" && map !== null && hasOwn(map, key)) {

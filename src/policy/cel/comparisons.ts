@@ -1,10 +1,11 @@
 import { listOf, quote } from "../../core/text.js";
+import { TYPE_NAMES } from "../library/conversions.js";
 import { checkedField, checkKey } from "./access.js";
 import { spend, spendOnText } from "./cost.js";
 import { wrongKind } from "./logic.js";
 import { memo } from "./memo.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
-import { type Compiler, didYouMean, INVALID, type Run, type Term } from "./term.js";
+import { type Cell, type Compiler, constantTerm, didYouMean, INVALID, type Run, type Term } from "./term.js";
 import {
   bool,
   DURATION,
@@ -17,6 +18,7 @@ import {
   NUMBER,
   OPTIONAL,
   STRING,
+  string,
   TIMESTAMP,
   type Type,
 } from "./type.js";
@@ -125,12 +127,21 @@ function checkMembership(compiler: Compiler, node: NodeOf<"in">, left: Term, rig
 }
 
 function operands(compiler: Compiler, node: Comparison): [Term, Term] {
-  const compile = (side: Node): Term => {
-    const term = compiler.compile(side);
+  const compile = (side: Node, other: Node): Term => {
+    const [term] = compiler.within(typeNamesBeside(compiler, other), () => compiler.compile(side));
     if (!term.constant) compiler.show(side, term);
     return term;
   };
-  return [compile(node.args[0]), compile(node.args[1])];
+  const [left, right] = node.args;
+  return [compile(left, right), compile(right, left)];
+}
+
+/** `list` and `string` name types only opposite a `type()`. Elsewhere they would hide a name that was never defined. */
+function typeNamesBeside(compiler: Compiler, other: Node): Cell[] {
+  if ((other.op !== "call" && other.op !== "rcall") || other.args[0] !== "type") return [];
+  return [...TYPE_NAMES, "double"]
+    .filter((name) => !compiler.isDefined(name))
+    .map((name) => ({ name, hidden: false, term: constantTerm(name === "double" ? "number" : name, string) }));
 }
 
 /** Reports a string that the schema's enum for `subject` does not list. */

@@ -200,7 +200,7 @@ class TreeCompiler implements Compiler {
     if (found.term === INVALID) this.faults += 1;
     if (found.hidden) this.hiddenReads += 1;
     if (cell) this.outermostCell = depth;
-    else if (this.setting.has(name)) {
+    else {
       this.variables.set(name, found);
       this.shown.set(node, found.term.run);
     }

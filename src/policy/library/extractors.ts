@@ -6,7 +6,7 @@ import { itemsOf, type Library, overload } from "./overload.js";
 // Each lookbehind stops a match from beginning inside a run, which keeps the search linear.
 const EMAIL = /(?<![\p{L}\p{M}\p{N}._%+'-])[\p{L}\p{M}\p{N}._%+'-]+@[\p{L}\p{M}\p{N}.-]+/gu;
 const DIGITS =
-  /(?<!\d)(?:[1-9]\d{0,2}(?:,\d{3}){1,6}(?!\d)(?:\.\d+)?|(?<!\d,)\d+,\d\d?(?!,?\d)|\d+(?:\.\d+)?|(?<![\p{L}.])\.\d+)/gu;
+  /(?<!\d)(?:[1-9]\d{0,2}(?:,\d{3}){1,6}(?!\d)(?:\.\d+)?|(?<!\d,)(?:0,\d+|\d+,\d\d?)(?!,?\d)|\d+(?:\.\d+)?|(?<![\p{L}.])\.\d+)/gu;
 /** A dash after a number or a word is a range or a hyphen. */
 const NEGATIVE = /(?:(?<![\p{L}\p{N}°%-])[-‐‑–]|− ?|\b(?:minus|negative) )\p{Sc}?$/iu;
 const RANGE = /^ ?(?:[-‐‑–—/]|to|or) ?[-−+]?$/;
@@ -49,7 +49,7 @@ function numbersIn(written: string, units: string[] | undefined): number[] {
     spend(20 + 10 * (units?.length ?? 0));
     const end = start + digits.length;
     const before = text.slice(Math.max(0, start - REACH), start);
-    const size = Number(/,\d\d?$/.test(digits) ? digits.replace(",", ".") : digits.replaceAll(",", ""));
+    const size = Number(/^0,|,\d\d?$/.test(digits) ? digits.replace(",", ".") : digits.replaceAll(",", ""));
     const value = NEGATIVE.test(before) ? 0 - size : size;
     if (!units) {
       if (!/[A-Za-z]$/.test(before)) found.push(value);

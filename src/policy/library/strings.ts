@@ -12,9 +12,10 @@ const patterns = new Map<string, Pattern>();
 
 /** Compiles a pattern that is sure to run in linear time. Throws a `SyntaxError` for any other. */
 export function linearPattern(source: string): Pattern {
-  if (source.length > MAX_PATTERN) throw new SyntaxError(`A pattern has at most ${MAX_PATTERN} characters.`);
+  if (source.length > MAX_PATTERN) throw new SyntaxError(`it is longer than ${MAX_PATTERN} characters`);
   const pattern = compilePattern(source);
-  if (!pattern.linear) throw new SyntaxError("Lookaround and backreferences cannot run in linear time.");
+  if (!pattern.linear)
+    throw new SyntaxError("it cannot run in linear time, so it may have no lookaround or backreference");
   return pattern;
 }
 
@@ -26,7 +27,9 @@ function cachedPattern(source: string, quoted: boolean): Pattern {
   try {
     pattern = linearPattern(source);
   } catch (error) {
-    throw new EvaluationError(quoted ? clip(messageOf(error), 200) : "A pattern is not valid, or not linear.");
+    throw new EvaluationError(
+      quoted ? `The pattern cannot be used: ${clip(messageOf(error), 200)}.` : "A pattern is not valid, or not linear.",
+    );
   }
   if (patterns.size >= MAX_CACHED) patterns.clear();
   patterns.set(source, pattern);

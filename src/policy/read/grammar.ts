@@ -146,7 +146,7 @@ const redaction: Field<RedactionKind | Pattern> = {
     try {
       return linearPattern(custom.read(item, reading).pattern ?? "");
     } catch (error) {
-      complain(reading, item.at, "the pattern cannot be used.", clip(messageOf(error), 200));
+      complain(reading, item.at, `the pattern cannot be used: ${clip(messageOf(error), 200)}.`);
       return "secrets";
     }
   },
