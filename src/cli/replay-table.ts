@@ -29,7 +29,7 @@ export function terminalReport(tally: Tally, compared: boolean, screen: Screen):
   const size = `${counted(counts.calls, "call")} in ${counted(counts.conversations, "conversation")}`;
   const sections = [
     ...(compared ? changes(tally, screen) : checks(tally, screen)),
-    [`${paint("bold", visible(policy.name))}: ${size}: ${totals.join(", ")}.`, ...remarksOn(tally)],
+    [`${paint("bold", visible(policy.name))}: ${size}: ${totals.join(", ")}.`, ...remarksOn(tally).map(visible)],
   ];
   return `${sections.map((lines) => lines.join("\n")).join("\n\n")}\n`;
 }

@@ -1,10 +1,13 @@
 import { redactSecrets } from "../core/redact.js";
 import { cut } from "../core/text.js";
 
+/** Enough of the text past a cut to recognise any secret that straddles it. */
+const LOOK_AHEAD = 2000;
+
 /** The start of a log's text, with secrets hidden before it is cut so that half of one cannot show. */
 export function excerpt(text: string, max: number): string {
   const end = cut(text, max).length;
-  return `${redactSecrets(text, end)}${end < text.length ? "…" : ""}`;
+  return `${redactSecrets(text.slice(0, end + LOOK_AHEAD), end)}${end < text.length ? "…" : ""}`;
 }
 
 export function figure(count: number): string {

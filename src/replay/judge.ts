@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject } from "../core/json.js";
+import { canonical, isObject, type Json, type JsonObject } from "../core/json.js";
 import type { DenialCode, Problem, ShadowProblem } from "../core/outcome.js";
 import type { Tool } from "../core/tool.js";
 import type { CheckResult, HostConversation, HostGuard, Rehearsal } from "../guard/host.js";
@@ -60,14 +60,14 @@ export class Hearing {
   private readonly clock: Clock;
   private readonly assumed: Assumptions;
   private opened: HostConversation | undefined;
-  private hasContext: boolean;
+  /** The context that the log gave last. */
+  private context: string | undefined;
   private readonly awaited = new Map<RecordedCall, Rehearsal>();
 
   constructor(guard: HostGuard, clock: Clock, assumed: Assumptions) {
     this.guard = guard;
     this.clock = clock;
     this.assumed = assumed;
-    this.hasContext = assumed.context !== undefined;
   }
 
   /** Gives a judgement for each call of a turn, and none for any other step. */
@@ -90,9 +90,11 @@ export class Hearing {
   }
 
   private reopen(context: JsonObject, seeded: JsonObject = {}): void {
+    // A service opens a conversation again for each request, and a copy of it each time would be quadratic.
+    if (canonical(context) === this.context && Object.keys(seeded).length === 0) return;
+    this.context = canonical(context);
     // The recording was made under another policy, whose tables this one may not have.
     const tables = this.guard.policy.tables.filter((table) => isObject(seeded[table]));
-    this.hasContext = true;
     this.opened = this.guard.open({
       context: { ...this.assumed.context, ...context },
       facts: Object.fromEntries(tables.map((table) => [table, entriesOf(seeded[table] as JsonObject)])),
@@ -121,7 +123,8 @@ export class Hearing {
   private rehearse(call: RecordedCall, at: number | undefined): Promise<Rehearsal> {
     const now = at ?? this.assumed.now;
     this.clock.now = now ?? this.clock.now;
-    return this.conversation.rehearse(call.tool, call.arguments, { now, hasContext: this.hasContext });
+    const hasContext = (this.context ?? this.assumed.context) !== undefined;
+    return this.conversation.rehearse(call.tool, call.arguments, { now, hasContext });
   }
 
   private isOutOfOrder({ tool, at }: RecordedCall): boolean {

@@ -1,4 +1,4 @@
-import { isObject } from "../core/json.js";
+import { isObject, stringify } from "../core/json.js";
 import { type RecordedCall, Unreadable } from "./recording.js";
 
 type Fields = Record<string, unknown>;
@@ -108,7 +108,7 @@ const NOT_RUN = /^\{"error":"\w+","message":"The call (did not run|waits for a p
 const IN_DOUBT = '{"error":"outcome_unknown",';
 
 function result(id: unknown, tool: unknown, value: unknown, failed = false): Part {
-  const text = typeof value === "string" ? value : "";
+  const text = typeof value === "string" ? value : isObject(value) && "error" in value ? stringify(value) : "";
   let ending: RecordedCall["ending"] = { kind: failed ? "failed" : "returned", result: value ?? null };
   if (NOT_RUN.test(text)) ending = { kind: "never_ran" };
   else if (text.startsWith(IN_DOUBT)) ending = { kind: "unknown" };

@@ -22,10 +22,13 @@ export class MessageReader implements StepReader {
   private settled = 0;
   private readonly overdue = new Map<string, Queue>();
   private at: number | undefined;
+  private context: Surroundings["context"];
 
   add(message: Record<string, unknown>, around: Surroundings): void {
     const parts = partsOf(message);
     this.at = timeOf(message) ?? around.at ?? this.at;
+    if (around.context && around.context !== this.context) this.steps.push({ kind: "opened", context: around.context });
+    this.context = around.context;
     const calls = parts.filter((part) => part.kind === "call");
     if (calls.some(({ id }) => id !== "" && this.turn?.waiting.has(`id ${id}`))) this.endTurn();
     // A result in the message that made the call does not mean that the model saw it before the next call.

@@ -43,6 +43,7 @@ export interface BrokenRecord {
 /** What the record around a message or an event knows about it. */
 export interface Surroundings {
   readonly at: number | undefined;
+  readonly context: JsonObject | undefined;
   /** The text that an object of the record was parsed from, with its duplicate keys and long integers. */
   textOf(value: object): string;
 }

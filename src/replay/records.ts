@@ -20,15 +20,21 @@ export interface Found {
 const CONVERSATION_KEYS = ["conversation_id", "conversationId", "thread_id", "threadId", "session_id", "sessionId"];
 const SENT_KEYS = ["messages", "input", "items", "history"];
 /** Items of the Responses API that have no role. */
-const ITEM_TYPE = /^(reasoning|item_reference|\w+_call(_output|_result)?|mcp_\w+)$/;
+const ITEM_TYPE = /^(message|reasoning|compaction|item_reference|\w+_call(_output|_result)?|mcp_\w+)$/;
 
-/** Throws `Unreadable` for a value that holds nothing known. */
-export function recognise(value: unknown): Found[] {
-  if (Array.isArray(value)) {
-    return value.some(isMessage)
-      ? [{ kind: "conversation", id: "", items: messageList(value) }]
-      : value.flatMap(recognise);
+/** Each conversation, message or event in a value, or why it cannot be read. One bad item spoils no other. */
+export function recognise(value: unknown): (Found | Unreadable)[] {
+  try {
+    return contentsOf(value);
+  } catch (error) {
+    if (error instanceof Unreadable) return [error];
+    throw error;
   }
+}
+
+function contentsOf(value: unknown): (Found | Unreadable)[] {
+  if (isMessageList(value)) return [{ kind: "conversation", id: "", items: messageList(value) }];
+  if (Array.isArray(value)) return value.flatMap(recognise);
   if (!isObject(value)) throw new Unreadable("a list holds something that is neither a conversation nor a message.");
   if (isTraceEvent(value)) return [{ kind: "event", id: String(value.conversationId), items: [value] }];
   const at = timeOf(value);
@@ -58,8 +64,8 @@ function isMessageList(value: unknown): value is unknown[] {
 }
 
 function isListOfRecords(value: unknown): boolean {
-  const first: unknown = Array.isArray(value) ? value[0] : undefined;
-  return isMessageList(first) || (isObject(first) && (isTraceEvent(first) || messagesIn(first) !== undefined));
+  const holdsMessages = (item: Fields): boolean => isTraceEvent(item) || Object.values(item).some(isMessageList);
+  return Array.isArray(value) && value.some((item) => isMessageList(item) || (isObject(item) && holdsMessages(item)));
 }
 
 function messageList(list: readonly unknown[]): Fields[] {

@@ -1,16 +1,17 @@
+import { listOf } from "../core/text.js";
 import { counted } from "./excerpt.js";
-import type { Tally } from "./tally.js";
+import { labelOf, type Tally } from "./tally.js";
 
 /** What a reader must know to trust the figures. */
 export function remarksOn({ policy, verdicts, counts, rows }: Tally): string[] {
-  const idle = rows.filter((row) => row.kind !== "stage" && row.evaluated === 0).length;
+  const idle = rows.filter((row) => row.kind !== "stage" && row.evaluated === 0).map(labelOf);
   const { undetermined } = verdicts;
   return [
     undetermined > 0 &&
       `The policy needs a time or a context that the log lacks for ${counted(undetermined, "call")}. Give --now or --context.`,
     counts.wouldDeny > 0 && `Checks in shadow mode would have stopped ${counted(counts.wouldDeny, "allowed call")}.`,
-    idle > 0 &&
-      `No call reached ${counted(idle, "check")}, so this log says nothing about ${idle === 1 ? "it" : "them"}.`,
+    idle.length > 0 &&
+      `No call reached ${listOf(idle, 5)}, so this log does not test ${idle.length === 1 ? "it" : "them"}.`,
     counts.outOfOrder > 0 &&
       `The log goes back in time at ${counted(counts.outOfOrder, "call")}, so a limit's window may be wrong there. Sort it by time.`,
     policy.answer.rules.length > 0 && !policy.answer.from && "Answer rules are not replayed.",

@@ -1,4 +1,6 @@
 const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$/i;
+/** A smaller number under `time` is a duration. */
+const FIRST_SECONDS = 1e8;
 /** As seconds this is the year 5138, and as milliseconds 1973. */
 const FIRST_MILLISECONDS = 1e11;
 const LAST_MILLISECONDS = 1e14;
@@ -6,7 +8,7 @@ const LAST_MILLISECONDS = 1e14;
 /** Milliseconds since 1970, from ISO 8601 (UTC unless it names a zone) or from seconds or milliseconds since 1970. */
 export function readTime(value: unknown): number | undefined {
   if (typeof value === "number") {
-    if (!(value >= 0 && value < LAST_MILLISECONDS)) return undefined;
+    if (!(value >= FIRST_SECONDS && value < LAST_MILLISECONDS)) return undefined;
     return Math.round(value < FIRST_MILLISECONDS ? value * 1000 : value);
   }
   if (typeof value !== "string") return undefined;

@@ -68,7 +68,7 @@ async function run(policyPath: string, paths: string[], options: Options): Promi
   const html = options.html === undefined ? undefined : { path: options.html, report: new HtmlReport(tally, older) };
   // JSON on the same screen would tear the bar.
   const progress = progressBar(logs, json && process.stdout.isTTY ? { write() {} } : process.stderr);
-  const log = readLogs(logs.sources, { maxRecordMb: options.maxRecord });
+  const log = readLogs(logs.sources, options.maxRecord);
   for await (const entry of replay(log, { judge, against, keepSteps: html !== undefined })) {
     if ("message" in entry) tally.addBroken(entry);
     else {

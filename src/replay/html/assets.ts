@@ -25,7 +25,8 @@ h1 em { font-style: normal; color: var(--link) }
 h2 { font-size: 19px; margin: 36px 0 4px; scroll-margin-top: 16px }
 h2 + .card { margin-top: 12px }
 code, pre, dl, .id, .name, .call summary, .featured header b { font: 13px/1.5 var(--mono) }
-pre { white-space: pre-wrap; background: var(--sunk); border-radius: 6px; padding: 8px 10px }
+pre { white-space: pre-wrap }
+pre, .members { background: var(--sunk); border-radius: 6px; padding: 8px 10px }
 summary, button { cursor: pointer }
 :focus-visible { outline: 2px solid var(--link); outline-offset: 1px }
 .brand, .label, .who { color: var(--soft); font-size: 11.5px; font-weight: 600; letter-spacing: .05em; text-transform: uppercase }
@@ -81,7 +82,7 @@ button.id:hover { text-decoration: underline }
 .call summary { color: var(--soft); overflow: hidden; text-overflow: ellipsis; white-space: nowrap }
 .call summary b { color: var(--ink) }
 .call .badge { margin-right: 8px; padding-block: 2px }
-.call pre { margin: 6px 0 }
+.call pre, .call .members { margin: 6px 0 }
 .featured { border: 1px solid var(--line); border-left: 4px solid var(--fill); border-radius: 8px; padding: 12px 14px }
 .featured header { display: flex; flex-wrap: wrap; gap: 6px; justify-content: space-between; align-items: center; margin-bottom: 8px }
 .featured header b { font-size: 14px; font-weight: 700 }

@@ -5,6 +5,7 @@ import type { RecordedCall, Step } from "../recording.js";
 import { isNotable, type JudgedCall, type Replayed } from "../replay.js";
 import { labelOf, type Objection, type Row } from "../tally.js";
 import { type Content, html, type Markup, shown } from "./markup.js";
+import { members, spaced } from "./values.js";
 
 const MAX_TEXT = 4000;
 const MAX_NOTABLE = 100;
@@ -98,7 +99,7 @@ function plainLine(line: Line): Markup {
     <summary>
       ${verdict !== "allow" && badge(call.judgement)}<b>${shown(call.tool, 128)}</b> ${shown(call.arguments, 160)}
     </summary>
-    <pre>${shown(call.arguments, MAX_TEXT)}</pre>${outcome(ending)}
+    ${members(call.arguments, MAX_TEXT)}${outcome(ending)}
   </details></div>`;
 }
 
@@ -112,7 +113,7 @@ function featuredCall(call: JudgedCall, ending: Ending, checks: Checks): Markup 
         <b>${shown(call.tool, 128)}</b>
         <span class="badges">${was && html`${badge(was)}<span>→</span>`}${badge(judgement)}</span>
       </header>
-      <pre>${shown(call.arguments, MAX_TEXT)}</pre>
+      ${members(call.arguments, MAX_TEXT)}
       ${was && judgement.verdict === "allow" && html`<p class="label">The older policy objected</p>`}
       ${objections.map(reason)}
       <details class="recorded"><summary>What happened in the log</summary>${outcome(ending)}</details>
@@ -126,7 +127,7 @@ function badge({ verdict }: Judgement): Markup {
 
 function reason({ row, effect, detail, seen }: Objection): Markup {
   const values = seen.map(
-    ({ expression, value }) => html`<dt>${shown(expression, 300)}</dt><dd>${shown(value, 1000)}</dd>`,
+    ({ expression, value }) => html`<dt>${shown(expression, 300)}</dt><dd>${spaced(shown(value, 1000))}</dd>`,
   );
   return html`<section class="reason">
     <p><code class="id">${labelOf(row)}</code> ${effect === "errored" && html`<span class="badge errored">errored</span> `}${row.says}</p>
@@ -142,5 +143,5 @@ function outcome(ending: Ending): Markup {
   }
   const text = typeof ending.result === "string" ? ending.result : stringify(ending.result);
   return html`<p class="label">${ending.kind === "failed" ? "It failed" : "It returned"}</p>
-    <pre>${shown(text, MAX_TEXT) || "(nothing)"}</pre>`;
+    ${members(text, MAX_TEXT)}`;
 }
