@@ -121,7 +121,7 @@ function endsLiteral(code: number): boolean {
 }
 
 /** The index after the string that opens at `start`, or the end of the text if it never closes. */
-function endOfString(text: string, start: number): number {
+export function endOfString(text: string, start: number): number {
   for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
     let before = at - 1;
     while (text.charCodeAt(before) === BACKSLASH) before -= 1;
