@@ -69,6 +69,17 @@ test("an endless error body is cut short", async () => {
   await expect(model.generate(request())).rejects.toMatchObject({ message: "HTTP 502: Bad Gateway", retryable: true });
 });
 
+test("a line that never ends is dropped at a bound that follows the cap on output", async () => {
+  const server = await loopback([
+    { status: 200, body: `data: ${"x".repeat(5_000_000)}`, headers: { "content-type": "text/event-stream" } },
+  ]);
+  const model = await from(`--model openai-compatible:m --base-url ${server.url} --max-output-tokens 100`);
+  await expect(model.generate(request())).rejects.toMatchObject({
+    message: expect.stringContaining("4296704 bytes"),
+    retryable: false,
+  });
+});
+
 test("--protocol json sends no native tools", async () => {
   const server = await loopback([{ blocks: [{ text: '{"tool":"geocode","args":{}}' }] }]);
   const model = await from(`--model openai-compatible:m --base-url ${server.url} --protocol json`);

@@ -33,7 +33,7 @@ export async function modelFrom(options: ModelOptions, fallback?: Model): Promis
   if (options.model !== undefined) {
     const { connect } = await import("../models/providers.js");
     const { fromAiSdk, jsonProtocol } = await import("../models/index.js");
-    const { model, key } = await connect(options.model, options.baseUrl, process.env);
+    const { model, key } = await connect(options.model, options, process.env);
     const native = fromAiSdk(model, { prices, maxOutputTokens, secrets: key ? [key] : [] });
     return options.protocol === "json" ? jsonProtocol(native) : native;
   }

@@ -118,3 +118,9 @@ test.each([
   const server = await loopback([{ status: 404, body: sent }]);
   await expect(server.model(packages(/compatible/)[0]).generate(request())).rejects.toMatchObject({ message });
 });
+
+test("a short key is hidden without spoiling the words that hold its letters", async () => {
+  const server = await loopback([{ status: 403, body: body("permission_error", "The key k is unknown.") }]);
+  const reply = server.model(PACKAGES[0], { secrets: ["k"] }).generate(request());
+  await expect(reply).rejects.toThrow("The key [redacted] is unknown.");
+});

@@ -26,12 +26,21 @@ export function toModelError(thrown: unknown, secrets: readonly string[]): Model
   const known = causes.find((cause) => cause instanceof ModelError);
   if (known) return known;
   const { text, ...options } = classify(thrown, causes);
-  const hidden = secrets.reduce((rest, secret) => (secret ? rest.replaceAll(secret, "[redacted]") : rest), text);
+  const hidden = secrets.reduce(hide, text);
   const line = hidden
     .slice(0, 10_000)
     .replace(/(https?:\/\/)(?:[^\s/@]*@)?([^\s?]*)(?:\?\S*)?/g, "$1$2")
     .replace(/\s+/g, " ");
   return new ModelError(clip(redactSecrets(line).trim(), 500), options);
+}
+
+/** Local servers are often given a stand-in such as "x", which is hidden only where it is a whole word. */
+function hide(text: string, secret: string): string {
+  if (secret === "") return text;
+  return text.replaceAll(secret, (found, at: number) => {
+    const inWord = /\w/.test(text.charAt(at - 1) + text.charAt(at + found.length));
+    return secret.length < 8 && inWord ? found : "[redacted]";
+  });
 }
 
 interface Failure {

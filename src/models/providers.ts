@@ -3,7 +3,8 @@ import { listOf, nearest, quote } from "../core/text.js";
 import type { AiSdkModel } from "./ai-sdk-types.js";
 import { tooLarge } from "./draft.js";
 
-const MAX_STREAM_BYTES = 64 * 1024 * 1024;
+/** A token comes wrapped in a few hundred bytes of event. */
+const STREAM_BYTES = { base: 4 * 1024 * 1024, perToken: 1024 };
 const MAX_ERROR_BYTES = 1024 * 1024;
 
 interface Settings {
@@ -51,7 +52,7 @@ const PROVIDERS = new Map<string, Provider>(
 /** Loads the package for `provider:id`, and no other. It sends nothing. */
 export async function connect(
   spec: string,
-  baseUrl: string | undefined,
+  { baseUrl, maxOutputTokens = 4096 }: { baseUrl?: string | undefined; maxOutputTokens?: number | undefined },
   variables: Readonly<Record<string, string | undefined>>,
 ): Promise<{ model: AiSdkModel; key: string | undefined }> {
   const [name = "", ...rest] = spec.split(":");
@@ -68,7 +69,9 @@ export async function connect(
   const address = baseUrl ?? (variables[urlVariable]?.trim() || provider.baseUrl);
   if (address === undefined) throw new ConfigError(`${name} needs --base-url, such as http://localhost:11434/v1.`);
   const baseURL = checkedUrl(address, baseUrl === undefined ? urlVariable : "--base-url", keyVariable);
-  return { model: await provider.load(id, { baseURL, apiKey: key, fetch: boundedFetch }), key };
+  const maxBytes = STREAM_BYTES.base + STREAM_BYTES.perToken * maxOutputTokens;
+  const settings: Settings = { baseURL, apiKey: key, fetch: (url, init) => boundedFetch(maxBytes, url, init) };
+  return { model: await provider.load(id, settings), key };
 }
 
 function badSpec(spec: string, name: string): string {
@@ -92,9 +95,9 @@ function checkedUrl(address: string, source: string, keyVariable: string): strin
 }
 
 /** Bounds the bytes of a response, and follows no redirect: `x-api-key` would go along to the other host. */
-async function boundedFetch(url: Parameters<typeof fetch>[0], init?: RequestInit): Promise<Response> {
+async function boundedFetch(maxBytes: number, url: Parameters<typeof fetch>[0], init?: RequestInit): Promise<Response> {
   const response = await fetch(url, { ...init, redirect: "manual" });
-  const max = response.ok ? MAX_STREAM_BYTES : MAX_ERROR_BYTES;
+  const max = response.ok ? maxBytes : MAX_ERROR_BYTES;
   let bytes = 0;
   const counter = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, controller) {

@@ -104,9 +104,8 @@ class Assembly {
   private readBlock({ type, id, delta, providerMetadata }: BlockPart): void {
     const kind = type.startsWith("text") ? "text" : "reasoning";
     const key = `${kind} ${id}`;
-    const last = this.draft.parts.findLast((part) => part.type === kind);
     // A chat message has one text, which a package reopens after each interleaved piece of reasoning.
-    const reopened = this.wire instanceof ChatReader ? last : undefined;
+    const reopened = this.wire instanceof ChatReader ? this.draft.parts.find((part) => part.type === kind) : undefined;
     const block = this.blocks.get(key) ?? reopened ?? this.draft.add(kind);
     if (type.endsWith("end")) this.blocks.delete(key);
     else this.blocks.set(key, block);

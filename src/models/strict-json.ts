@@ -1,5 +1,5 @@
 import type { Json } from "../core/json.js";
-import { parseStrict } from "../core/scan.js";
+import { insideFence, parseStrict } from "../core/scan.js";
 import { MAX_CHARACTERS } from "./draft.js";
 
 /** Wider than the guard's limits, which are the ones that users set and that decide a call. */
@@ -11,5 +11,5 @@ export function parseStrictly(text: string): { readonly value?: Json; readonly e
 
 /** The text without one code fence around the whole of it. */
 export function unfenced(text: string): string {
-  return /^```(?:[A-Za-z][\w-]{0,30})?(.*)```$/s.exec(text.trim())?.[1] ?? text;
+  return insideFence(text.trim()) ?? text;
 }

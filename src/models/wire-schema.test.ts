@@ -1,4 +1,5 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { createGuard, runAgent } from "checkrein";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { deepFreeze } from "../core/json.js";
@@ -90,4 +91,28 @@ test("what cannot be sent as a keyword is still told to the model", () => {
   );
   expect(wire.description).toContain('"oneOf"');
   expect(wire.properties).toEqual({ word: { type: "string", description: "Must match the pattern ^\\p{L}+$" } });
+});
+
+const DRAFT_07 = { $schema: "http://json-schema.org/draft-07/schema#" };
+const pair = { type: "array", items: [{ type: "number" }, { type: "number" }], additionalItems: false };
+
+/** A schema, arguments that it allows and arguments that it refuses. */
+const ENFORCED: [object, object, object][] = [
+  [{ type: "object" }, {}, []],
+  [object({ point: pair }, DRAFT_07), { point: [1, 2] }, { point: [1, 2, 3] }],
+  [object({ count: { type: "integer", format: "uint32", minimum: 0 } }), { count: 3 }, { count: -1 }],
+  [object({ ref: { type: "string", pattern: "^id\\:[0-9]+$" } }), { ref: "id:42" }, { ref: "id:x" }],
+  [object({ amount: { type: "number", multipleOf: 0.01 } }), { amount: 19.99 }, { amount: 19.995 }],
+  [z.discriminatedUnion("kind", [card, bank]), { kind: "bank", iban: "x" }, { kind: "bank", last4: "1" }],
+];
+
+test.each(PACKAGES)("through $name, the original schema is the one that is enforced", async (from) => {
+  const ran: unknown[] = [];
+  const tools = ENFORCED.map(([input], at) => ({ name: `t${at}`, input, execute: (args) => ran.push(args) }));
+  const turn = (which: 1 | 2) => ({
+    blocks: ENFORCED.map((one, at) => ({ name: `t${at}`, args: JSON.stringify(one[which]) })),
+  });
+  const server = await loopback([turn(2), turn(1), { blocks: [{ text: "Done." }] }]);
+  const run = await runAgent({ guard: createGuard({ tools }), model: server.model(from), input: "Go" });
+  expect([run.status, run.validationErrors, ran]).toEqual(["ok", ENFORCED.length, ENFORCED.map(([, good]) => good)]);
 });

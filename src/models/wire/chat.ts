@@ -98,7 +98,7 @@ export class ChatReader implements WireReader {
     if (value == null) return;
     const { message } = this.draft;
     const before = message[field];
-    if (typeof value === "string") {
+    if (typeof value === "string" && /^reasoning(_content)?$/.test(field)) {
       // A reasoning part already holds this text. Only the fact that the field came, even empty, is kept.
       message[field] = "";
       return;
