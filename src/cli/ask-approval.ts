@@ -57,8 +57,9 @@ export class Approver {
   #show({ tool, args, seen }: PendingCall): void {
     const paint = painter(this.#screen);
     const lines = JSON.stringify(toJson(args), null, 2).split("\n").map(visible);
-    const facts = seen.map(({ expression, value }) => paint("dim", visible(`${expression} is ${value}`)));
-    const body = [...lines, ...facts].map((line) => `    ${paint("yellow", "│")} ${line}\n`).join("");
+    const facts = visible(seen.map(({ expression, value }) => `${expression} is ${value}`).join("; "));
+    const why = facts && `    ${paint("dim", `The policy saw: ${facts}`)}\n`;
+    const body = lines.map((line) => `    ${paint("yellow", "│")} ${line}\n`).join("") + why;
     this.#screen.write(
       `\n    ${paint("yellow", `${visible(tool)} waits for your approval, with exactly these arguments:`)}\n${body}`,
     );

@@ -14,6 +14,7 @@ describe("the planner", () => {
     ["Who was Ada Lovelace?", "Ada Lovelace"],
     ["when was alan turing born", "Alan Turing"],
     ["Tell me about the planet Mercury", "Mercury (planet)"],
+    ["Mercury (planet)", "Mercury (planet)"],
     ["What is quicksilver?", "Mercury (element)"],
     ["What's the capital of Norway?", "Oslo"],
     ["Python", "Python (programming language)"],

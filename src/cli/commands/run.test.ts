@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { CLI, checkrein, scratch } from "../../../test/cli.js";
 import { loopback } from "../../agents/agents.fixture.js";
+import { loopback as provider } from "../../models/loopback.fixture.js";
 
 const KEY = `sk-ant-api03-${"aB3dE5gH7j".repeat(5)}`;
 const LARGE = ["run", "refunds", "Refund 350 USD on order A1"];
@@ -126,6 +127,19 @@ test("a TypeScript module runs from a folder with nothing installed, and uncheck
   expect([code, stderr]).toEqual([0, ""]);
   expect(stdout).toMatch(/An answer is about mail\..*\nMail .*\\u\{1b}\[2J\n/s);
   expect(stdout).not.toMatch(/UNCHECKED|ann@example/);
+});
+
+test("--model puts a provider behind the same agent, and the ending gives its tokens and cost", async () => {
+  const { url } = await provider([
+    { blocks: [{ text: "UNCHECKED" }, { name: "geocode", args: '{"city":"Oslo"}' }] },
+    { blocks: [{ name: "weather", args: '{"lat":59.91,"lon":10.75}' }] },
+    { blocks: [{ name: "finish", args: '{"answer":"6 °C and rain."}' }] },
+  ]);
+  const flags = ["--model", "openai-compatible:m", "--base-url", url, "--price-input", "3", "--price-output", "15"];
+  const { code, stdout } = await checkrein(["run", "weather", "Weather in Oslo", ...flags]);
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/6 °C and rain\.\nok · 3 steps · [1-9][\d,]* tokens \(.* in.* out\) · cost 0\.\d+\n$/);
+  expect(stdout).not.toContain("UNCHECKED");
 });
 
 test("--live reads its base URLs from the environment, and shows the attribution", async () => {

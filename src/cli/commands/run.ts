@@ -54,7 +54,7 @@ async function run(name: string, input: string, options: Options): Promise<void>
     };
     view.heading(agent.name, model.name, agent.notice);
     const settings = { conversation: guard.open({ context, onEvent }), model, instructions: agent.instructions };
-    const result = await untilInterrupted((signal) => converse({ ...settings, signal }, input));
+    const result = await converse({ ...settings, signal: interruption() }, input);
     trace?.close();
     view.ending(result);
     if (options.json) process.stdout.write(`${redactedJson(result)}\n`);
@@ -90,16 +90,18 @@ async function converse(settings: Settings, input: string): Promise<RunResult> {
   }
 }
 
-/** The first Ctrl-C aborts the work, which then ends in its own way. A second one ends the process. */
-async function untilInterrupted<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+/** Ctrl-C aborts the run, which then ends in its own way. Pressed again a moment later, it ends the process. */
+function interruption(): AbortSignal {
   const controller = new AbortController();
-  const abort = (): void => controller.abort();
-  process.once("SIGINT", abort).once("SIGTERM", abort);
-  try {
-    return await work(controller.signal);
-  } finally {
-    process.off("SIGINT", abort).off("SIGTERM", abort);
-  }
+  let first: number | undefined;
+  const interrupt = (): void => {
+    // Under `npm start` one keypress arrives twice: from the terminal, and passed on by npm.
+    first ??= Date.now();
+    if (Date.now() - first > 1000) process.exit(130);
+    controller.abort();
+  };
+  process.on("SIGINT", interrupt).on("SIGTERM", interrupt);
+  return controller.signal;
 }
 
 function refuseIdleFlags(name: string, { live, flaky }: Options): void {
