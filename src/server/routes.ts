@@ -16,7 +16,7 @@ export interface Route {
   readonly headers?: Readonly<Record<string, string>>;
   readonly body?: z.ZodType;
   /** Of a success. The default is 200. */
-  readonly status?: 202 | 204;
+  readonly status?: 200 | 202 | 204;
   readonly response?: z.ZodType;
   /** The media type of a reply that is not JSON. */
   readonly produces?: string;

@@ -4,6 +4,7 @@ import { redactEvent } from "../core/redact.js";
 import type { Batch } from "../guard/journal.js";
 import type { Parameter, Row, Transaction, Value } from "./database.js";
 import { newId, sha256, storedKey } from "./ids.js";
+import { cancelApprovals } from "./reviews.js";
 import { addTallies, type Tally, talliesOf } from "./tallies.js";
 
 /** Whose conversation a journal writes. */
@@ -13,6 +14,8 @@ export interface Subject {
   readonly user: string;
   /** The run that new events belong to. A gateway has none, and keeps its events in a trace file. */
   runId: string | undefined;
+  /** The policy's `answer.from` tool. It is stored with each event, as a later policy may name another. */
+  readonly answerTool?: string | undefined;
 }
 
 /** What a run's `result` column holds. */
@@ -48,12 +51,13 @@ export class Changes {
   }
 
   private add(event: TraceEvent): void {
-    const { threadId, runId, agent, user } = this.subject;
+    const { threadId, runId, agent, user, answerTool } = this.subject;
     const tallies = talliesOf(event, agent, user);
     this.tallies.push(...tallies);
     if (runId !== undefined) {
       const redacted = redactEvent(event);
-      this.events.push({ thread_id: threadId, seq: event.seq, run_id: runId, body: stringify(redacted) });
+      const answer_tool = answerTool === undefined ? null : stringify(answerTool);
+      this.events.push({ thread_id: threadId, seq: event.seq, run_id: runId, body: stringify(redacted), answer_tool });
       for (const { rule } of tallies) if (rule !== undefined) this.rules.push({ rule, run_id: runId });
       if (event.type === "opened") this.run.policy = stringify(event.policy);
       if (event.type === "run_started") this.run.started = 1;
@@ -77,7 +81,7 @@ export class Changes {
     if (status !== "held") Object.assign(this.run, { status, ended_at: Math.round(at) });
   }
 
-  private endCall({ callId, tool, args, outcome, pending, at }: CallEnded & { at: number }): void {
+  private endCall({ callId, tool, args, outcome, pending, idempotencyKey, at }: CallEnded & { at: number }): void {
     const { threadId, runId, agent, user } = this.subject;
     const code = "code" in outcome ? outcome.code : undefined;
     if (this.decided.has(callId) || outcome.status === "unknown" || code === "approval_expired") {
@@ -97,7 +101,9 @@ export class Changes {
     });
     if (pending) this.reviews.push(review(pending.approvalId, "approval", pending, Math.ceil(pending.expiresAt)));
     if (outcome.status === "unknown") {
-      this.reviews.push(review(unknownWriteId(threadId, callId), "write", { callId, tool, args, code }, null));
+      this.reviews.push(
+        review(unknownWriteId(threadId, callId), "write", { callId, tool, args, code, idempotencyKey }, null),
+      );
     }
   }
 
@@ -135,6 +141,10 @@ export function writeChanges(tx: Transaction, all: readonly Changes[]): void {
     runsByColumns.set(columns, alike);
   }
   for (const runs of runsByColumns.values()) tx.update("runs", runs);
+  cancelApprovals(
+    tx,
+    all.flatMap(({ run, subject }) => (run.ended_at === undefined ? [] : subject.threadId)),
+  );
   addTallies(
     tx,
     all.flatMap((changes) => changes.tallies),

@@ -1,4 +1,8 @@
 import { createHash, randomUUID } from "node:crypto";
+import { cut } from "../core/text.js";
+
+/** How much of a long key's beginning `storedKey` keeps, so that it can be searched for. */
+export const KEPT = 128;
 
 export const ID = /^[\w.-]{1,128}$/;
 
@@ -17,5 +21,5 @@ export function sha256(text: string): string {
 /** Any text as an index key: short, with no NUL or lone surrogate, and different for different texts. */
 export function storedKey(text: string): string {
   const escaped = JSON.stringify(text);
-  return escaped.length > 160 ? sha256(escaped) : escaped;
+  return escaped.length > 200 ? cut(escaped, KEPT) + sha256(escaped) : escaped;
 }

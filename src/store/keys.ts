@@ -98,6 +98,11 @@ export function checkUserName(user: string): void {
     throw new ConfigError(`Names that begin with "${ANONYMOUS}" are for callers without a key.`);
 }
 
+/** Callers without a key are one owner: their addresses change, and it is a thread's id that they keep secret. */
+export function sameOwner(a: string, b: string): boolean {
+  return a === b || (a.startsWith(ANONYMOUS) && b.startsWith(ANONYMOUS));
+}
+
 function idOf(key: string): string {
   return key.slice(0, 12);
 }

@@ -1,5 +1,6 @@
 import { stringify } from "../core/json.js";
 import type { PendingCall } from "../core/outcome.js";
+import type { UnknownCall } from "../guard/index.js";
 import { type Database, type Page, type Paging, pageOf, type Reader, type Transaction, where } from "./database.js";
 import { ID } from "./ids.js";
 import type { Queue } from "./queue.js";
@@ -37,7 +38,7 @@ export interface Approval extends ReviewBase {
 export interface UnknownWrite extends ReviewBase {
   readonly kind: "write";
   readonly status: (typeof WRITE_STATUSES)[number];
-  readonly call: { readonly callId: string; readonly tool: string; readonly args: unknown; readonly code: string };
+  readonly call: Omit<UnknownCall, "at">;
 }
 
 /** Something that waits for a person. Deciding it changes this row; the conversation's host then carries it out. */
@@ -134,6 +135,16 @@ export class Reviews {
 /** Shows a held run as queued again. */
 export function resume(tx: Transaction, runId: string | null): void {
   tx.run("UPDATE checkrein.runs SET status = 'queued' WHERE id = ? AND status = 'held'", runId);
+}
+
+/** For threads whose run is over: none of its held calls may run now, not even an approved one. */
+export function cancelApprovals(tx: Transaction, threadIds: readonly string[]): void {
+  if (threadIds.length === 0) return;
+  tx.run(
+    `UPDATE checkrein.reviews SET status = 'cancelled'
+     WHERE thread_id = ANY(?) AND applied = 0 AND kind = 'approval' AND status IN ('pending', 'approved')`,
+    threadIds,
+  );
 }
 
 /** What people have decided in these threads and no host has carried out yet, oldest first. */

@@ -56,6 +56,8 @@ export async function openSqlite(file: string): Promise<Database> {
     transaction: transaction as Database["transaction"],
     async close() {
       await transaction(() => {}).catch(() => {});
+      // After a clean stop the one file holds everything, so that copying it is a backup.
+      await tx.native("PRAGMA wal_checkpoint(TRUNCATE)").catch(() => {});
       for (const connection of new Set([reader, writer])) connection.close();
     },
   };

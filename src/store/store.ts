@@ -8,6 +8,7 @@ import { ledgerOn } from "./ledger.js";
 import { postgresQueue } from "./postgres-queue.js";
 import type { Queue } from "./queue.js";
 import { Reviews } from "./reviews.js";
+import { Runs } from "./runs.js";
 import { sqliteQueue } from "./sqlite-queue.js";
 
 /** Everything that the service and the gateway keep. It is not public. */
@@ -15,6 +16,7 @@ export class Store {
   readonly ledger: Ledger;
   readonly keys: Keys;
   readonly reviews: Reviews;
+  readonly runs: Runs;
   readonly committer: Committer;
   private opening: Promise<Queue> | undefined;
 
@@ -22,6 +24,7 @@ export class Store {
     this.ledger = ledgerOn(db);
     this.keys = new Keys(db);
     this.reviews = new Reviews(db, () => this.queue());
+    this.runs = new Runs(db, () => this.queue());
     this.committer = committer(db);
   }
 

@@ -30,7 +30,8 @@ export const MIGRATIONS = {
     CREATE TABLE checkrein.records (
       thread_id BYTEWISE NOT NULL, name BYTEWISE NOT NULL, body text NOT NULL, PRIMARY KEY (thread_id, name));
     CREATE TABLE checkrein.events (
-      thread_id BYTEWISE NOT NULL, seq bigint NOT NULL, run_id BYTEWISE NOT NULL, body text NOT NULL, PRIMARY KEY (thread_id, seq));
+      thread_id BYTEWISE NOT NULL, seq bigint NOT NULL, run_id BYTEWISE NOT NULL, body text NOT NULL,
+      answer_tool text, PRIMARY KEY (thread_id, seq));
 
     CREATE TABLE checkrein.runs (
       id BYTEWISE PRIMARY KEY, thread_id BYTEWISE NOT NULL, turn integer NOT NULL, agent BYTEWISE NOT NULL, user_name BYTEWISE NOT NULL,

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { Transaction } from "./database.js";
-import type { Queue } from "./queue.js";
+import type { NewJob, Queue } from "./queue.js";
 
 /** One conversation. Whatever changes its runs or reviews locks this row first. */
 export interface ThreadRow {
@@ -21,27 +21,35 @@ export interface ThreadRow {
   readonly updated_at: number;
 }
 
-/** The statuses of a run that has not ended. */
-export const OPEN = "('queued', 'running', 'held')";
-
 export async function lockThreads(tx: Transaction, ids: readonly string[]): Promise<Map<string, ThreadRow>> {
   if (ids.length === 0) return new Map();
   const rows = await tx.all<ThreadRow>("SELECT * FROM checkrein.threads WHERE id = ANY(?) ORDER BY id FOR UPDATE", ids);
   return new Map(rows.map((row) => [row.id, row]));
 }
 
-/** Sees to it that a worker looks at each of these locked threads after this transaction. */
-export async function wake(tx: Transaction, queue: Queue, threads: readonly ThreadRow[]): Promise<void> {
-  const idle = threads.filter(({ job_id }) => job_id === null);
-  for (const thread of idle) thread.job_id = randomUUID();
+/** Sees to it that a worker looks at each thread after this transaction: the `locked` ones, and those to be `created`. */
+export async function wake(
+  tx: Transaction,
+  queue: Queue,
+  locked: readonly ThreadRow[],
+  created: readonly ThreadRow[] = [],
+): Promise<void> {
+  const jobs: NewJob[] = [];
+  for (const thread of [...locked, ...created]) {
+    if (thread.job_id !== null) continue;
+    thread.job_id = randomUUID();
+    jobs.push({ id: thread.job_id, threadId: thread.id, agent: thread.agent });
+  }
+  const updated_at = Date.now();
+  tx.insert(
+    "threads",
+    created.map((thread) => ({ ...thread })),
+  );
   tx.update(
     "threads",
-    threads.map(({ id, job_id, turns }) => ({ id, job_id, turns, wanted: 1 })),
+    locked.map(({ id, job_id, turns }) => ({ id, job_id, turns, wanted: 1, updated_at })),
   );
-  await queue.add(
-    tx,
-    idle.map(({ id, agent, job_id }) => ({ id: job_id as string, threadId: id, agent })),
-  );
+  await queue.add(tx, jobs);
 }
 
 /** Deletes locked threads with all that belongs to them. Shared counters and tallies stay. */

@@ -1,0 +1,40 @@
+import { existsSync } from "node:fs";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { ConfigError } from "../core/errors.js";
+import { dialectOf } from "../store/connect.js";
+import { openStore, type Store } from "../store/store.js";
+
+export interface StoreOptions {
+  readonly db: string;
+}
+
+export function addStoreOption(command: Command): Command {
+  const db = new Option("--db <file or URL>", "a SQLite file or a postgres:// URL");
+  return command.addOption(db.env("CHECKREIN_DB").default("checkrein.db"));
+}
+
+/** Opens the store for one piece of work. Unless `create` is set, a mistyped path is an error and not an empty database. */
+export async function withStore(
+  { db }: StoreOptions,
+  work: (store: Store) => Promise<void>,
+  { create = false } = {},
+): Promise<void> {
+  if (!create && dialectOf(db) === "sqlite" && !existsSync(db)) {
+    throw new ConfigError(`There is no database at ${db}. Name it with --db or CHECKREIN_DB.`);
+  }
+  const store = await openStore(db);
+  try {
+    await work(store);
+  } finally {
+    await store.close();
+  }
+}
+
+/** A parser for a flag that takes a whole number in a range. */
+export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`;
+    throw new InvalidArgumentError(`Give a whole number ${range}.`);
+  };
+}

@@ -1,0 +1,55 @@
+import type { Api, Handlers } from "./handler.js";
+import { metricsText } from "./metrics.js";
+import { openApiDocument } from "./openapi.js";
+import { HttpProblem } from "./problems.js";
+import type { Role } from "./schemas.js";
+
+type Names = "health" | "metrics" | "openapi" | "signIn" | "me" | "listAgents";
+
+export function serviceHandlers(api: Api, requests: ReadonlyMap<string, number>): Handlers<Names> {
+  const { store, agents, settings } = api;
+  let document: object | undefined;
+  return {
+    async health() {
+      if (api.closing.aborted) throw new HttpProblem(503, "shutting_down", "This process is shutting down.");
+      await store.db.all("SELECT version FROM checkrein.versions");
+      return { status: "ok" };
+    },
+
+    metrics: async ({ c }) =>
+      c.body(await metricsText(store.db, requests), 200, {
+        "Content-Type": "text/plain; version=0.0.4; charset=utf-8",
+      }),
+
+    async openapi({ c }) {
+      document ??= openApiDocument(api.version);
+      return c.json(document);
+    },
+
+    async signIn({ body }) {
+      const signedIn = await store.keys.signIn(body.token);
+      if (signedIn) return signedIn;
+      const detail = "This sign-in link was already used or has expired. `checkrein keys create` makes a key.";
+      throw new HttpProblem(401, "bad_sign_in", detail);
+    },
+
+    me: async ({ caller }) => ({
+      user: caller.user,
+      role: caller.role as Role,
+      self_approval: settings.allowSelfApproval,
+    }),
+
+    async listAgents({ caller }) {
+      const all = [...agents.values()].map((agent) => ({
+        name: agent.name,
+        description: agent.description ?? null,
+        notice: agent.notice ?? null,
+        examples: [...(agent.examples ?? [])],
+        input: { min_length: agent.minLength, max_length: agent.maxLength },
+        max_turns: agent.guard.policy.budgets.turns,
+        public: settings.public.includes(agent.name),
+      }));
+      return { data: all.filter((agent) => agent.public || caller.role !== "anonymous") };
+    },
+  };
+}

@@ -1,0 +1,160 @@
+import type { TraceEvent } from "../core/events.js";
+import { stringify } from "../core/json.js";
+import type { StoredResult } from "./changes.js";
+import { type Database, type Page, type Paging, pageOf, type Transaction, where } from "./database.js";
+import { ID } from "./ids.js";
+import type { Queue } from "./queue.js";
+import { cancelApprovals, resume } from "./reviews.js";
+import { addTallies, ruleKey } from "./tallies.js";
+import { eraseThreads, lockThreads, type ThreadRow, wake } from "./threads.js";
+
+export interface RunRow {
+  readonly id: string;
+  readonly thread_id: string;
+  readonly turn: number;
+  readonly agent: string;
+  readonly user_name: string;
+  /** JSON, as are `result` and `policy`. */
+  readonly query: string;
+  readonly status: string;
+  /** 1 once the conversation holds its query. */
+  readonly started: number;
+  readonly result: string | null;
+  readonly policy: string | null;
+  readonly created_at: number;
+  readonly ended_at: number | null;
+}
+
+export interface OwnerFilter extends Paging {
+  readonly agent?: string | undefined;
+  readonly user?: string | undefined;
+}
+
+export interface RunFilter extends OwnerFilter {
+  readonly status?: string | undefined;
+  readonly rule?: string | undefined;
+  readonly thread_id?: string | undefined;
+}
+
+export interface StoredEvent {
+  readonly event: TraceEvent;
+  readonly answerTool: string | undefined;
+}
+
+/** A thread with its first query, as JSON. */
+export type TitledThread = ThreadRow & { readonly query: string };
+
+const THREADS = `SELECT t.*, (SELECT query FROM checkrein.runs WHERE thread_id = t.id ORDER BY id LIMIT 1) AS query
+  FROM checkrein.threads AS t`;
+
+export class Runs {
+  constructor(
+    private readonly db: Database,
+    private readonly queue: () => Promise<Queue>,
+  ) {}
+
+  async get(id: string): Promise<RunRow | undefined> {
+    return ID.test(id) ? (await this.db.all<RunRow>("SELECT * FROM checkrein.runs WHERE id = ?", id))[0] : undefined;
+  }
+
+  /** Newest first. */
+  async list({ limit, cursor, agent, user, status, rule, thread_id }: RunFilter): Promise<Page<RunRow>> {
+    const [from, order] =
+      rule === undefined
+        ? ["checkrein.runs", "id"]
+        : ["checkrein.run_rules JOIN checkrein.runs ON id = run_id", "run_id"];
+    const [clause, ...values] = where({
+      "rule = ?": rule === undefined ? undefined : ruleKey(rule),
+      "thread_id = ?": thread_id,
+      "agent = ?": agent,
+      "user_name = ?": user,
+      "status = ?": status,
+      [`${order} < ?`]: cursor,
+    });
+    const sql = `SELECT * FROM ${from} ${clause} ORDER BY ${order} DESC LIMIT ?`;
+    return pageOf(await this.db.all<RunRow>(sql, ...values, limit + 1), limit, ({ id }) => id);
+  }
+
+  /** A run's events after `seq`, in order. `withEarlier` adds those of the thread's runs before it. */
+  async events(run: RunRow, seq: number, limit: number, withEarlier = false): Promise<StoredEvent[]> {
+    const runs = withEarlier ? "IN (SELECT id FROM checkrein.runs WHERE thread_id = e.thread_id AND turn <= ?)" : "= ?";
+    const rows = await this.db.all<{ body: string; answer_tool: string | null }>(
+      `SELECT body, answer_tool FROM checkrein.events AS e WHERE thread_id = ? AND seq > ? AND run_id ${runs} ORDER BY seq LIMIT ?`,
+      run.thread_id,
+      seq,
+      withEarlier ? run.turn : run.id,
+      limit,
+    );
+    return rows.map((row) => ({
+      event: JSON.parse(row.body),
+      answerTool: JSON.parse(row.answer_tool ?? "null") ?? undefined,
+    }));
+  }
+
+  /** For each of these runs that exists, a text that changes whenever it has news. */
+  async marks(ids: readonly string[]): Promise<Map<string, string>> {
+    const rows = await this.db.all<{ id: string; status: string; revision: number }>(
+      "SELECT r.id, status, revision FROM checkrein.runs AS r JOIN checkrein.threads AS t ON t.id = thread_id WHERE r.id = ANY(?)",
+      ids,
+    );
+    return new Map(rows.map(({ id, status, revision }) => [id, `${status} ${revision}`]));
+  }
+
+  /** Ends a run that has not begun, and asks a worker to end any other. False if it has already ended. */
+  async cancel({ id, thread_id }: RunRow, by: string): Promise<boolean> {
+    const queue = await this.queue();
+    return this.db.transaction(async (tx) => {
+      const thread = (await lockThreads(tx, [thread_id])).get(thread_id);
+      const [run] = await tx.all<RunRow>("SELECT * FROM checkrein.runs WHERE id = ? AND ended_at IS NULL", id);
+      if (!thread || !run) return false;
+      if (run.status === "queued" && !run.started) {
+        endRun(tx, run, "aborted", { reason: "The run was cancelled before it began." });
+        return true;
+      }
+      tx.update("threads", [{ id: thread_id, cancelled_run: id, cancelled_by: by }]);
+      cancelApprovals(tx, [thread_id]);
+      resume(tx, id);
+      await wake(tx, queue, [thread]);
+      return true;
+    });
+  }
+
+  async thread(id: string): Promise<TitledThread | undefined> {
+    if (!ID.test(id)) return undefined;
+    return (await this.db.all<TitledThread>(`${THREADS} WHERE id = ? AND identity IS NULL`, id))[0];
+  }
+
+  /** Newest first. */
+  async threads({ limit, cursor, agent, user }: OwnerFilter): Promise<Page<TitledThread>> {
+    const [clause, ...values] = where({
+      "identity IS NULL AND id < ?": cursor ?? "~",
+      "agent = ?": agent,
+      "user_name = ?": user,
+    });
+    const rows = await this.db.all<TitledThread>(`${THREADS} ${clause} ORDER BY id DESC LIMIT ?`, ...values, limit + 1);
+    return pageOf(rows, limit, ({ id }) => id);
+  }
+
+  /** Deletes those of these threads in which nothing is open and nothing has happened since `before`. */
+  deleteThreads(ids: readonly string[], { before = Number.POSITIVE_INFINITY, dryRun = false } = {}): Promise<string[]> {
+    return this.db.transaction(async (tx) => {
+      const threads = await lockThreads(tx, ids);
+      const busy = await tx.all<{ thread_id: string }>(
+        `SELECT thread_id FROM checkrein.runs WHERE thread_id = ANY(?) AND ended_at IS NULL UNION
+         SELECT thread_id FROM checkrein.reviews WHERE thread_id = ANY(?) AND applied = 0 AND kind = 'write'`,
+        ids,
+        ids,
+      );
+      for (const { thread_id } of busy) threads.delete(thread_id);
+      const idle = [...threads.values()].filter(({ updated_at }) => updated_at < before).map(({ id }) => id);
+      if (!dryRun) eraseThreads(tx, idle);
+      return idle;
+    });
+  }
+}
+
+/** Ends a run that the loop has not ended itself. */
+export function endRun(tx: Transaction, run: RunRow, status: string, result: Partial<StoredResult>): void {
+  tx.update("runs", [{ id: run.id, status, result: stringify(result), ended_at: Date.now() }]);
+  addTallies(tx, [{ kind: "runs", subject: run.agent, at: 0, name: status, amount: 1 }]);
+}
