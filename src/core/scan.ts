@@ -46,8 +46,32 @@ export function parseStrict(text: string, limits: JsonLimits): Parsed {
   } catch (thrown) {
     return { error: `${visible(clip(messageOf(thrown), 160))}. Send one complete JSON object and nothing else.` };
   }
-  const error = LONE_SURROGATE.test(text) ? HALF_A_CHARACTER : scan(text, limits.maxDepth);
+  if (LONE_SURROGATE.test(text)) return { error: HALF_A_CHARACTER };
+  // When every colon that could follow a key has its member, no key was repeated, and most texts need no scan.
+  if (!text.includes("\\u") && countMembers(value, Math.min(limits.maxDepth, 64)) === countColons(text))
+    return { value };
+  const error = scan(text, limits.maxDepth);
   return error === undefined ? { value } : { error };
+}
+
+/** The members of all objects in a value, or NaN if its depth or a large number calls for a closer look. */
+function countMembers(value: unknown, levels: number): number {
+  if (typeof value === "number") return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? 0 : Number.NaN;
+  if (typeof value !== "object" || value === null) return 0;
+  if (levels < 1) return Number.NaN;
+  const members = Array.isArray(value) ? value : Object.values(value);
+  let count = members === value ? 0 : members.length;
+  for (const member of members) if (typeof member !== "string") count += countMembers(member, levels - 1);
+  return count;
+}
+
+function countColons(text: string): number {
+  let count = 0;
+  for (let at = text.indexOf(":"); at >= 0; at = text.indexOf(":", at + 1)) {
+    const before = text.charCodeAt(at - 1);
+    if (before === QUOTE || before <= 0x20) count += 1;
+  }
+  return count;
 }
 
 /** Finds what `JSON.parse` passes over in silence. The text is known to be well formed. */

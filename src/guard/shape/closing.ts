@@ -1,6 +1,6 @@
 import { isObject } from "../../core/json.js";
 import { applying } from "./branches.js";
-import { type Accepts, expand, memberAt, membersOf, type Node, possibleParts, stepsOf } from "./node.js";
+import { type Accepts, expand, hasParts, memberAt, membersOf, type Node, possibleParts, stepsOf } from "./node.js";
 import type { Problems, Step } from "./problems.js";
 
 /**
@@ -8,8 +8,21 @@ import type { Problems, Step } from "./problems.js";
  * as it is, so it can only add refusals: closing a schema under `not`, `if` or `oneOf` could turn a refusal around.
  */
 export function findUndeclared(root: Node, value: unknown, accepts: Accepts, problems: Problems): void {
+  if (isPlainlyDeclared(root, value)) return;
   const roots = [root];
   walk(roots, roots, value, [], accepts, problems);
+}
+
+/** The usual case, settled without allocating: no node has branches, and every key is among its `properties`. */
+function isPlainlyDeclared(node: Node | undefined, value: unknown): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  if (!node || hasParts(node) || node.patternProperties || node.prefixItems) return false;
+  if (Array.isArray(value)) return value.every((item) => isPlainlyDeclared(node.items, item));
+  for (const key in value) {
+    const member = node.properties?.[key];
+    if (!member || !isPlainlyDeclared(member, memberAt(value, key))) return false;
+  }
+  return true;
 }
 
 /** `possible` nodes, from every branch, declare keys. `actual` ones, from the branches taken, open or close the object. */

@@ -1,9 +1,9 @@
 import type { ErrorObject } from "ajv";
 import { isObject, type Json } from "../../core/json.js";
-import { clip, lengthOf, listOf, quote } from "../../core/text.js";
+import { clip, lengthOf, quote } from "../../core/text.js";
 import { aimedAt, outcomeOf, unevaluated } from "./branches.js";
 import { expand, fixedParts, Memo, memberAt, membersOf, type Node, stepsOf, typeAllows } from "./node.js";
-import { describe, type Problems, pathText, type Step } from "./problems.js";
+import { describe, type Problems, pathText, type Step, shortList } from "./problems.js";
 import { containsEnough, firstRepeat, type Validator } from "./validator.js";
 
 /** Says why a node refuses a value. It only words a verdict that the validator has already given. */
@@ -107,7 +107,7 @@ function mismatch(kind: string | undefined, sent: string): string {
 
 /** What a node takes, in a few words, if it says. */
 function expected(node: Node, depth = 0): string | undefined {
-  if (node.enum) return `${node.enum.length > 1 ? "one of " : ""}${listOf(node.enum.map(literal))}`;
+  if (node.enum) return `${node.enum.length > 1 ? "one of " : ""}${shortList(node.enum.map(literal))}`;
   if (node.type) {
     const kinds = node.type.map((type) => (type === "null" ? type : `${/^[aio]/.test(type) ? "an" : "a"} ${type}`));
     const pattern = node.pattern === undefined ? "" : ` matching /${clip(node.pattern, 200)}/`;

@@ -50,24 +50,34 @@ export function prepareTool(tool: Tool): PreparedTool {
   const output = outputSchema == null || ownOutput ? undefined : loadSchema(outputSchema, `${label} output`, problems);
   if (!input || problems.length > 0) throw new ConfigError(problems);
 
-  let signature: ToolSignature | undefined;
+  // Converting a library's schema is slow, so it waits until a policy asks.
+  const args = once(() => (input.standard ? (sideOf(input.standard, "output") ?? { type: "object" }) : input.json));
+  // A result is passed on as the tool gave it, which is the input side of its schema.
+  const result = once(() => (ownOutput ? sideOf(ownOutput, "input") : output?.json));
   return {
     spec: { name, description: description ?? "", input: input.json },
-    // Converting a library's schema is slow, and only a policy needs this.
-    get signature() {
-      signature ??= {
-        name,
-        args: input.standard ? (sideOf(input.standard, "output") ?? { type: "object" }) : input.json,
-        // A result is passed on as the tool gave it, which is the input side of its schema.
-        output: ownOutput ? sideOf(ownOutput, "input") : output?.json,
-      };
-      return signature;
+    signature: {
+      name,
+      get args() {
+        return args();
+      },
+      get output() {
+        return result();
+      },
     },
     warnings: () => [...input.warnings(), ...(output?.warnings() ?? [])],
     checkArgs: (value, options) => checkArgs(input, value, options),
     checkResult: ownOutput
-      ? (result) => checkStandardResult(ownOutput, result)
-      : output && ((result) => checkJsonResult(output, result)),
+      ? (value) => checkStandardResult(ownOutput, value)
+      : output && ((value) => checkJsonResult(output, value)),
+  };
+}
+
+function once<T>(compute: () => T): () => T {
+  let computed: [T] | undefined;
+  return () => {
+    computed ??= [compute()];
+    return computed[0];
   };
 }
 
@@ -103,7 +113,9 @@ function checkArgs(schema: LoadedSchema, sent: Json, options: ShapeOptions): May
   if (!standard) return fixes ? { args: value, fixes } : { args: value };
 
   // Only now, so that a library's backtracking patterns and its refinements never see what the schema refuses.
-  return after(validateStandard(standard, value, problems), (validated) => {
+  // zod builds a new value; other libraries may write into the one that they are given.
+  const input = standard["~standard"].vendor === "zod" ? value : structuredClone(value);
+  return after(validateStandard(standard, input, problems), (validated) => {
     if (!validated) return { problems: problems.list ?? [] };
     return fixes ? { args: validated.value, fixes } : { args: validated.value };
   });

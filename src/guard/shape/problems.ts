@@ -31,6 +31,16 @@ export function describe(value: unknown, path: readonly Step[] = []): string {
   return isObject(value) ? "an object" : String(value);
 }
 
+/** As many names as leave room for the rest of a message. */
+export function shortList(names: readonly string[]): string {
+  let length = 0;
+  const fitting = names.findIndex((name) => {
+    length += name.length + 2;
+    return length > MAX_MESSAGE - 200;
+  });
+  return listOf(names, fitting < 0 ? names.length : Math.max(1, fitting));
+}
+
 /** The problems of one value, bounded in number and length. A search for more stops once it is `full`. */
 export class Problems {
   private found: Problem[] | undefined;
@@ -64,7 +74,7 @@ export class Problems {
     const hint = meant === undefined ? "" : ` Did you mean ${quote(meant)}?`;
     this.add(
       path,
-      `is not a known key.${hint} ${valid.length ? `Valid keys: ${listOf(valid)}.` : "Send no keys here."}`,
+      `is not a known key.${hint} ${valid.length ? `Valid keys: ${shortList(valid)}.` : "Send no keys here."}`,
     );
   }
 }

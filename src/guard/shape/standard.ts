@@ -8,10 +8,26 @@ export function isStandard(schema: unknown): schema is StandardSchema {
 
 /** How each library is told to leave untyped what JSON Schema cannot say, such as a transform or a `Date`. */
 const LENIENT: Record<string, object> = {
-  zod: { unrepresentable: "any" },
+  zod: { unrepresentable: "any", override: dropFlaggedPatterns },
   valibot: { errorMode: "ignore" },
   arktype: { fallback: ({ base }: { base: unknown }) => base },
 };
+
+interface ZodConversion {
+  readonly zodSchema: { readonly _zod: { readonly def: { readonly checks?: readonly ZodCheck[] } } };
+  readonly jsonSchema: { pattern?: string; allOf?: { pattern?: string }[] };
+}
+type ZodCheck = { readonly _zod: { readonly def: { readonly pattern?: RegExp } } };
+
+/** zod writes `/^abc$/i` without its flag, and that pattern would refuse "ABC". zod itself still enforces it. */
+function dropFlaggedPatterns({ zodSchema, jsonSchema }: ZodConversion): void {
+  for (const check of zodSchema._zod.def.checks ?? []) {
+    const { pattern } = check._zod.def;
+    if (!pattern || !/[imsv]/.test(pattern.flags)) continue;
+    for (const part of [jsonSchema, ...(jsonSchema.allOf ?? [])])
+      if (part.pattern === pattern.source) delete part.pattern;
+  }
+}
 
 /** One side of a Standard Schema as JSON Schema. Throws what the library throws. */
 export function jsonSchemaOf(schema: StandardSchema, side: "input" | "output"): JsonSchema | undefined {
