@@ -5,7 +5,11 @@ export class EvaluationError extends Error {
   readonly lacks: "now" | "context" | undefined;
 
   constructor(message: string, lacks?: "now" | "context") {
+    // It is an everyday outcome, as when `failed_when` meets a good result, and a stack would be most of its cost.
+    const { stackTraceLimit } = Error;
+    Reflect.set(Error, "stackTraceLimit", 0);
     super(message);
+    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
     this.lacks = lacks;
   }
 }

@@ -3,7 +3,7 @@ import type { ToolSignature } from "../../core/tool.js";
 import { keyMismatch, NoEntry } from "../cel/access.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import type { Source } from "../cel/syntax.js";
-import { ANY, dyn, STRING, type Type } from "../cel/type.js";
+import { ANY, dyn, type Type } from "../cel/type.js";
 import { DEFAULT_TIMEOUT_MS } from "../defaults.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { broken } from "../read/expression-field.js";
@@ -58,9 +58,7 @@ export class ToolBinder {
     signature: ToolSignature | undefined,
   ) {
     this.args = signature ? typeOfSchema(signature.args, entry.settings.extra_keys === "allow") : dyn;
-    const output = signature?.output ? typeOfSchema(signature.output) : dyn;
-    // A result that is JSON text is parsed first, and its schema says nothing of what is inside.
-    this.output = output.kinds === STRING ? dyn : output;
+    this.output = signature?.output ? typeOfSchema(signature.output) : dyn;
     this.names = new Names(binding, entry, new Map([["args", argsVariable(this.args)]]), entry.locals);
   }
 
