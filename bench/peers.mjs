@@ -109,7 +109,9 @@ export function openAiAgents(steps) {
 export function langChain(steps) {
   const next = script(steps);
   class Instant extends BaseChatModel {
-    _llmType = () => "instant";
+    _llmType() {
+      return "instant";
+    }
     bindTools = () => this;
     async _generate() {
       const { id, text } = next();

@@ -20,7 +20,7 @@ export const ORDER = { id: "A1", total: 1e12, method: "card", status: "delivered
 export const refundText = (n) =>
   JSON.stringify({
     order_id: "A1",
-    amount: 1 + (n % 40_000) / 100,
+    amount: (100 + (n % 40_000)) / 100,
     currency: "USD",
     method: "card",
     reason: "It arrived broken.",

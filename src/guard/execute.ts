@@ -1,5 +1,5 @@
 import { messageOf } from "../core/errors.js";
-import type { JsonObject, MaybePromise } from "../core/json.js";
+import type { JsonObject } from "../core/json.js";
 import { redactSecrets } from "../core/redact.js";
 import { clip } from "../core/text.js";
 import type { ToolContext } from "../core/tool.js";
@@ -8,7 +8,7 @@ import type { AllowedCall, Call } from "./call.js";
 import type { ConversationState } from "./state.js";
 
 /** The signal and the key cost as much as all the checks together, so they are made only for a tool that reads them. */
-class Attempt implements ToolContext {
+class CallContext implements ToolContext {
   readonly context: JsonObject;
   readonly #call: Call;
   readonly #conversationId: string;
@@ -20,9 +20,9 @@ class Attempt implements ToolContext {
     this.#conversationId = state.id;
   }
 
-  static stop(attempt: Attempt, reason: unknown): void {
-    attempt.#controller ??= new AbortController();
-    attempt.#controller.abort(reason);
+  static stop(context: CallContext, reason: unknown): void {
+    context.#controller ??= new AbortController();
+    context.#controller.abort(reason);
   }
 
   get signal(): AbortSignal {
@@ -35,34 +35,53 @@ class Attempt implements ToolContext {
   }
 }
 
-/** Runs the tool within its time, again for a read that may retry. Never rejects. */
-export function execute(
-  state: ConversationState,
-  allowed: AllowedCall,
-  retries: number,
-): MaybePromise<Ending<unknown>> {
-  const { call, tool } = allowed;
-  const attempt = new Attempt(state, call);
-  const recover = (ending: Ending<unknown>): MaybePromise<Ending<unknown>> => {
+/** One run of a tool. */
+export class Execution {
+  /** Set as soon as the tool has returned. */
+  returned: Ending<unknown> | undefined;
+  readonly #work: Promise<unknown> | undefined;
+  readonly #context: CallContext;
+
+  /** Starts the tool. */
+  constructor(
+    private readonly state: ConversationState,
+    private readonly allowed: AllowedCall,
+  ) {
+    const { call, tool } = allowed;
+    const context = new CallContext(state, call);
+    this.#context = context;
+    try {
+      const value = call.execute ? call.execute(call.args, context) : tool.definition.execute(call.args, context);
+      if (isThenable(value)) this.#work = Promise.resolve(value);
+      else this.#return(value);
+    } catch (error) {
+      this.#work = Promise.reject(error);
+    }
+    this.#work?.then((value) => this.#return(value), ignore);
+  }
+
+  /** Waits within the tool's time, and runs it again if it may retry. Never rejects. */
+  async ending(retries: number): Promise<Ending<unknown>> {
+    const { call, tool } = this.allowed;
+    const ending = this.returned ?? (await waitFor(this.#work, tool.policy.timeoutMs, call.signal));
     if (ending.kind === "returned") return ending;
     if (ending.kind === "threw") {
       call.note(`The tool threw: ${clip(redactSecrets(messageOf(ending.error)), 2000)}`);
     } else if (ending.kind === "timeout") {
       call.note(`The tool gave no result in ${tool.policy.timeoutMs} ms.`);
-      Attempt.stop(attempt, new DOMException("The tool timed out.", "TimeoutError"));
+      CallContext.stop(this.#context, new DOMException("The tool timed out.", "TimeoutError"));
     } else {
-      Attempt.stop(attempt, call.signal?.reason);
+      CallContext.stop(this.#context, call.signal?.reason);
     }
     if (retries === 0 || call.signal?.aborted) return ending;
     call.note("It was tried again.");
-    return execute(state, allowed, retries - 1);
-  };
-  try {
-    const value = call.execute ? call.execute(call.args, attempt) : tool.definition.execute(call.args, attempt);
-    return isThenable(value)
-      ? waitFor(value, tool.policy.timeoutMs, call.signal).then(recover)
-      : { kind: "returned", value };
-  } catch (error) {
-    return recover({ kind: "threw", error });
+    return new Execution(this.state, this.allowed).ending(retries - 1);
+  }
+
+  #return(value: unknown): void {
+    this.returned = { kind: "returned", value };
   }
 }
+
+/** `ending` deals with a rejection. */
+function ignore(): void {}

@@ -13,21 +13,23 @@ import type { ConversationState, Reservation } from "./state.js";
 interface Line {
   readonly limit: Limit;
   readonly charge?: Charge;
+  /** Of the conversation's own counter. The ledger reads the rest. */
+  readonly reading?: Reading | undefined;
   readonly error?: unknown;
 }
 
+const NONE: readonly never[] = [];
 const keyPrefixes = new WeakMap<Limit, string>();
 
 /** What one call would add to each of its limits. */
 export class Bill implements Reservation {
-  readonly run: Charge[] = [];
-  readonly conversation: Charge[] = [];
-  readonly all: Charge[] = [];
+  run: readonly Charge[] = NONE;
+  conversation: readonly Charge[] = NONE;
+  all: readonly Charge[] = NONE;
   readonly runNumber: number;
   /** False once something is known to refuse the call, so that the ledger is only read. */
   payable = true;
-  readonly #lines: Line[] = [];
-  readonly #readings = new Map<Charge, Reading>();
+  readonly #lines: readonly Line[];
 
   constructor(
     policyName: string,
@@ -37,28 +39,19 @@ export class Bill implements Reservation {
     readonly at: number,
   ) {
     this.runNumber = state.run;
-    for (const limit of limits) {
-      try {
-        const charge = chargeOf(policyName, limit, review);
-        this.#lines.push(charge ? { limit, charge } : { limit });
-        if (charge) this.#enter(limit, charge, state);
-      } catch (error) {
-        this.#lines.push({ limit, error });
-        if (!limit.shadow) this.payable = false;
-      }
-    }
+    this.#lines = limits.length === 0 ? NONE : limits.map((limit) => this.#enter(policyName, limit, state));
   }
 
   /** Tells the review how each limit fared, in the policy's order, given the ledger's readings of `all`. */
   report(shared: readonly Reading[] | undefined): void {
     let next = 0;
-    for (const { limit, charge, error } of this.#lines) {
+    for (const { limit, charge, reading: own, error } of this.#lines) {
       if (!charge) {
         if (error) this.review.errored(limit, error);
         else this.review.passed(limit, "skipped");
         continue;
       }
-      const reading = limit.across === "all" ? shared?.[next++] : this.#readings.get(charge);
+      const reading = limit.across === "all" ? shared?.[next++] : own;
       if (typeof reading?.over !== "boolean")
         this.review.errored(limit, new EvaluationError("the ledger is out of reach."));
       else if (!reading.over) this.review.passed(limit, "pass");
@@ -69,18 +62,25 @@ export class Bill implements Reservation {
   /** What can come back after the call has run. Its counts never do. */
   sums(): Reservation {
     const summed = new Set(this.#lines.flatMap(({ limit, charge }) => (limit.sum ? [charge] : [])));
-    const only = (charges: Charge[]): Charge[] => charges.filter((charge) => summed.has(charge));
+    const only = (charges: readonly Charge[]): Charge[] => charges.filter((charge) => summed.has(charge));
     const { at, runNumber } = this;
     return { at, runNumber, run: only(this.run), conversation: only(this.conversation), all: only(this.all) };
   }
 
-  #enter(limit: Limit, charge: Charge, state: ConversationState): void {
-    this[limit.across].push(charge);
-    if (limit.across === "all") return;
-    const counters = limit.across === "run" ? state.runCounters : state.counters;
-    const reading = readCounter(counters.get(charge.key), charge, this.at);
-    this.#readings.set(charge, reading);
-    if (reading.over && charge.enforce) this.payable = false;
+  #enter(policyName: string, limit: Limit, state: ConversationState): Line {
+    try {
+      const charge = chargeOf(policyName, limit, this.review);
+      if (!charge) return { limit };
+      const { across } = limit;
+      this[across] = this[across] === NONE ? [charge] : [...this[across], charge];
+      const counters = across === "run" ? state.runCounters : state.counters;
+      const reading = across === "all" ? undefined : readCounter(counters.get(charge.key), charge, this.at);
+      if (reading?.over && charge.enforce) this.payable = false;
+      return { limit, charge, reading };
+    } catch (error) {
+      if (!limit.shadow) this.payable = false;
+      return { limit, error };
+    }
   }
 
   #over(limit: Limit, { amount, max }: Charge, { used }: Reading): void {

@@ -15,7 +15,7 @@ import {
   STORE_ERROR,
 } from "./call.js";
 import { decide } from "./decide.js";
-import { execute } from "./execute.js";
+import { Execution } from "./execute.js";
 import { denied, finish, hold } from "./finish.js";
 import { giveBack } from "./limits.js";
 import { absorb, classify } from "./result.js";
@@ -43,8 +43,11 @@ export async function perform(runtime: Runtime, call: Call, inTurn = false): Pro
     begin(runtime, decision);
     shared = !write && !inTurn;
     if (shared) queue.share();
-    const running = execute(state, decision, write ? 0 : tool.policy.retry);
-    const classified = classify(decision, isThenable(running) ? await running : running);
+    const execution = new Execution(state, decision);
+    // A tool that answers at once needs no timer.
+    if (!execution.returned) await undefined;
+    const ending = execution.returned ?? (await execution.ending(write ? 0 : tool.policy.retry));
+    const classified = classify(decision, ending);
     const outcome = isThenable(classified) ? await classified : classified;
 
     if (write) endWrite(runtime, call);
