@@ -75,3 +75,8 @@ test("a long list of valid values does not crowd out what was sent", () => {
   const schema = object({ v: { enum: Array.from({ length: 300 }, (_, n) => `a_rather_long_value_${n}`) } });
   expect(messages(schema, { v: "other" })[0]).toMatch(/ and \d+ more, but got the string "other"\.$/);
 });
+
+test("a text over maxLength never reaches a pattern that backtracks", () => {
+  const schema = object({ v: { pattern: "^(?=a)(a+)+$", maxLength: 8 } });
+  expect(messages(schema, { v: `${"a".repeat(26)}!` })).toEqual(["v must have at most 8 characters, not 27."]);
+});

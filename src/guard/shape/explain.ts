@@ -25,7 +25,10 @@ class Explainer {
     this.explained.get(node, JSON.stringify(path), () => {
       if (node.never) this.problems.add(path, "is not allowed here. Leave it out.");
       else if (!typeAllows(node, value)) this.problems.add(path, mismatch(expected(node), describe(value, path)));
-      else {
+      else if (typeof value === "string" && lengthOf(value) > (node.maxLength ?? Infinity)) {
+        // The length limit is what keeps a long text from a pattern that backtracks.
+        this.problems.add(path, wording("maxLength", node, value, ""));
+      } else {
         for (const error of this.validator.ownErrors(node, value)) this.ownError(error, node, value, path);
         this.members(node, value, path);
         this.parts(node, value, path);

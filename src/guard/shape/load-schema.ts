@@ -59,7 +59,9 @@ function isPlain(value: unknown): boolean {
 
 /** Written as JSON, a zod schema or a `RegExp` would become unknown keywords, which check nothing. */
 function plainOnly(key: string, value: unknown): unknown {
-  if (key === "" || !(isStandard(value) || value instanceof RegExp)) return value;
+  // What `z.toJSONSchema` gives is plain JSON Schema, with a hidden `~standard`.
+  const library = isStandard(value) && (!isPlain(value) || Object.keys(value).includes("~standard"));
+  if (key === "" || !(library || value instanceof RegExp)) return value;
   throw new Error(
     value instanceof RegExp
       ? `${quote(key)} is a RegExp. Give its source as a string`

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { z } from "zod";
 import { deepFreeze } from "../../core/json.js";
 import { check, messages, passes, prepare, STRICT } from "./shape.fixture.js";
@@ -51,10 +51,12 @@ test("a refinement is enforced, and its message has a path", () => {
   expect(messages(input, { l: new Array(10_000).fill(13) })).toHaveLength(21);
 });
 
-test("an asynchronous refinement is awaited", async () => {
-  const input = z.object({ n: z.number().refine(async (n) => n > 0) });
+test("an asynchronous refinement is awaited, and runs once", async () => {
+  const positive = vi.fn(async (n) => n > 0);
+  const input = z.object({ n: z.number().refine(positive, "too small") });
   expect(await check(input, { n: 1 })).toEqual({ args: { n: 1 } });
-  expect((await check(input, { n: 0 })).problems).toHaveLength(1);
+  expect(await check(input, { n: 0 })).toEqual({ problems: [{ message: "n: too small", path: "n" }] });
+  expect(positive).toHaveBeenCalledTimes(2);
 });
 
 const fail = () => {
@@ -66,6 +68,9 @@ const custom = (validate) => ({
 
 test.each([
   ["a refinement that throws", z.object({}).refine(fail)],
+  // A rejection that nobody handles fails the whole test run.
+  ["a refinement that rejects", z.object({}).refine(async () => fail())],
+  ["a transform that rejects", z.object({}).transform(async () => fail())],
   ["a validator that throws", custom(fail)],
   ["a validator that rejects", custom(async () => fail())],
   ["a validator that gives nothing", custom(() => undefined)],
@@ -128,6 +133,11 @@ test("every string format of zod loads and accepts its own values", () => {
 test("a result may hold what JSON Schema cannot say, and extra keys", () => {
   const { checkResult, signature } = prepare({}, z.object({ id: z.string(), at: z.date() }));
   expect(checkResult({ id: "a", at: new Date(), more: 1 })).toBeUndefined();
-  expect(checkResult({ id: 1, at: new Date() })).toMatch(/^id: /);
+  expect(checkResult({ id: 1, at: new Date() })).toMatch(/^id: .*expected string/);
   expect(signature.output.properties).toEqual({ id: { type: "string" }, at: {} });
+});
+
+test("JSON Schema made by zod can be part of a plain schema", () => {
+  const input = { type: "object", properties: { n: z.toJSONSchema(z.number()) } };
+  expect([passes(input, { n: 1 }), passes(input, { n: "" })]).toEqual([true, false]);
 });

@@ -1,6 +1,7 @@
 import type { JsonSchema, MaybePromise } from "../../core/json.js";
 import type { StandardIssue, StandardResult, StandardSchema } from "../../core/tool.js";
 import type { Problems } from "./problems.js";
+import { dropFlaggedPatterns, validateZod } from "./zod.js";
 
 export function isStandard(schema: unknown): schema is StandardSchema {
   return (typeof schema === "object" || typeof schema === "function") && schema !== null && "~standard" in schema;
@@ -12,22 +13,6 @@ const LENIENT: Record<string, object> = {
   valibot: { errorMode: "ignore" },
   arktype: { fallback: ({ base }: { base: unknown }) => base },
 };
-
-interface ZodConversion {
-  readonly zodSchema: { readonly _zod: { readonly def: { readonly checks?: readonly ZodCheck[] } } };
-  readonly jsonSchema: { pattern?: string; allOf?: { pattern?: string }[] };
-}
-type ZodCheck = { readonly _zod: { readonly def: { readonly pattern?: RegExp } } };
-
-/** zod writes `/^abc$/i` without its flag, and that pattern would refuse "ABC". zod itself still enforces it. */
-function dropFlaggedPatterns({ zodSchema, jsonSchema }: ZodConversion): void {
-  for (const check of zodSchema._zod.def.checks ?? []) {
-    const { pattern } = check._zod.def;
-    if (!pattern || !/[imsv]/.test(pattern.flags)) continue;
-    for (const part of [jsonSchema, ...(jsonSchema.allOf ?? [])])
-      if (part.pattern === pattern.source) delete part.pattern;
-  }
-}
 
 /** One side of a Standard Schema as JSON Schema. Throws what the library throws. */
 export function jsonSchemaOf(schema: StandardSchema, side: "input" | "output"): JsonSchema | undefined {
@@ -52,7 +37,7 @@ export function validateStandard(
     return undefined;
   };
   try {
-    const result = schema["~standard"].validate(value);
+    const result = validateZod(schema, value) ?? schema["~standard"].validate(value);
     return "then" in result ? Promise.resolve(result).then(settle).catch(broke) : settle(result);
   } catch {
     return broke();
