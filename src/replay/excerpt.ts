@@ -1,3 +1,5 @@
+import { holdsSecret, REDACTED } from "../core/find-secrets.js";
+import type { Seen } from "../core/outcome.js";
 import { redactSecrets } from "../core/redact.js";
 import { cut } from "../core/text.js";
 
@@ -8,6 +10,11 @@ const LOOK_AHEAD = 2000;
 export function excerpt(text: string, max: number): string {
   const end = cut(text, max).length;
   return `${redactSecrets(text.slice(0, end + LOOK_AHEAD), end)}${end < text.length ? "…" : ""}`;
+}
+
+/** A value that is a secret only by the name that it was read under, such as `args.password`. */
+export function withoutSecret({ expression, value }: Seen): Seen {
+  return { expression, value: holdsSecret(expression, value) ? REDACTED : value };
 }
 
 export function figure(count: number): string {

@@ -15,14 +15,24 @@ describe("what real packages write", () => {
     { blocks: [{ text: "Done." }] },
   ];
   const tools = Object.fromEntries(
-    TOOLS.map(({ name, input }) => [name, { inputSchema: jsonSchema(input), execute: () => ({ total: 100 }) }]),
+    TOOLS.map(({ name, input }) => [
+      name,
+      { inputSchema: jsonSchema(input), strict: false, execute: () => ({ total: 100 }) },
+    ]),
   );
 
   test.each(packages(/v3/))("$name: the request, the model messages and the UI messages agree", async (provider) => {
     const { url, requests } = await loopback(turns);
     const model = provider.create({ baseURL: url, apiKey: "test-key" });
     const providerOptions = { openai: { store: false } };
-    const result = streamText({ model, tools, prompt: "Refund A.", stopWhen: stepCountIs(5), maxOutputTokens: 100, providerOptions });
+    const result = streamText({
+      model,
+      tools,
+      prompt: "Refund A.",
+      stopWhen: stepCountIs(5),
+      maxOutputTokens: 100,
+      providerOptions,
+    });
     let ui: unknown;
     const onFinish = ({ messages }) => {
       ui = messages;
@@ -46,7 +56,10 @@ describe("containers", () => {
     ["a list of conversations", (id) => JSON.stringify([{ id, messages }])],
     ["a list of lists", () => JSON.stringify([messages], null, 1)],
     ["an object around conversations", (id) => lines({ conversations: [{ id, messages }] })],
-    ["a request beside its response", () => lines({ request: { messages: sent }, response: { choices: [{ message: last }] } })],
+    [
+      "a request beside its response",
+      () => lines({ request: { messages: sent }, response: { choices: [{ message: last }] } }),
+    ],
     ["a batch line", (id) => lines({ custom_id: id, body: { messages } })],
     ["a message on each line", (id) => lines(...messages.map((message) => ({ session_id: id, message })))],
   ])("%s keeps conversations apart", async (_, write) => {
@@ -61,7 +74,8 @@ describe("containers", () => {
   });
 
   test("a Responses request with text as its input keeps the user's words", async () => {
-    const policy = 'version: 1\ntools: { get_order: { rules: [{ id: r, says: Named., require: "args.id in user_messages" }] } }';
+    const policy =
+      'version: 1\ntools: { get_order: { rules: [{ id: r, says: Named., require: "args.id in user_messages" }] } }';
     const output = [{ type: "function_call", call_id: "c", name: "get_order", arguments: '{"id":"A"}' }];
     const { verdicts } = await replayed(lines({ input: "A", output }, { input: "B", output }), { policy });
     expect(verdicts).toEqual(["allow", "policy"]);
@@ -84,7 +98,10 @@ describe("results", () => {
   const [a, b] = ["A", "B"].map((id) => ["x", "get_order", { id }]);
 
   test.each([
-    ["an id that an earlier turn used", [calling(b), answer("x", { total: 1 }), calling(a), answer("x", { total: 100 })]],
+    [
+      "an id that an earlier turn used",
+      [calling(b), answer("x", { total: 1 }), calling(a), answer("x", { total: 100 })],
+    ],
     ["an id that an unanswered turn used", [calling(b), calling(a), answer("x", { total: 100 })]],
     ["one id twice in a turn", [calling(b, a), answer("x", { total: 1 }), answer("x", { total: 100 })]],
     ["results in another order", [calling(a, b.with(0, "y")), answer("y", { total: 1 }), answer("x", { total: 100 })]],
@@ -133,9 +150,16 @@ describe("results", () => {
   });
 
   test("tool results and system prompts are not the user's words", async () => {
-    const policy = 'version: 1\ntools: { get_order: { rules: [{ id: r, says: Silence., require: "size(user_messages) == 0" }] } }';
+    const policy =
+      'version: 1\ntools: { get_order: { rules: [{ id: r, says: Silence., require: "size(user_messages) == 0" }] } }';
     const log = [{ role: "system", content: "Hi." }, use, user([{ type: "tool_result", tool_use_id: "x" }]), use];
     expect((await replayed(lines(log), { policy })).verdicts).toEqual(["allow", "allow"]);
+  });
+
+  test("a result may be any JSON, even one that cannot be made into text", async () => {
+    const content = [{ type: { toString: 1 }, state: "x" }];
+    const log = [use, { role: "tool", content }, { role: "assistant", content }, use, sdk(content[0])];
+    expect(await replayed(lines(log))).toMatchObject({ verdicts: ["allow", "allow"], broken: [] });
   });
 
   test("a tool that the provider ran is not judged", async () => {

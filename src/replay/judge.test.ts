@@ -5,7 +5,8 @@ import { answer, CEILING, calling, exchange, lines, lookUp, refund, replayed, sh
 const limit = (members) => shop(`limits: [{ id: cap, says: Capped., ${members} }]`);
 const rule = (members) => shop(`rules: [{ id: r, says: A rule., ${members} }]`);
 const refunding = (amount, about = {}) => ({ ...about, messages: [...lookUp(), ...refund(amount)] });
-const ofRefunds = ({ calls }) => calls.filter(({ tool }) => tool === "refund").map(({ judgement }) => judgement.verdict);
+const ofRefunds = ({ calls }) =>
+  calls.filter(({ tool }) => tool === "refund").map(({ judgement }) => judgement.verdict);
 
 test("a call that would have been denied still counts, because it happened", async () => {
   const log = [...lookUp(), ...refund(150), ...refund(1)];

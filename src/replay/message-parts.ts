@@ -23,7 +23,7 @@ export function partsOf(message: Fields): Part[] {
     return results.length > 0 && text === "" ? results : [...results, { kind: "user", text }];
   }
   if (role !== "tool" && role !== "function") return [];
-  if (message.tool_call_id === undefined && blocks.some(({ type }) => String(type).startsWith("tool"))) return results;
+  if (message.tool_call_id === undefined && blocks.some((block) => typeOf(block).startsWith("tool"))) return results;
   return [result(message.tool_call_id, message.name, valueIn(body), message.status === "error")];
 }
 
@@ -73,12 +73,12 @@ function blockParts(block: Fields): Part[] {
     case "tool-invocation":
       return isObject(block.toolInvocation) ? uiParts(block.toolInvocation) : [];
     default:
-      return typeof block.state === "string" && /^(tool-|dynamic-tool$)/.test(String(block.type)) ? uiParts(block) : [];
+      return typeof block.state === "string" && /^(tool-|dynamic-tool$)/.test(typeOf(block)) ? uiParts(block) : [];
   }
 }
 
 function sdkResult({ toolCallId: id, toolName: tool, output, result: older, isError }: Fields): Part {
-  const type = isObject(output) ? String(output.type) : "";
+  const type = typeOf(output);
   if (type === "execution-denied") return { kind: "result", id: idOf(id), tool, ending: { kind: "never_ran" } };
   if (!isObject(output) || !/^((error-)?(text|json)|content)$/.test(type)) {
     return result(id, tool, output ?? older, isError === true);
@@ -90,7 +90,7 @@ function sdkResult({ toolCallId: id, toolName: tool, output, result: older, isEr
 function uiParts(part: Fields): Part[] {
   const { toolCallId: id, state } = part;
   if (state === "input-streaming" || state === "partial-call") return [];
-  const tool = part.toolName ?? String(part.type).slice("tool-".length);
+  const tool = part.toolName ?? typeOf(part).slice("tool-".length);
   const made = call(id, tool, part.input ?? part.rawInput ?? part.args);
   if (state === "output-available" || state === "result") return [made, result(id, tool, part.output ?? part.result)];
   if (state === "output-error") return [made, result(id, tool, part.errorText, true)];
@@ -115,6 +115,10 @@ function result(id: unknown, tool: unknown, value: unknown, failed = false): Par
   return { kind: "result", id: idOf(id), tool, ending };
 }
 
+function typeOf(block: unknown): string {
+  return isObject(block) && typeof block.type === "string" ? block.type : "";
+}
+
 export function idOf(id: unknown): string {
   return typeof id === "string" || typeof id === "number" ? String(id) : "";
 }
@@ -135,6 +139,6 @@ function textIn(content: unknown): string {
 /** A result that is wrapped in content blocks is their text. Any other is itself. */
 function valueIn(content: unknown): unknown {
   const blocks = Array.isArray(content) ? content : [content];
-  const wrapped = blocks.every((block) => isText(block) || (isObject(block) && MEDIA.test(String(block.type))));
+  const wrapped = blocks.every((block) => isText(block) || MEDIA.test(typeOf(block)));
   return wrapped && blocks.some(isText) ? textIn(content) : content;
 }

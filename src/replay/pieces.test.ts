@@ -75,6 +75,7 @@ test("an error does not quote the record", async () => {
 test.each([
   ["long", `{"a":"${"x".repeat(2 ** 20)}"}`, "over the limit of 1 MB"],
   ["full of short values", `{"a":[${"0,".repeat(70_000)}0]}`, "65,536 values"],
+  ["deep, and never closed", `{"a":${"[".repeat(600)}`, "500 levels"],
   ["deep", `{"a":${"[".repeat(600)}${"]".repeat(600)}}`, "500 levels"],
 ])("a record that is too %s is refused, and the next is read", async (_, record, cause) => {
   const found = await read(`${record}\n${compact[0]}`, { size: 65_536, maxMb: 1 });
@@ -90,11 +91,17 @@ test("a cut first line does not swallow a log that is larger than the limit", as
 test("any records come back as they were written", async () => {
   const records = fc.array(fc.dictionary(fc.string(), fc.jsonValue({ maxDepth: 3 })), { maxLength: 4 });
   await fc.assert(
-    fc.asyncProperty(records, fc.nat(3), fc.boolean(), fc.integer({ min: 1, max: 50 }), async (all, indent, list, size) => {
-      const write = (value) => JSON.stringify(value, null, indent);
-      const found = await read(list ? write(all) : all.map(write).join("\n"), { size });
-      expect([JSON.stringify(found.values), found.broken]).toEqual([JSON.stringify(all), []]);
-    }),
+    fc.asyncProperty(
+      records,
+      fc.nat(3),
+      fc.boolean(),
+      fc.integer({ min: 1, max: 50 }),
+      async (all, indent, list, size) => {
+        const write = (value) => JSON.stringify(value, null, indent);
+        const found = await read(list ? write(all) : all.map(write).join("\n"), { size });
+        expect([JSON.stringify(found.values), found.broken]).toEqual([JSON.stringify(all), []]);
+      },
+    ),
     { seed: 3, numRuns: 200 },
   );
 });

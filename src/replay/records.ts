@@ -23,31 +23,37 @@ const SENT_KEYS = ["messages", "input", "items", "history"];
 const ITEM_TYPE = /^(message|reasoning|compaction|item_reference|\w+_call(_output|_result)?|mcp_\w+)$/;
 
 /** Each conversation, message or event in a value, or why it cannot be read. One bad item spoils no other. */
-export function recognise(value: unknown): (Found | Unreadable)[] {
+export function* recognise(value: unknown): Generator<Found | Unreadable> {
+  let contents: Found | readonly unknown[];
   try {
-    return contentsOf(value);
+    contents = contentsOf(value);
   } catch (error) {
-    if (error instanceof Unreadable) return [error];
-    throw error;
+    if (!(error instanceof Unreadable)) throw error;
+    yield error;
+    return;
   }
+  if ("kind" in contents) yield contents;
+  else for (const item of contents) yield* recognise(item);
 }
 
-function contentsOf(value: unknown): (Found | Unreadable)[] {
-  if (isMessageList(value)) return [{ kind: "conversation", id: "", items: messageList(value) }];
-  if (Array.isArray(value)) return value.flatMap(recognise);
+/** What the value is, or the list of records that it holds. */
+function contentsOf(value: unknown): Found | readonly unknown[] {
+  if (Array.isArray(value)) {
+    return value.some(isMessage) ? { kind: "conversation", id: "", items: messageList(value) } : value;
+  }
   if (!isObject(value)) throw new Unreadable("a list holds something that is neither a conversation nor a message.");
-  if (isTraceEvent(value)) return [{ kind: "event", id: String(value.conversationId), items: [value] }];
+  if (isTraceEvent(value)) return { kind: "event", id: String(value.conversationId), items: [value] };
   const at = timeOf(value);
   const context = isObject(value.context) ? (value.context as JsonObject) : undefined;
   const message = [value, value.message].find(isMessage);
-  if (message) return [{ kind: "message", id: idIn(value, CONVERSATION_KEYS), items: [message], at, context }];
+  if (message) return { kind: "message", id: idIn(value, CONVERSATION_KEYS), items: [message], at, context };
   const items = messagesIn(value);
   if (items) {
     const id = idIn(value, ["id", ...CONVERSATION_KEYS, "custom_id"]);
-    return [{ kind: "conversation", id, items, at: at ?? timeIn(value.response), context }];
+    return { kind: "conversation", id, items, at: at ?? timeIn(value.response), context };
   }
   const inner = Object.values(value).find(isListOfRecords);
-  if (inner) return recognise(inner);
+  if (inner) return inner;
   const keys = Object.keys(value);
   throw new Unreadable(
     `this record is not a conversation, a message or a trace event. ${keys.length > 0 ? `Its keys are ${listOf(keys, 8)}.` : "It is empty."}`,
@@ -63,7 +69,7 @@ function isMessageList(value: unknown): value is unknown[] {
   return Array.isArray(value) && value.some(isMessage);
 }
 
-function isListOfRecords(value: unknown): boolean {
+function isListOfRecords(value: unknown): value is unknown[] {
   const holdsMessages = (item: Fields): boolean => isTraceEvent(item) || Object.values(item).some(isMessageList);
   return Array.isArray(value) && value.some((item) => isMessageList(item) || (isObject(item) && holdsMessages(item)));
 }

@@ -44,7 +44,9 @@ export const lines = (...records) => records.map((record) => `${JSON.stringify(r
 
 export function source(text, name = "log", size = 1000) {
   const bytes = Buffer.from(text);
-  const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) => bytes.subarray(at * size).subarray(0, size));
+  const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
+    bytes.subarray(at * size).subarray(0, size),
+  );
   return { name, repeatable: true, bytes: () => chunks };
 }
 

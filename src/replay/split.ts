@@ -177,8 +177,8 @@ export class Splitter {
     open.indented ||= deeper;
     if (deeper || !opens(char)) return false;
     const valueIsDue = this.previous === OPEN_LIST || this.previous === COMMA || this.previous === COLON;
-    if (this.byLine || open.indented || !valueIsDue) return true;
-    if (!open.refusal) open.doubt ??= { offset, line: this.line };
+    if (this.byLine || open.indented || open.refusal || !valueIsDue) return true;
+    open.doubt ??= { offset, line: this.line };
     return false;
   }
 

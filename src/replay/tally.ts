@@ -1,7 +1,7 @@
 import type { Seen } from "../core/outcome.js";
 import type { CheckResult } from "../guard/host.js";
 import type { BoundPolicy, Limit, Rule } from "../policy/types.js";
-import { excerpt } from "./excerpt.js";
+import { excerpt, withoutSecret } from "./excerpt.js";
 import { type Judgement, rulesOf, type VerdictName } from "./judge.js";
 import type { BrokenRecord } from "./recording.js";
 import { isNotable, type JudgedCall, type Replayed } from "./replay.js";
@@ -127,7 +127,7 @@ export class Tally {
       const row = this.rowOf(tool, check);
       const { message = "", seen } = check;
       const detail = message.startsWith(row.says) ? message.slice(row.says.length).trim() : message;
-      return [{ row, effect, detail: detail.replace(/^\((.*)\)$/s, "$1") || undefined, seen }];
+      return [{ row, effect, detail: detail.replace(/^\((.*)\)$/s, "$1") || undefined, seen: seen.map(withoutSecret) }];
     });
     if (code === undefined || found.some(({ row, effect }) => !row.shadow && effect !== "undetermined")) return found;
     const row = this.declare(undefined, code, { id: code, kind: "stage", says: STAGES[code] ?? "", shadow: false });

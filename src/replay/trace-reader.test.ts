@@ -75,7 +75,11 @@ test("conversations that interleave share limits in the order of their events, w
   const halves = [events.slice(0, 5), events.slice(5)].map((half, at) => source(lines(...half), `part-${at}`));
   const { conversations } = await replayed(halves, { policy });
   const verdicts = conversations.map(({ id, calls }) => [id, calls.map(({ judgement }) => judgement.verdict)]);
-  expect(Object.fromEntries(verdicts)).toEqual({ [bob.id]: ["allow"], [again.id]: ["allow", "allow"], [ann.id]: ["deny"] });
+  expect(Object.fromEntries(verdicts)).toEqual({
+    [bob.id]: ["allow"],
+    [again.id]: ["allow", "allow"],
+    [ann.id]: ["deny"],
+  });
 });
 
 test("a resumed conversation keeps its facts and takes its new context", async () => {

@@ -5,6 +5,9 @@ import { type RecordedCall, type Step, type StepReader, Unreadable } from "./rec
 
 type Fields = Record<string, unknown>;
 
+/** These end a held call, whose arguments an earlier event gave. They are no new call. */
+const DECISIONS: readonly unknown[] = ["approval_rejected", "approval_expired", "approval_unknown"];
+
 export function isTraceEvent(record: Fields): boolean {
   return typeof record.conversationId === "string" && typeof record.type === "string" && "version" in record;
 }
@@ -90,7 +93,7 @@ export class TraceReader implements StepReader {
       else if (!started.wasHeld) started.call.ending = { kind: "never_ran" };
     } else if (this.held.has(callId)) {
       if (outcome.status !== "held") this.held.delete(callId);
-    } else if (!String(outcome.code).startsWith("approval_")) {
+    } else if (!DECISIONS.includes(outcome.code)) {
       const call: RecordedCall = { tool, arguments: sent, at, ending: { kind: "never_ran" } };
       this.steps.push({ kind: "turn", calls: [call] });
       if (outcome.status === "held") this.held.set(callId, call);

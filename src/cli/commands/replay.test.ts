@@ -13,7 +13,12 @@ const TOTALS = "shop: 15 calls in 8 conversations: 10 allowed, 4 denied, 1 held.
 /** Replays in a folder that holds the sample shop, with `files` written over it. */
 async function replay(args, files = {}, input = "" as string | Buffer) {
   const cwd = scratch();
-  for (const [name, content] of Object.entries({ "policy.yaml": POLICY, "tools.json": TOOLS, "log.jsonl": LOG, ...files })) {
+  for (const [name, content] of Object.entries({
+    "policy.yaml": POLICY,
+    "tools.json": TOOLS,
+    "log.jsonl": LOG,
+    ...files,
+  })) {
     mkdirSync(dirname(join(cwd, name)), { recursive: true });
     writeFileSync(join(cwd, name), content);
   }
@@ -70,8 +75,16 @@ test("--against shows only what changes, and old denials do not fail it", async 
 
 test("files as PowerShell writes them read like clean ones", async () => {
   const utf16 = (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`, "utf16le");
-  const log = JSON.stringify(RECORDS.map((record) => JSON.parse(record)), null, 4);
-  const { code, stdout } = await replay(["-"], { "policy.yaml": utf16(POLICY), "tools.json": utf16(TOOLS) }, utf16(log));
+  const log = JSON.stringify(
+    RECORDS.map((record) => JSON.parse(record)),
+    null,
+    4,
+  );
+  const { code, stdout } = await replay(
+    ["-"],
+    { "policy.yaml": utf16(POLICY), "tools.json": utf16(TOOLS) },
+    utf16(log),
+  );
   expect([code, stdout]).toEqual([0, (await replay(["log.jsonl"])).stdout]);
 });
 
@@ -85,7 +98,10 @@ test("a folder is read in natural order, each log once, without the tools file",
     ".hidden/x.jsonl": RECORDS[3],
   };
   const { code, stdout } = await replay([".", "a.ndjson", "--json"], files);
-  expect([code, JSON.parse(stdout).conversations.map(({ id }) => id)]).toEqual([0, ["broken-mug", "other-card", "asked-twice"]]);
+  expect([code, JSON.parse(stdout).conversations.map(({ id }) => id)]).toEqual([
+    0,
+    ["broken-mug", "other-card", "asked-twice"],
+  ]);
 });
 
 test("a broken record is named, the rest is replayed, and the exit code says so", async () => {

@@ -101,7 +101,11 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
 
   test("markup in a log is shown as text", async () => {
     const text = `"><img src=x onerror=console.log(1)></script><i>&amp;\u202e`;
-    const messages = [user(text), ...exchange(text, { [text]: text }, text), ...exchange("refund", { id: text, amount: 1 })];
+    const messages = [
+      user(text),
+      ...exchange(text, { [text]: text }, text),
+      ...exchange("refund", { id: text, amount: 1 }),
+    ];
     const page = await open(await report(lines({ id: text, messages }, { [text]: 1 })));
     await openAll(page);
     expect(await page.locator("img, i").count()).toBe(0);
