@@ -12,7 +12,13 @@ const leg = (number, date = OUT) => ({ ...on(number, date), origin: number.slice
 const party = (size) => Array.from({ length: size }, () => ({ first_name: "A", last_name: "B", dob: "1990-01-01" }));
 const paying = (...ids) => ids.map((payment_id, at) => ({ payment_id, amount: at === 0 ? 400 : 0 }));
 
-const WALLET = ["credit_card_1", "credit_card_2", "certificate_1", "certificate_2", ...[1, 2, 3, 4].map((n) => `gift_card_${n}`)];
+const WALLET = [
+  "credit_card_1",
+  "credit_card_2",
+  "certificate_1",
+  "certificate_2",
+  ...[1, 2, 3, 4].map((n) => `gift_card_${n}`),
+];
 const RESERVATION = {
   reservation_id: "R1",
   user_id: "u1",
@@ -65,7 +71,8 @@ async function attempt(tool, args, world = {}) {
     ...Object.fromEntries(Object.keys(USUAL).map((name) => [name, () => reservation])),
     get_user_details: () => ({ membership, payment_methods: Object.fromEntries(WALLET.map((id) => [id, { id }])) }),
     get_reservation_details: () => reservation,
-    search_direct_flight: () => ["BOS-DEN", "DEN-BOS", "BOS-MIA", "JFK-DEN"].map((one) => ({ ...leg(one), ...OFFER, date: undefined })),
+    search_direct_flight: () =>
+      ["BOS-DEN", "DEN-BOS", "BOS-MIA", "JFK-DEN"].map((one) => ({ ...leg(one), ...OFFER, date: undefined })),
     search_onestop_flight: () => [["BOS-ORD", "ORD-DEN"].map((one) => ({ ...leg(one), ...OFFER }))],
     update_reservation_flights: ({ payment_id }) => (payment_id === "gift_card_4" ? "Error: it is empty" : reservation),
   };
@@ -83,7 +90,8 @@ async function attempt(tool, args, world = {}) {
   conversation.user(said);
   if (profile) await conversation.call("get_user_details", { user_id: "u1" });
   if (lookUp) await conversation.call("get_reservation_details", { reservation_id: "R1" });
-  for (const search of ["search_direct_flight", "search_onestop_flight"]) await conversation.call(search, { date: OUT });
+  for (const search of ["search_direct_flight", "search_onestop_flight"])
+    await conversation.call(search, { date: OUT });
   for (const [name, given] of earlier) await conversation.call(name, { ...USUAL[name], ...given });
   ran.length = 0;
   const { status, code, problems = [] } = await conversation.call(tool, { ...USUAL[tool], ...args });
@@ -138,14 +146,24 @@ cases("update_reservation_flights", [
   ["someone else's reservation", "denied own-reservation", {}, { user_id: "u2" }],
   ["a cancelled reservation", "denied still-active", {}, { status: "cancelled" }],
   ["a certificate", "denied change-payment", { payment_id: "certificate_1" }],
-  ["new basic flights", "denied basic-economy-fixed", { cabin: "basic_economy", flights: [on("BOS-DEN"), on("DEN-BOS", "2030-06-28")] }, { cabin: "basic_economy" }],
+  [
+    "new basic flights",
+    "denied basic-economy-fixed",
+    { cabin: "basic_economy", flights: [on("BOS-DEN"), on("DEN-BOS", "2030-06-28")] },
+    { cabin: "basic_economy" },
+  ],
   ["new flights with an upgrade", "ok", NEW_WAY_OUT, { cabin: "basic_economy" }],
   ["the return left out", "denied whole-trip", { flights: [on("BOS-DEN")] }],
   ["flights that do not join", "denied whole-trip", { flights: [on("BOS-MIA"), ...NEW_WAY_OUT.flights.slice(1)] }],
   ["the city's other airport", "held same-airports", { flights: [on("JFK-DEN")] }, { flights: [leg("LGA-DEN")] }],
   ["a new return, the flown leg kept", "ok", { flights: [on("BOS-DEN", PAST), on("DEN-BOS")] }, HALF_FLOWN],
   ["a past leg replaced", "held past-flight-replaced", {}, HALF_FLOWN],
-  ["a new cabin half-way", "denied not-departed", { cabin: "business", flights: [on("BOS-DEN", PAST), on("DEN-BOS", BACK)] }, HALF_FLOWN],
+  [
+    "a new cabin half-way",
+    "denied not-departed",
+    { cabin: "business", flights: [on("BOS-DEN", PAST), on("DEN-BOS", BACK)] },
+    HALF_FLOWN,
+  ],
 ]);
 
 cases("update_reservation_baggages", [
@@ -157,7 +175,12 @@ cases("update_reservation_baggages", [
   ["more free bags than any cabin has", "denied bags-not-given-away", bags(5, 0)],
   ["business bags before the upgrade", "held bags-before-upgrade", bags(4, 0)],
   ["business bags after it", "ok", bags(4, 0), { earlier: [upgrade] }],
-  ["business bags after it failed", "held bags-before-upgrade", bags(4, 0), { earlier: [[upgrade[0], { ...upgrade[1], payment_id: "gift_card_4" }]] }],
+  [
+    "business bags after it failed",
+    "held bags-before-upgrade",
+    bags(4, 0),
+    { earlier: [[upgrade[0], { ...upgrade[1], payment_id: "gift_card_4" }]] },
+  ],
   ["old bags stay free in a lower cabin", "ok", bags(5, 1), { total_baggages: 4 }],
 ]);
 
