@@ -80,7 +80,12 @@ function findThroughEscapes(find: Finder, text: string, layers: number): Span[] 
 
 /** A JSON copy of an event with secrets hidden, for anything that is written down. Never throws. */
 export function redactEvent(event: TraceEvent): TraceEvent {
-  return redactValue(event, []) as unknown as TraceEvent;
+  return redactJson(event) as unknown as TraceEvent;
+}
+
+/** `redactEvent` for any value. */
+export function redactJson(value: unknown): Json {
+  return redactValue(value, []) ?? null;
 }
 
 /** Like a round trip through `JSON.stringify`, with a marker in place of whatever would make that throw. */

@@ -37,6 +37,12 @@ describe("strict JSON", () => {
     ]),
   ])("%j is refused", (text, cause) => expect(parse(text).error).toContain(cause));
 
+  test("an escaped key is not mistaken for one read before, as Node 24 does", () => {
+    const keysOf = (key) => Object.keys(parse(JSON.stringify([{ first: 1, [key]: 2 }])).value[0]);
+    for (const key of ["a\\", "a\n", 'a"']) expect(keysOf(key)).toEqual(["first", key]);
+    expect(parse(String.raw`{"first":1,"a\n":2,"a\n":3}`).error).toContain("appears twice");
+  });
+
   test("depth and size are bounded exactly", () => {
     const nested = (depth) => "[".repeat(depth) + "]".repeat(depth);
     expect(parse(nested(64)).error).toBeUndefined();

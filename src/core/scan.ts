@@ -47,11 +47,26 @@ export function parseStrict(text: string, limits: JsonLimits): Parsed {
     return { error: `${visible(clip(messageOf(thrown), 160))}. Send one complete JSON object and nothing else.` };
   }
   if (LONE_SURROGATE.test(text)) return { error: HALF_A_CHARACTER };
+  const escapes = text.includes("\\");
   // When every colon that could follow a key has its member, no key was repeated, and most texts need no scan.
-  if (!text.includes("\\u") && countMembers(value, Math.min(limits.maxDepth, 64)) === countColons(text))
-    return { value };
-  const error = scan(text, limits.maxDepth);
-  return error === undefined ? { value } : { error };
+  if (!escapes && countMembers(value, Math.min(limits.maxDepth, 64)) === countColons(text)) return { value };
+  const error = scan(text, limits.maxDepth, escapes);
+  if (error !== undefined) return { error };
+  // Node 24's JSON.parse can read the key "a\n" as "a\\" once it has met that one. Only such a result is in doubt.
+  return { value: escapes && hasBackslashInKey(value) ? assemble(text.trim()) : value };
+}
+
+function hasBackslashInKey(value: Json): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  if (Array.isArray(value)) return value.some(hasBackslashInKey);
+  return Object.entries(value).some(([key, member]) => key.includes("\\") || hasBackslashInKey(member));
+}
+
+/** Builds a value member by member, so that `JSON.parse` never reads a key. */
+function assemble(source: string): Json {
+  if (source.startsWith("[")) return Array.from(rawMembers(source), ([, item]) => assemble(item));
+  if (!source.startsWith("{")) return JSON.parse(source);
+  return Object.fromEntries(Array.from(rawMembers(source), ([key, member]) => [key, assemble(member)]));
 }
 
 /** The members of all objects in a value, or NaN if its depth or a large number calls for a closer look. */
@@ -75,8 +90,7 @@ function countColons(text: string): number {
 }
 
 /** Finds what `JSON.parse` passes over in silence. The text is known to be well formed. */
-function scan(text: string, maxDepth: number): string | undefined {
-  const escapes = text.includes("\\");
+function scan(text: string, maxDepth: number, escapes: boolean): string | undefined {
   const outer: Keys[] = [];
   let keys: Keys;
   let start = 0;
