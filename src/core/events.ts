@@ -39,7 +39,7 @@ export interface Opened {
   readonly policy: { readonly name: string; readonly hash: string };
   readonly context: JsonObject;
   /** The facts that `open` was seeded with. */
-  readonly facts?: JsonObject;
+  readonly facts?: JsonObject | undefined;
 }
 
 export interface RunStarted {

@@ -2,7 +2,7 @@ import type { Json } from "./json.js";
 
 interface PartBase {
   /** Signatures and other provider fields. The loop stores them and sends them back untouched. */
-  readonly provider?: Json;
+  readonly provider?: Json | undefined;
 }
 
 export interface TextPart extends PartBase {
@@ -22,7 +22,7 @@ export interface ProposedCall extends PartBase {
   /** The argument text exactly as the model sent it. */
   readonly arguments: string;
   /** The provider's id, which may be missing or reused. */
-  readonly wireId?: string;
+  readonly wireId?: string | undefined;
 }
 
 export interface CallPart extends ProposedCall {

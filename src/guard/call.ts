@@ -22,6 +22,8 @@ export interface Runtime {
   writing: AllowedCall | undefined;
   /** Approvals that are being carried out. Their calls are no longer held, and have not ended yet. */
   readonly resolving: Set<Promise<unknown>>;
+  /** The loop's own, for what it keeps in memory. */
+  loop: unknown;
 }
 
 /** One call, from the model's words to its outcome. */

@@ -28,11 +28,19 @@ export function open(setup: Setup, options: HostOpenOptions): Runtime {
   }
 
   const { name, hash } = setup.policy;
-  const seeded = facts && { facts: seed(setup, state, facts) };
-  const opened: Opened = { type: "opened", policy: { name, hash }, context: state.context, ...seeded };
+  const seeded = facts && seed(setup, state, facts);
+  const opened: Opened = { type: "opened", policy: { name, hash }, context: state.context, facts: seeded };
   const listeners = [setup.onEvent, onEvent].filter((listener) => listener !== undefined);
   const recorder = new Recorder(state, setup.clock, journal, listeners, opened);
-  const runtime: Runtime = { setup, state, recorder, queue: new CallQueue(), writing: undefined, resolving: new Set() };
+  const runtime: Runtime = {
+    setup,
+    state,
+    recorder,
+    queue: new CallQueue(),
+    writing: undefined,
+    resolving: new Set(),
+    loop: undefined,
+  };
   endInterrupted(runtime);
   return runtime;
 }

@@ -87,7 +87,8 @@ function ownPart(part: ModelReply["parts"][number]): AssistantMessage["parts"][n
   }
   const sent: unknown = part.arguments ?? "";
   const text = typeof sent === "string" ? sent : stringify(sent);
-  return { ...part, name: String(part.name), arguments: text, callId: mintCallId() };
+  const { wireId, provider } = part;
+  return { type: "call", callId: mintCallId(), name: String(part.name), arguments: text, wireId, provider };
 }
 
 /** Charges and traces a failed request. Gives the wait before the next attempt, or the end of the run. */

@@ -31,7 +31,8 @@ export async function runCalls(run: Run, calls: readonly CallPart[]): Promise<St
 
   for (;;) {
     const due = answer && mayAnswer() ? [answer] : others;
-    const work = runtime.resolving.size > 0 ? [...runtime.resolving] : [...dispatch(run, due), ...withdraw(run, calls)];
+    const work = runtime.resolving.size > 0 ? [...runtime.resolving] : dispatch(run, due);
+    if (work.length === 0 && held.entries.size > 0) work.push(...withdraw(run, calls));
     if (work.length === 0) break;
     await (work.length === 1 ? work[0] : Promise.all(work));
     if (runtime.recorder.failure !== undefined) return run.interruption();
@@ -53,9 +54,11 @@ export function closeTurn(conversation: OpenConversation, calls: readonly CallPa
   const endings: Settled[] = [];
   const results = calls.map((call): ToolResult => {
     const { callId, name } = call;
-    const [held] = settled.get(callId) ? [] : pendingAmong(conversation, [call]);
-    if (held) return { callId, name, text: conversation.describe({ status: "held", ...held }), isError: true };
-    if (!settled.get(callId)) conversation.setAsideForLoop(call, "The run ended before it.");
+    if (!settled.get(callId)) {
+      const [held] = pendingAmong(conversation, [call]);
+      if (held) return { callId, name, text: conversation.describe({ status: "held", ...held }), isError: true };
+      conversation.setAsideForLoop(call, "The run ended before it.");
+    }
     const ending = settled.get(callId) as Settled;
     settled.delete(callId);
     endings.push(ending);

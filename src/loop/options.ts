@@ -14,7 +14,7 @@ export function budgetsOf({ model, budgets: given }: RunOptions, fromPolicy: Bud
   if (typeof model?.generate !== "function") {
     throw new ConfigError("runAgent needs a `model`. Wrap an AI SDK model with fromAiSdk() from checkrein/models.");
   }
-  const budgets = given ? { ...fromPolicy, ...checkedBudgets(given, fromPolicy) } : fromPolicy;
+  const budgets = given ? overridden(fromPolicy, given) : fromPolicy;
   const { prices, maxOutputTokens = 1 } = model;
   if (prices && ![prices.input, prices.output, prices.cacheRead ?? 0, prices.cacheWrite ?? 0].every(isAmount)) {
     throw new ConfigError("The model's prices need `input` and `output`, each a number for a million tokens.");
@@ -30,14 +30,19 @@ export function budgetsOf({ model, budgets: given }: RunOptions, fromPolicy: Bud
   return budgets;
 }
 
-function checkedBudgets(given: Partial<Budgets>, fromPolicy: Budgets): Partial<Budgets> {
-  const names = [...new Set([...Object.keys(fromPolicy), "cost"])];
-  const entries = Object.entries(given).filter(([, value]) => value !== undefined);
-  for (const [name, value] of entries) {
-    if (!names.includes(name)) throw new ConfigError(`There is no budget ${quote(name)}. There are: ${listOf(names)}.`);
+function overridden(fromPolicy: Budgets, given: Partial<Budgets>): Budgets {
+  const budgets = { ...fromPolicy };
+  for (const name of Object.keys(given) as (keyof Budgets)[]) {
+    const value = given[name];
+    if (value === undefined) continue;
+    if (name !== "cost" && !Object.hasOwn(fromPolicy, name)) {
+      const names = new Set([...Object.keys(fromPolicy), "cost"]);
+      throw new ConfigError(`There is no budget ${quote(name)}. There are: ${listOf([...names])}.`);
+    }
     if (!isAmount(value)) throw new ConfigError(`budgets.${name} is ${value}. Give a finite number, 0 or more.`);
+    budgets[name] = value;
   }
-  return Object.fromEntries(entries);
+  return budgets;
 }
 
 function isAmount(value: unknown): boolean {

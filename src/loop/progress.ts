@@ -40,6 +40,17 @@ export const NO_USAGE: Usage = Object.freeze({
 });
 
 export function newProgress(run: number, known: Progress["known"]): Progress {
-  const counts = { steps: 0, validationErrors: 0, unusable: 0, rateLimited: 0, blockedAnswers: 0, activeMs: 0 };
-  return { run, ...counts, usage: NO_USAGE, reserved: undefined, known, ended: undefined };
+  return {
+    run,
+    steps: 0,
+    validationErrors: 0,
+    unusable: 0,
+    rateLimited: 0,
+    blockedAnswers: 0,
+    activeMs: 0,
+    usage: NO_USAGE,
+    reserved: undefined,
+    known,
+    ended: undefined,
+  };
 }

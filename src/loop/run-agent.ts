@@ -13,21 +13,19 @@ import type { RunOptions, RunResult } from "./types.js";
 /** What the loop keeps in memory for a conversation between calls to `runAgent`. */
 interface Attendance {
   /** The last call, which the next one waits for: two continuations of one run must not both go on. */
-  last: Promise<unknown>;
+  last: Promise<unknown> | undefined;
   events: TraceEvent[];
   stopListening: (() => void) | undefined;
 }
-
-const attendances = new WeakMap<OpenConversation, Attendance>();
 
 /** Lets a model work with the guard's tools until it answers or a budget ends the run. Throws only for bad configuration. */
 export async function runAgent(options: RunOptions): Promise<RunResult> {
   const conversation = conversationOf(options);
   const budgets = budgetsOf(options, conversation.runtime.setup.policy.budgets);
-  const attendance = attendances.get(conversation) ?? { last: Promise.resolve(), events: [], stopListening: undefined };
-  attendances.set(conversation, attendance);
+  conversation.runtime.loop ??= { last: undefined, events: [], stopListening: undefined } satisfies Attendance;
+  const attendance = conversation.runtime.loop as Attendance;
   const start = (): Promise<RunResult> => attend(conversation, attendance, options, budgets);
-  const result = attendance.last.then(start, start);
+  const result = (attendance.last ?? Promise.resolve()).then(start, start);
   attendance.last = result;
   return result;
 }
@@ -97,7 +95,8 @@ async function drive(
 async function end(conversation: OpenConversation, progress: Progress, stop: Stop): Promise<Stop> {
   const { recorder } = conversation.runtime;
   const { steps, validationErrors, usage } = progress;
-  const event = { type: "run_ended", ...stop, steps, validationErrors, usage } as const;
+  const { status, answer, reason, wouldDeny } = stop;
+  const event = { type: "run_ended", status, answer, reason, wouldDeny, steps, validationErrors, usage } as const;
   if (!recorder.journal) {
     recorder.emit(event);
     return stop;
@@ -118,6 +117,6 @@ function resultOf(
   const { steps, validationErrors, usage } = progress;
   const calls = callsOf(conversation.runtime.state.history.items.at(-1));
   const pending = stop.status === "held" && { pending: pendingAmong(conversation, calls) };
-  const result = { ...stop, ...pending, steps, validationErrors, usage, events: [...events] };
+  const result = Object.assign({}, stop, pending, { steps, validationErrors, usage, events: [...events] });
   return Object.defineProperty(result, "conversation", { value: conversation }) as typeof result & RunResult;
 }

@@ -5,7 +5,8 @@ import type { Run } from "./run.js";
 // Each function that takes a run counts one mishap, and gives the end of the run once its budget is spent.
 
 export function answered(answer: string, wouldDeny?: readonly ShadowProblem[]): Stop {
-  return { status: answer.startsWith("cannot:") ? "refused" : "ok", answer, ...(wouldDeny && { wouldDeny }) };
+  const status = answer.startsWith("cannot:") ? "refused" : "ok";
+  return wouldDeny ? { status, answer, wouldDeny } : { status, answer };
 }
 
 export function unusableTurn({ progress, budgets }: Run): Stop | undefined {
