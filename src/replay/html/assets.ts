@@ -101,7 +101,7 @@ footer { color: var(--soft); font-size: 13px; margin-top: 32px; display: grid; g
 @media (max-width: 680px) {
   main { padding: 24px 12px }
   h1 { font-size: 23px }
-  .check, .step, dl { grid-template-columns: 1fr }
+  .check, .step, .reason dl { grid-template-columns: 1fr }
   .check, .totals, .conversation > summary { padding: 12px 14px }
   .steps { padding: 0 14px 14px }
   .conversation > summary { flex-wrap: wrap }
@@ -111,7 +111,8 @@ footer { color: var(--soft); font-size: 13px; margin-top: 32px; display: grid; g
   .fold > summary { margin-left: 0 }
   .who { padding-top: 0 }
   .assistant > p { padding: 0 }
-  dd { margin: 0 0 4px 12px }
+  .reason dd { margin: 0 0 4px 12px }
+  .members { column-gap: 10px; font-size: 12px }
 }
 `;
 

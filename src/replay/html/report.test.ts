@@ -96,6 +96,7 @@ describe.skipIf(!hasChromium)("in Chromium", () => {
   test("a comparison shows only changes, with the older policy's reason for a call that is now allowed", async () => {
     const page = await open(await report(LOG, { policy: shop(), against: CEILING }));
     expect(await page.locator(".name").allInnerTexts()).toEqual(["greedy"]);
+    expect(await page.locator("h2").allInnerTexts()).toEqual(["Verdicts that change", "Conversations"]);
     expect(await page.locator(".featured").innerText()).toMatch(/denied\s+→\s+allowed.*At most the total/s);
   });
 

@@ -75,7 +75,7 @@ export class HtmlReport implements Checks {
         <h1>What <em>${tally.policy.name}</em> would have ${against === undefined ? "stopped" : "changed"}</h1>
         <p class="hint">${file(policy)}${against !== undefined && [" against ", file(against)]} on ${file(logs[0] ?? "")}${more}</p>
       </header>
-      ${totals(tally)}${against !== undefined && changes(tally)}${checkCharts(tally, (row) => this.keys.get(row))}
+      ${totals(tally)}${against === undefined ? checkCharts(tally, (row) => this.keys.get(row)) : changes(tally)}
       <h2 id="conversations">Conversations</h2>
       <p class="hint">${counted(sections.length + leftOut, "conversation")} with ${kind}.
         ${leftOut > 0 && ` To stay small this page leaves out ${counted(leftOut, "conversation")}; --json lists every call.`}
