@@ -19,6 +19,7 @@ function newestIn(folder) {
   return Math.max(...files.map((file) => changed(join(folder, file))));
 }
 
-if (!changed("node_modules/typescript"))
-  run("npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error");
+// A global install from a git URL runs this without the dev dependencies, and with its own settings in the environment.
+const HERE = "--global=false --location=project --include=dev";
+if (!changed("node_modules/typescript")) run(`npm ci ${HERE} --ignore-scripts --no-audit --no-fund --loglevel=error`);
 if (changed("dist/.built") < Math.max(newestIn("src"), newestIn("console"))) run("node scripts/build.mjs");
