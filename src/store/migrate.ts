@@ -14,7 +14,10 @@ export async function migrate(db: Database, parts: readonly Part[]): Promise<voi
   if (missing(found, parts).length === 0) return;
 
   await db.transaction(async (tx) => {
-    if (db.dialect === "postgres") await createSchema(tx, "checkrein");
+    if (db.dialect === "postgres") {
+      await createSchema(tx, "checkrein");
+      await requireOwner(tx);
+    }
     await tx.native(inDialect(db, VERSIONS));
     for (const script of missing(await versionsOf(tx), parts)) await tx.native(inDialect(db, script));
     const versions = parts.map((part) => ({ part, version: MIGRATIONS[part].length }));
@@ -36,6 +39,15 @@ function missing(found: Map<string, number>, parts: readonly Part[]): string[] {
       `This database is from a newer release: its ${part} tables are at version ${stored}, and this release knows ${known}. Upgrade checkrein.`,
     );
   });
+}
+
+/** Row-level security hides every row from any other role, which would take the database for a new one. */
+async function requireOwner(tx: Transaction): Promise<void> {
+  const [hidden] = await tx.all(
+    `SELECT pg_get_userbyid(relowner) AS owner FROM pg_class
+     WHERE relnamespace = 'checkrein'::regnamespace AND relname = 'versions' AND row_security_active(oid)`,
+  );
+  if (hidden) throw new ConfigError(`Connect as the role that owns checkrein's tables, which is ${hidden.owner}.`);
 }
 
 function inDialect({ dialect }: Database, script: string): string {

@@ -33,8 +33,11 @@ export async function sql(url: string, text: string, values?: unknown[]) {
   }
 }
 
-/** A PostgreSQL of its own, in a temporary folder and on a free loopback port. It refuses to run as root. */
-export async function startPostgres() {
+/**
+ * A PostgreSQL of its own, in a temporary folder and on a free loopback port. It refuses to run as root.
+ * Tests crash its processes and not the machine, so only a benchmark needs `fsync`.
+ */
+export async function startPostgres({ fsync = false } = {}) {
   const folder = mkdtempSync(join(tmpdir(), "checkrein-pg-"));
   const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
   const user = process.getuid?.() === 0 ? { uid: id("-u"), gid: id("-g") } : undefined;
@@ -43,7 +46,7 @@ export async function startPostgres() {
     promisify(execFile)(join(postgresBin ?? "", name), ["-D", join(folder, "data"), ...args], { ...user, cwd: folder });
 
   const port = await freePort();
-  const settings = `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=200`;
+  const settings = `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=${fsync}`;
   const start = () => run("pg_ctl", "-w", "-l", join(folder, "log"), "-o", settings, "start");
   const crash = () => run("pg_ctl", "-w", "-m", "immediate", "stop");
   await run("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync");
