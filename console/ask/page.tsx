@@ -1,0 +1,104 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { path, withQuery } from "../lib/api.js";
+import { useLoad } from "../lib/load.js";
+import { navigate, usePlace } from "../lib/router.js";
+import type { Page, Thread, ThreadWithRuns } from "../lib/types.js";
+import { current } from "../shell/session.js";
+import { Icon } from "../ui/icon.js";
+import { Await, PageHead } from "../ui/page.js";
+import { Tab, When } from "../ui/parts.js";
+import { Text } from "../ui/text.js";
+import { Composer, Notice } from "./composer.js";
+import { Conversation } from "./conversation.js";
+
+export function AskPage({ threadId }: { threadId: string | undefined }): JSX.Element {
+  const { me } = current();
+  const thread = useLoad<ThreadWithRuns>(threadId && path`/v1/threads/${threadId}`);
+  const recent = useLoad<Page<Thread>>(me && withQuery("/v1/threads", { user: me.user, limit: 12 }));
+  const [justAsked, setJustAsked] = useState<string>();
+  const anew = withQuery("/ask", { agent: thread.data?.agent });
+
+  function started(id: string): void {
+    setJustAsked(id);
+    navigate(path`/ask/${id}`);
+    recent.reload();
+  }
+
+  return (
+    <div class={me ? "with-aside" : "narrow"}>
+      {threadId ? (
+        <div>
+          <PageHead
+            title="Conversation"
+            aside={
+              <a class="button" href={anew}>
+                <Icon name="plus" /> New conversation
+              </a>
+            }
+          />
+          <Await for={thread}>
+            {(data) => <Conversation key={data.id} thread={data} anew={anew} focused={justAsked === data.id} />}
+          </Await>
+        </div>
+      ) : (
+        <Start started={started} />
+      )}
+      {me && (
+        <nav class="recent" aria-labelledby="recent">
+          <h2 id="recent">Your conversations</h2>
+          {recent.data?.data.length === 0 && <p class="muted small">None yet.</p>}
+          {recent.data?.data.map(({ id, title, agent, updated_at }) => (
+            <Tab key={id} href={path`/ask/${id}`} current={id === threadId}>
+              <span class="clip">
+                <Text>{title}</Text>
+              </span>
+              <span class="muted small clip">
+                <Text>{agent}</Text> · <When time={updated_at} />
+              </span>
+            </Tab>
+          ))}
+          {recent.data?.next_cursor && <a href={withQuery("/runs", { user: me.user })}>All of your runs</a>}
+        </nav>
+      )}
+    </div>
+  );
+}
+
+function Start({ started }: { started: (threadId: string) => void }): JSX.Element {
+  const { agents } = current();
+  const wanted = usePlace().query.get("agent");
+  const agent = agents.find(({ name }) => name === wanted) ?? agents[0];
+  return (
+    <div>
+      <PageHead title="Ask">
+        {(agents.length === 1 && agent?.description) || "Each step that the agent takes is checked before it runs."}
+      </PageHead>
+      <div class="stack">
+        {agents.length > 1 && (
+          <fieldset class="agents">
+            <legend>Agent</legend>
+            {agents.map(({ name, description }) => (
+              <label key={name}>
+                <input
+                  type="radio"
+                  name="agent"
+                  checked={name === agent?.name}
+                  onChange={() => navigate(withQuery("/ask", { agent: name }), { replace: true })}
+                />
+                <strong>
+                  <Text>{name}</Text>
+                </strong>
+                <span class="muted small">
+                  <Text>{description ?? ""}</Text>
+                </span>
+              </label>
+            ))}
+          </fieldset>
+        )}
+        {agent && <Composer agent={agent} asked={async (run) => started(run.thread_id)} />}
+        <Notice agent={agent} />
+      </div>
+    </div>
+  );
+}
