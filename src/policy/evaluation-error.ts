@@ -1,3 +1,5 @@
+import { suspendStackTraces } from "./stack-traces.js";
+
 /** A condition that has no value. Its message may reach the model, so it is short and holds no fact's value. */
 export class EvaluationError extends Error {
   override readonly name = "EvaluationError";
@@ -5,11 +7,10 @@ export class EvaluationError extends Error {
   readonly lacks: "now" | "context" | undefined;
 
   constructor(message: string, lacks?: "now" | "context") {
-    // It is an everyday outcome, as when `failed_when` meets a good result, and a stack would be most of its cost.
-    const { stackTraceLimit } = Error;
-    Reflect.set(Error, "stackTraceLimit", 0);
+    // It is an everyday outcome, as when `failed_when` meets a good result.
+    const resume = suspendStackTraces();
     super(message);
-    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
+    resume();
     this.lacks = lacks;
   }
 }

@@ -190,6 +190,12 @@ describe("limits on the policy itself", () => {
   test.each([
     ["aliases that multiply", `constants:\n  c0: &c0 x\n${laughs}`, "Aliases expand the policy"],
     ["aliases that nest", `constants:\n  c0: &c0 x\n${tower}`, "nested more than 64 levels"],
+    [
+      "aliases of a long expression",
+      `constants: { c: &c "${"1 + ".repeat(2000)}1", d: [${"*c, ".repeat(200)}] }`,
+      "Aliases expand the policy",
+    ],
+    ["an error at every character", `name: ${"]".repeat(100_000)}`, "not valid YAML"],
     ["brackets", `constants: ${"[".repeat(500_000)}`, "nested more than 64 levels"],
     ["tokens", `constants: { c: [${"1,".repeat(200_000)}] }`, "more than 250,000 YAML tokens"],
     [
@@ -198,6 +204,13 @@ describe("limits on the policy itself", () => {
       "Groups expand the policy",
     ],
   ])("%s", (_, yaml, message) => expect(problemsOf(`tools: {}\n${yaml}`)).toEqual([expect.stringContaining(message)]));
+
+  test("many unknown names among many known ones are all refused", () => {
+    const unknown = names(1500).map((name) => `x${name}`);
+    expect(problemsOf(`facts: [${names(20_000)}]\ntools: { refund: { let: { a: "[${unknown}]" } } }`)).toHaveLength(
+      101,
+    );
+  });
 
   test("a flood of mistakes is cut short", () => {
     const problems = problemsOf(`tools: {}\n${names(500).join(": 1\n")}: 1`);

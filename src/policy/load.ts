@@ -4,12 +4,13 @@ import { fileURLToPath } from "node:url";
 import { ConfigError, messageOf } from "../core/errors.js";
 import { decodeFile } from "../core/text.js";
 import { Problems } from "./problems.js";
-import { MAX_POLICY_CHARACTERS, readDocument, TOO_LARGE } from "./read/document.js";
+import { readDocument, TOO_LARGE } from "./read/document.js";
 import { type Outline, outline } from "./read/outline.js";
+import { MAX_SIZE } from "./read/yaml-tree.js";
 import type { Policy } from "./types.js";
 
 /** No encoding needs more than three bytes for one UTF-16 unit. */
-const MAX_BYTES = 3 * MAX_POLICY_CHARACTERS + 3;
+const MAX_BYTES = 3 * MAX_SIZE + 3;
 const CAUSES = new Map([
   ["ENOENT", "there is no such file"],
   ["EISDIR", "it is a folder"],

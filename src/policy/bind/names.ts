@@ -2,8 +2,9 @@ import { listOf, quote } from "../../core/text.js";
 import { type Compiled, compileTree, type Setting, type Variable } from "../cel/compiler.js";
 import { spend } from "../cel/cost.js";
 import type { Source } from "../cel/syntax.js";
-import { didYouMean, type Fault, INVALID, type Run } from "../cel/term.js";
+import { type Fault, INVALID, type Run } from "../cel/term.js";
 import { ANY, OPTIONAL } from "../cel/type.js";
+import { candidatesOf, didYouMean } from "../hints.js";
 
 import type { Problems } from "../problems.js";
 import type { Local, ToolEntry } from "../read/outline.js";
@@ -59,14 +60,15 @@ export class Names {
     const { problems, warnings, spent } = this.binding;
     if (!source?.tree || problems.isFull || spent.nodes > MAX_NODES) return FAILED;
     const { tool } = this;
-    const grouped = tool?.parts.some(({ group }) => group !== undefined);
+    const grouped = tool?.parts.at(-1)?.group !== undefined;
     const setting: Setting = {
       tool: tool?.name,
       has: (name) => this.sources(extras).some((names) => names.has(name)),
       lookUp: (name) => this.lookUp(name, extras),
       report(offset, { message, fix }, level) {
         const about = tool && grouped && !message.startsWith(`${tool.name} `) ? tool.name : undefined;
-        (level === "error" ? problems : warnings).add(source.placeAt(offset), `${label}: ${message}`, fix, about);
+        const list = level === "error" ? problems : warnings;
+        if (!list.isFull) list.add(source.placeAt(offset), `${label}: ${message}`, fix, about);
       },
     };
     const compiled = compileTree(source.tree, kinds, setting);
@@ -124,6 +126,7 @@ export class Names {
   }
 
   private unknown(name: string, extras: Extras): Fault {
+    if (this.binding.problems.isFull) return { message: "" };
     const elsewhere = ELSEWHERE.get(name);
     if (elsewhere) return { message: `${quote(name)} cannot be read here.`, fix: elsewhere };
     if (name === "int" || name === "uint") {
@@ -132,7 +135,7 @@ export class Names {
         fix: "To ask for a whole number, write x == int(x).",
       };
     }
-    const known = this.sources(extras).flatMap((names) => [...names.keys()]);
+    const known = this.sources(extras).flatMap((names) => candidatesOf(names.keys()));
     const isArgument = this.own.get("args")?.term.type.fields?.has(name);
     const fix =
       (isArgument ? `Did you mean "args.${name}"?` : didYouMean(name, [...known, "true", "false", "null"])) ??

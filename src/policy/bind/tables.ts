@@ -2,6 +2,7 @@ import { listOf } from "../../core/text.js";
 import type { ToolSignature } from "../../core/tool.js";
 import { ANY, dyn, storedType, type Type, union } from "../cel/type.js";
 import { Problems } from "../problems.js";
+import type { RememberEntry } from "../read/grammar.js";
 import type { Outline, ToolEntry } from "../read/outline.js";
 import type { FactTable } from "../types.js";
 import type { Binding } from "./names.js";
@@ -25,9 +26,13 @@ export function declareTables(
   signatures: ReadonlyMap<string, ToolSignature>,
   withheld: ReadonlySet<string>,
 ): FactTable[] {
-  const suppliers = new Map([...tables.keys()].map((table) => [table, new Set<ToolEntry>()]));
+  const suppliers = new Map(
+    [...tables.keys()].map((table) => [table, [] as { tool: ToolEntry; entry: RememberEntry }[]]),
+  );
   for (const tool of tools.values()) {
-    for (const { as = "" } of tool.parts.flatMap(({ section }) => section.remember ?? [])) suppliers.get(as)?.add(tool);
+    for (const entry of tool.parts.flatMap(({ section }) => section.remember ?? [])) {
+      suppliers.get(entry.as ?? "")?.push({ tool, entry });
+    }
   }
   const seeded = new Set(document.facts?.map(({ value }) => value));
   const known = new Map<string, TableType>();
@@ -40,11 +45,10 @@ export function declareTables(
     if (earlier || waiting.has(table) || waiting.size >= MAX_WAITING) return earlier ?? UNTYPED;
     waiting.add(table);
     const quiet = { ...binding, problems: new Problems(), warnings: new Problems() };
-    const entries = [...(suppliers.get(table) ?? [])].flatMap((tool) =>
-      new ToolBinder(quiet, tool, signatures.get(tool.name))
-        .remembered(table)
-        .map((entry) => ({ ...entry, tool: tool.name })),
-    );
+    const entries = (suppliers.get(table) ?? []).map(({ tool, entry }) => ({
+      ...new ToolBinder(quiet, tool, signatures.get(tool.name)).remember(entry),
+      tool: tool.name,
+    }));
     waiting.delete(table);
     const over = (part: "keyType" | "valueType"): Type =>
       seeded.has(table) ? dyn : storedType(union(entries.map((entry) => entry[part])));
@@ -59,7 +63,9 @@ export function declareTables(
   }
 
   const declared = [...tables].map(([name, place]) => {
-    const offered = [...(suppliers.get(name) ?? [])].map((tool) => tool.name).filter((tool) => !withheld.has(tool));
+    const offered = [...new Set(suppliers.get(name)?.map(({ tool }) => tool.name))].filter(
+      (tool) => !withheld.has(tool),
+    );
     const supply = offered.length > 0 ? `Call ${listOf(offered, 8).replace(/, ([^,]+)$/, " or $1")} first.` : undefined;
     binding.shared.set(
       name,

@@ -7,7 +7,7 @@ import { ANY, dyn, type Type } from "../cel/type.js";
 import { DEFAULT_TIMEOUT_MS } from "../defaults.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { broken } from "../read/expression-field.js";
-import type { ForgetEntry, LimitEntry, RuleEntry, Section } from "../read/grammar.js";
+import type { ForgetEntry, LimitEntry, RememberEntry, RuleEntry, Section } from "../read/grammar.js";
 import type { Local, Outline, ToolEntry } from "../read/outline.js";
 import type { Check, Expression, Forget, Limit, Need, Rule, ToolPolicy } from "../types.js";
 import { AMOUNT, CONDITION, FACT_KEY, KEY, toExpression, type Yield } from "./expression.js";
@@ -62,10 +62,8 @@ export class ToolBinder {
     this.names = new Names(binding, entry, new Map([["args", argsVariable(this.args)]]), entry.locals);
   }
 
-  remembered(table?: string): CompiledRemember[] {
-    const entries = this.entry.parts.flatMap(({ section }) => section.remember ?? []);
-    const wanted = entries.filter(({ as }) => table === undefined || as === table);
-    return wanted.map((entry) => compileRemember(entry, this.names, this.args, this.output));
+  remember(entry: RememberEntry): CompiledRemember {
+    return compileRemember(entry, this.names, this.args, this.output);
   }
 
   compile({ document }: Outline): ToolPolicy {
@@ -98,7 +96,10 @@ export class ToolBinder {
         ({ limits }) => limits,
         (entry, group) => this.limit(entry, shadow, group),
       ),
-      remember: this.remembered().map(({ remember }) => remember),
+      remember: all(
+        ({ remember }) => remember,
+        (entry) => this.remember(entry).remember,
+      ),
       forget: all(
         ({ forget }) => forget,
         (entry) => this.forget(entry),

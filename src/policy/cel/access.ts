@@ -1,9 +1,10 @@
 import { listOf, quote } from "../../core/text.js";
 import { EvaluationError } from "../evaluation-error.js";
+import { candidatesOf, didYouMean } from "../hints.js";
 import { wrongKind } from "./logic.js";
 import { preview } from "./preview.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
-import { type Compiler, didYouMean, type Fault, INVALID, type Run, type Term } from "./term.js";
+import { type Compiler, type Fault, INVALID, type Run, type Term } from "./term.js";
 import {
   describeType,
   dyn,
@@ -111,7 +112,7 @@ export function checkedField(
   dotted: boolean,
 ): Type | undefined {
   if (map.fields?.has(name)) return orDyn(fieldType(map, name));
-  const names = [...(map.fields?.keys() ?? [])];
+  const names = candidatesOf(map.fields?.keys() ?? []);
   const type = fieldType(map, name);
   const near = didYouMean(name, names);
   // Where other keys are allowed, a near miss of a declared one is still far more likely a slip.

@@ -1,10 +1,11 @@
 import { quote } from "../../core/text.js";
 import { EvaluationError } from "../evaluation-error.js";
+import { didYouMean } from "../hints.js";
 import { FUNCTIONS, OPERATORS } from "../library/index.js";
 import type { Overload } from "../library/overload.js";
 import { MACROS } from "./macros.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
-import { type Compiler, didYouMean, type Run, type Term } from "./term.js";
+import type { Compiler, Run, Term } from "./term.js";
 import { describeKinds, describeType, itemType, LIST, OPTIONAL, union } from "./type.js";
 import { describeValue, kindOf } from "./values.js";
 

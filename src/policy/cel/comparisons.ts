@@ -1,11 +1,12 @@
 import { listOf, quote } from "../../core/text.js";
+import { didYouMean } from "../hints.js";
 import { TYPE_NAMES } from "../library/conversions.js";
 import { checkedField, checkKey } from "./access.js";
 import { spend, spendOnText } from "./cost.js";
 import { wrongKind } from "./logic.js";
 import { memo } from "./memo.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
-import { type Cell, type Compiler, constantTerm, didYouMean, INVALID, type Run, type Term } from "./term.js";
+import { type Cell, type Compiler, constantTerm, INVALID, type Run, type Term } from "./term.js";
 import {
   bool,
   DURATION,

@@ -27,6 +27,7 @@ test.each([
   'args.text.replace("a", args.text)',
   "args.list.map(a, args.text).join()",
   "args.text.lastIndexOf(args.text)",
+  'args.text.contains(args.text.substring(0, 3000) + "z" + args.text.substring(0, 3000))',
   "args.few.all(a, args.few.exists(b, b.gone))",
   "args.list.all(a, args.list.all(b, true)) || true",
   doubled("args.text", (v) => `${v} + ${v}`, 20),
@@ -41,6 +42,14 @@ test("real data fits: a scan of 100,000 facts, and of a megabyte of text", () =>
   const text = "It was 18 °C, wrote ann@example.com, and then nothing much happened for a while. ".repeat(12_000);
   const source = '[size(numbers(args.text, ["°"])), size(emails(args.text)), args.text.matches("z$")]';
   expect(evaluate(source, { args: { text } })).toEqual([12_000, 12_000, false]);
+});
+
+test("numbers() gets through a megabyte of combining marks", () => {
+  expect(evaluate("numbers(args.text)", { args: { text: `${"\u0301\u0316".repeat(500_000)} 7` } })).toEqual([7]);
+});
+
+test("glob() gets through a megabyte of ../", () => {
+  expect(evaluate('glob(args.path, "**/*.md")', { args: { path: `${"../".repeat(330_000)}a.md` } })).toBe(true);
 });
 
 test("each evaluation has its own allowance", () => {

@@ -4,7 +4,7 @@ import { fromFactKey } from "../fact-key.js";
 import { LIST, MAP } from "./type.js";
 import { kindOf, Optional, Table } from "./values.js";
 
-/** The start of a value's JSON text. It takes the same time however large the value is. */
+/** The start of a value's JSON text. It stops early, so a large table costs no more than a small one. */
 export function preview(value: unknown, max = 200): string {
   // Reading past the cut lets a secret that straddles it be recognised.
   const enough = max + 200;

@@ -1,4 +1,3 @@
-import { nearest } from "../../core/text.js";
 import type { Scope } from "../types.js";
 import type { Node } from "./syntax.js";
 import { dyn, type Type } from "./type.js";
@@ -59,9 +58,4 @@ export const INVALID: Term = {
 
 export function constantTerm(value: unknown, type: Type): Term {
   return { type, run: () => value, constant: { value } };
-}
-
-export function didYouMean(name: string, candidates: Iterable<string>): string | undefined {
-  const near = nearest(name, candidates);
-  return near === undefined ? undefined : `Did you mean ${JSON.stringify(near)}?`;
 }

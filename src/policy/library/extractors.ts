@@ -27,7 +27,8 @@ function emailsIn(text: string): string[] {
 /** Folds full-width digits, ℃, odd spaces and lookalikes of the degree sign, and drops emphasis and invisible marks. */
 function folded(text: string): string {
   spend(text.length / 2);
-  const plain = text.replace(/[º˚]/g, "°").normalize("NFKC");
+  // Normalising a long run of combining marks takes quadratic time, so it goes in short pieces.
+  const plain = text.replace(/[º˚]/g, "°").replace(/\P{ASCII}{1,32}/gu, (piece) => piece.normalize("NFKC"));
   spend(plain.length / 4);
   return plain.replace(/[*`\p{Cf}]/gu, "").replace(/[ \t]+/g, " ");
 }

@@ -20,14 +20,15 @@ function resolve(path: string): Resolved {
     throw new EvaluationError("A path is empty, holds a NUL or is a URL.");
   }
   const parts = path.split("/");
-  let root = /^(?:$|~|[a-z]:)/i.test(parts[0] ?? "") ? parts.shift() || "/" : ".";
+  const root = /^(?:$|~|[a-z]:)/i.test(parts[0] ?? "") ? parts.shift() || "/" : ".";
   const names: string[] = [];
+  let above = 0;
   for (const part of parts) {
     if (part !== "..") {
       if (part !== "" && part !== ".") names.push(part);
-    } else if (names.pop() === undefined && !isAbsolute(root)) root += "/..";
+    } else if (names.pop() === undefined) above += 1;
   }
-  return { root, names };
+  return { root: isAbsolute(root) ? root : root + "/..".repeat(above), names };
 }
 
 function isAbsolute(root: string): boolean {

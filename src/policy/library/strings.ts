@@ -8,6 +8,7 @@ import { itemsOf, type Library, type Overload, overload, wholeNumber } from "./o
 
 const MAX_PATTERN = 2000;
 const MAX_CACHED = 500;
+/** Patterns whose compiling has been paid for. */
 const patterns = new Map<string, Pattern>();
 
 /** Compiles a pattern that is sure to run in linear time. Throws a `SyntaxError` for any other. */
@@ -53,6 +54,16 @@ function scanning(more: number[], result: Type, run: (text: string, ...args: nev
   });
 }
 
+/** The engine's search is linear only for a part of up to 250 characters. */
+function spendOnSearch(text: string, part: string): void {
+  if (part.length > 250) spend((Math.max(0, text.length - part.length) * part.length) / 64);
+}
+
+function contains(text: string, part: string): boolean {
+  spendOnSearch(text, part);
+  return text.includes(part);
+}
+
 function size(text: string): number {
   spendOnText(text.length);
   return lengthOf(text);
@@ -73,6 +84,7 @@ function substring(text: string, start: number, end = lengthOf(text)): string {
 }
 
 function indexOf(text: string, part: string, from = 0): number {
+  spendOnSearch(text, part);
   return positionOf(text, text.indexOf(part, offsetOf(text, from)));
 }
 
@@ -84,6 +96,7 @@ function lastIndexOf(text: string, part: string): number {
 
 function split(text: string, separator: string): string[] {
   if (separator === "") spend(text.length);
+  spendOnSearch(text, separator);
   const parts = separator === "" ? [...text] : text.split(separator);
   spend(4 + 2 * parts.length);
   return parts;
@@ -116,7 +129,7 @@ function affix(test: (text: string, part: string) => boolean): Overload {
 
 export const stringFunctions: Library = {
   size: [overload([STRING], number, size)],
-  contains: [scanning([STRING], bool, (text, part: string) => text.includes(part))],
+  contains: [scanning([STRING], bool, contains)],
   startsWith: [affix((text, part) => text.startsWith(part))],
   endsWith: [affix((text, part) => text.endsWith(part))],
   matches: [overload([STRING, STRING], bool, matches, { checks: { 1: checkPattern } })],

@@ -1,17 +1,16 @@
 import type { Problems } from "../problems.js";
 import { type Document, policyField } from "./grammar.js";
 import { placesIn } from "./positions.js";
-import { readYaml } from "./yaml-tree.js";
+import { MAX_SIZE, readYaml } from "./yaml-tree.js";
 
-export const MAX_POLICY_CHARACTERS = 1_000_000;
-export const TOO_LARGE = `The policy is longer than ${MAX_POLICY_CHARACTERS.toLocaleString("en")} characters.`;
+export const TOO_LARGE = `The policy is longer than ${MAX_SIZE.toLocaleString("en")} characters.`;
 const START = 'A policy begins with "version: 1" and lists its tools under "tools".';
 
 /** Reads as much of a policy as can be read. Undefined when that is nothing. */
 export function readDocument(text: string, file: string, problems: Problems): Document | undefined {
   const start = { file, line: 1, column: 1 };
   const refuse = (message: string, fix?: string): undefined => void problems.add(start, message, fix);
-  if (text.length > MAX_POLICY_CHARACTERS) return refuse(TOO_LARGE, "Have the host seed large tables as facts.");
+  if (text.length > MAX_SIZE) return refuse(TOO_LARGE, "Have the host seed large tables as facts.");
   if (text.includes("\0")) return refuse("The policy holds NUL characters.", "Save it as UTF-8.");
   const placeOf = placesIn(file, text);
   const undecoded = text.indexOf("\ufffd");

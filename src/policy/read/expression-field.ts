@@ -53,7 +53,10 @@ function fromScalar(item: ScalarItem, reading: Reading): Source {
     return source;
   }
   // YAML joins folded lines, so a comment on one would swallow those after it.
-  const swallowing = commentsIn(text).find(([start, end]) => placeAt(start).line !== placeAt(end - 1).line);
+  const mayFold = "tree" in parsed && !item.raw.startsWith("|");
+  const swallowing = (mayFold ? commentsIn(text) : []).find(
+    ([start, end]) => placeAt(start).line !== placeAt(end - 1).line,
+  );
   if (swallowing) {
     const message = "YAML joins these lines, so this // comment hides the lines after it.";
     complain(reading, offsetOf(swallowing[0]), message, "Begin the expression with |, which keeps line ends.");
@@ -64,27 +67,39 @@ function fromScalar(item: ScalarItem, reading: Reading): Source {
   return source;
 }
 
-function fromParts(item: Exclude<Item, ScalarItem>, reading: Reading): Source {
-  const place = reading.placeOf(item.at);
-  const written = item.kind === "list" ? item.items.map((value) => ({ key: undefined, value })) : item.entries;
-  let text = item.kind === "list" ? "[" : "{";
-  const parts = written.map(({ key, value }, at) => {
-    const source = structured.read(value, reading);
-    text += `${at > 0 ? ", " : ""}${key === undefined ? "" : `${JSON.stringify(key)}: `}`;
-    const start = text.length;
-    text += commentsIn(source.text).length > 0 ? `${source.text}\n` : source.text;
-    return { start, source };
-  });
-  text += item.kind === "list" ? "]" : "}";
-  if (parts.some(({ source }) => !source.tree)) return broken(place);
-  const parsed = parseExpression(text);
-  if (!("tree" in parsed)) {
-    complain(reading, item.at, parsed.message, parsed.fix);
+/** Writes a YAML list or map as the CEL literal that it looks like. */
+function fromParts(root: Item, reading: Reading): Source {
+  const place = reading.placeOf(root.at);
+  const parts: { start: number; placeAt: Source["placeAt"] }[] = [];
+  let text = "";
+  let sound = true;
+
+  function write(item: Item): void {
+    if (item.kind === "scalar") {
+      const source = fromScalar(item, reading);
+      sound &&= source.tree !== undefined;
+      parts.push({ start: text.length, placeAt: source.placeAt });
+      text += commentsIn(source.text).length > 0 ? `${source.text}\n` : source.text;
+      return;
+    }
+    const members = item.kind === "list" ? item.items.map((value) => ({ key: undefined, value })) : item.entries;
+    text += item.kind === "list" ? "[" : "{";
+    for (const [at, { key, value }] of members.entries()) {
+      text += `${at > 0 ? ", " : ""}${key === undefined ? "" : `${JSON.stringify(key)}: `}`;
+      write(value);
+    }
+    text += item.kind === "list" ? "]" : "}";
+  }
+
+  write(root);
+  const parsed = sound ? parseExpression(text) : undefined;
+  if (!parsed || !("tree" in parsed)) {
+    if (parsed) complain(reading, root.at, parsed.message, parsed.fix);
     return broken(place);
   }
   const placeAt = (offset: number): Place => {
     const part = parts.findLast(({ start }) => start <= offset);
-    return part ? part.source.placeAt(offset - part.start) : place;
+    return part ? part.placeAt(offset - part.start) : place;
   };
   return { text, tree: parsed.tree, place, placeAt };
 }

@@ -1,8 +1,8 @@
 import type { Place } from "../../core/errors.js";
 import type { Json, JsonSchema } from "../../core/json.js";
 import { listOf, quote } from "../../core/text.js";
-import { didYouMean } from "../cel/term.js";
 import { DURATION_PATTERN, parseDuration } from "../duration.js";
+import { didYouMean } from "../hints.js";
 import type { Problems } from "../problems.js";
 import type { Entry, Item, ScalarItem } from "./yaml-tree.js";
 

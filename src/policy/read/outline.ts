@@ -1,7 +1,7 @@
 import type { Place } from "../../core/errors.js";
 import { quote } from "../../core/text.js";
 import type { Source } from "../cel/syntax.js";
-import { didYouMean } from "../cel/term.js";
+import { didYouMean } from "../hints.js";
 import type { Problems } from "../problems.js";
 import type { Document, LimitEntry, Section } from "./grammar.js";
 

@@ -1,6 +1,7 @@
 import {
   Composer,
   CST,
+  type Document,
   isAlias,
   isMap,
   isScalar,
@@ -11,6 +12,7 @@ import {
   type YAMLError,
 } from "yaml";
 import { clip, quote } from "../../core/text.js";
+import { suspendStackTraces } from "../stack-traces.js";
 import type { ScalarStyle } from "./positions.js";
 
 export interface ScalarItem {
@@ -39,8 +41,8 @@ type Report = (offset: number, message: string, fix?: string) => void;
 
 export const MAX_TOKENS = 250_000;
 export const MAX_NESTING = 64;
-/** With aliases expanded, counting one for each value and one for every 16 characters. */
-export const MAX_VALUES = 500_000;
+/** In characters. It holds with aliases expanded too, where a value counts as four at least. */
+export const MAX_SIZE = 1_000_000;
 
 const STYLES: Record<string, ScalarStyle> = { PLAIN: "plain", QUOTE_SINGLE: "single", QUOTE_DOUBLE: "double" };
 const QUOTE_IT = "If this is a condition or a sentence, put it in quotes, or write >- and move it to the next line.";
@@ -50,14 +52,7 @@ const TOO_DEEP = `The policy is nested more than ${MAX_NESTING} levels deep.`;
 export function readYaml(text: string, report: Report): Item | undefined {
   const tokens = tokenize(text, report);
   if (!tokens) return undefined;
-  const composer = new Composer({
-    schema: "core",
-    version: "1.2",
-    merge: false,
-    uniqueKeys: false,
-    prettyErrors: false,
-  });
-  const [document, second] = composer.compose(tokens, true, text.length);
+  const [document, second] = compose(tokens, text.length);
   if (second?.contents && !(isScalar(second.contents) && second.contents.value === null)) {
     report(second.range[0], "A policy is one YAML document, and a second one begins here.", "Remove the --- line.");
   }
@@ -96,6 +91,18 @@ function tokenize(text: string, report: Report): CST.Token[] | undefined {
   return tagged ? undefined : [...tokens, ...parser.end()];
 }
 
+/** The first two documents. A broken file can have an error at every character, and the composer keeps them all. */
+function compose(tokens: CST.Token[], length: number): (Document.Parsed | undefined)[] {
+  const composer = new Composer({ schema: "core", version: "1.2", merge: false, uniqueKeys: false });
+  const resume = suspendStackTraces();
+  try {
+    const [first, second] = composer.compose(tokens, true, length);
+    return [first, second];
+  } finally {
+    resume();
+  }
+}
+
 /** One slip sets off several errors on its line, of which the first is the telling one. */
 function reportErrors(text: string, errors: YAMLError[], report: Report): void {
   const lines = new Set<number>();
@@ -109,8 +116,8 @@ function reportErrors(text: string, errors: YAMLError[], report: Report): void {
 }
 
 class TreeBuilder {
-  private readonly anchors = new Map<string, { item: Item; values: number; height: number }>();
-  private values = 0;
+  private readonly anchors = new Map<string, { item: Item; size: number; height: number }>();
+  private size = 0;
   private deepest = 0;
   private broken = false;
 
@@ -128,8 +135,8 @@ class TreeBuilder {
     if (!node) return nothingAt(near);
     const at = node.range[0];
     if (isAlias(node)) return this.alias(node.source, at, depth);
-    const { values, deepest } = this;
-    this.values += 1;
+    const { size, deepest } = this;
+    this.size += isScalar(node) ? Math.max(4, node.range[1] - at) : 4;
     this.deepest = depth;
     let item: Item;
     if (isScalar(node)) item = this.scalar(node);
@@ -137,8 +144,7 @@ class TreeBuilder {
       item = { kind: "map", at, entries: this.entries(node.items, at, depth), flow: node.flow === true };
     else item = { kind: "list", at, items: node.items.map((one) => this.convert(one as ParsedNode, at, depth + 1)) };
     // An anchor counts only once its value is whole, so nothing can hold itself.
-    if (node.anchor)
-      this.anchors.set(node.anchor, { item, values: this.values - values, height: this.deepest - depth });
+    if (node.anchor) this.anchors.set(node.anchor, { item, size: this.size - size, height: this.deepest - depth });
     this.deepest = Math.max(deepest, this.deepest);
     return item;
   }
@@ -146,11 +152,11 @@ class TreeBuilder {
   private alias(name: string, at: number, depth: number): Item {
     const anchor = this.anchors.get(name);
     if (!anchor) return this.abandon(at, `No anchor before this alias is named ${quote(name)}.`, QUOTE_IT);
-    this.values += anchor.values;
+    this.size += anchor.size;
     this.deepest = Math.max(this.deepest, depth + anchor.height);
     if (this.deepest > MAX_NESTING) return this.abandon(at, TOO_DEEP);
-    if (this.values <= MAX_VALUES) return anchor.item;
-    const message = `Aliases expand the policy to more than ${MAX_VALUES.toLocaleString("en")} values.`;
+    if (this.size <= MAX_SIZE) return anchor.item;
+    const message = `Aliases expand the policy to more than ${MAX_SIZE.toLocaleString("en")} characters.`;
     return this.abandon(at, message, "Share rules through `groups`.");
   }
 
@@ -167,7 +173,6 @@ class TreeBuilder {
     trailing.lastIndex = end;
     const text = style === "plain" ? trailing.exec(this.text)?.[1] : undefined;
     const comment = text === undefined ? undefined : { at: trailing.lastIndex - text.length, text };
-    this.values += (end - at) >> 4;
     return {
       kind: "scalar",
       at,
