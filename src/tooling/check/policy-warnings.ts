@@ -1,0 +1,125 @@
+import { quote } from "../../core/text.js";
+import type { Document } from "../../policy/read/grammar.js";
+import type { BoundPolicy, Reads, ToolPolicy } from "../../policy/types.js";
+import { checksOf, expressionsOf, fixedValue, isRule, onceEach, placeKey } from "../checks.js";
+import { series } from "../words.js";
+import type { Warning } from "./finding.js";
+
+/** The parts of a policy that do nothing, or less than they seem to. */
+export function policyWarnings(policy: BoundPolicy, document: Document): Warning[] {
+  const answerReads = policy.answer.rules.flatMap(expressionsOf).map(({ reads }) => reads);
+  const reads = [...[...policy.tools.values()].flatMap(readsOf), ...answerReads];
+  return [
+    ...policy.warnings.map((warning) => ({ ...warning, code: "suspect-condition" as const })),
+    ...shadowWarnings(policy, document),
+    ...truisms(policy),
+    ...factWarnings(policy, new Set(reads.flatMap(({ tables }) => tables))),
+    ...unusedNames(policy, new Set(reads.flatMap(({ names }) => names))),
+  ];
+}
+
+/** A `let` is left out: it counts only through whatever reads it. */
+function readsOf({ needs, rules, limits, remember, forget, failedWhen, noEffect }: ToolPolicy): Reads[] {
+  const conditions = [...rules, ...limits].flatMap(expressionsOf);
+  const readers = [...needs, ...conditions, ...remember, ...forget.map(({ key }) => key), ...failedWhen, noEffect];
+  return readers.flatMap((reader) => reader?.reads ?? []);
+}
+
+function shadowWarnings(policy: BoundPolicy, { places }: Document): Warning[] {
+  const checks = onceEach(checksOf(policy));
+  const fix = 'Remove "mode: shadow" once the trace shows that it objects only where it should.';
+  if (policy.shadow) {
+    const enforced = checks.filter(({ shadow }) => !shadow).map(({ id }) => quote(id));
+    const except = enforced.length > 0 ? `, except for ${series(enforced, "and", 5)}` : "";
+    const message = `The policy is in shadow mode: its needs, rules and limits stop nothing${except}.`;
+    return [{ code: "shadow", message, fix, place: places.mode }];
+  }
+  return checks
+    .filter(({ shadow }) => shadow)
+    .map((check) => {
+      const message = `${isRule(check) ? "rule" : "limit"} ${quote(check.id)}: it is in shadow mode, and stops nothing.`;
+      return { code: "shadow", message, fix, place: check.place };
+    });
+}
+
+function truisms(policy: BoundPolicy): Warning[] {
+  return onceEach(checksOf(policy)).flatMap((check): Warning | [] => {
+    const label = `${isRule(check) ? "rule" : "limit"} ${quote(check.id)}`;
+    const fix = "Make it read the call: args, a fact, context or now.";
+    if (check.when && fixedValue(check.when, policy) === false) {
+      return {
+        code: "always-true",
+        message: `${label}: its "when" never holds, so it never objects.`,
+        fix,
+        place: check.when.place,
+      };
+    }
+    if (!isRule(check) || fixedValue(check.require, policy) !== true) return [];
+    return { code: "always-true", message: `${label}: it holds for every call.`, fix, place: check.require.place };
+  });
+}
+
+function factWarnings(policy: BoundPolicy, read: ReadonlySet<string>): Warning[] {
+  const fillable = fillableTables(policy);
+  return policy.facts.flatMap(({ name, place, suppliers, untypedFrom }) => {
+    const warning = (code: Warning["code"], message: string, fix: string): Warning[] => [
+      { code, message: `fact table ${quote(name)}: ${message}`, fix, place },
+    ];
+    if (!read.has(name))
+      return warning("unread-fact", "nothing reads it.", "Use it in a need or a rule, or remove it.");
+    if (suppliers.length === 0) {
+      const fix = 'Add a "remember" to a tool, or see that the host seeds it with open({ facts }).';
+      return warning("unsupplied-fact", "no tool fills it.", fix);
+    }
+    if (!fillable.has(name)) {
+      const message = `it stays empty, since ${series(suppliers, "and", 5)} cannot run before a fact is there.`;
+      return warning("unsupplied-fact", message, "Let a tool that needs no fact remember it.");
+    }
+    if (untypedFrom.length === 0) return [];
+    const message = `what ${series(untypedFrom, "and", 3)} put${untypedFrom.length === 1 ? "s" : ""} in it has no known type, so a misspelt field shows only when a call is denied.`;
+    return warning(
+      "untyped-fact",
+      message,
+      "Give the tool an output schema, or cover the rules that read it with scenarios.",
+    );
+  });
+}
+
+/** The tables that some order of calls can fill. A tool that needs `table[key]` waits for that table. */
+function fillableTables({ tools, facts }: BoundPolicy): Set<string> {
+  const filled = new Set(facts.filter(({ seeded }) => seeded).map(({ name }) => name));
+  const canRun = ({ needs }: ToolPolicy): boolean =>
+    needs.every(({ source, reads }) => {
+      const table = /^(\w+)\[[^?|]*\]$/.exec(source.trim())?.[1] ?? "";
+      return !reads.tables.includes(table) || filled.has(table);
+    });
+  const waiting = new Set([...tools.values()].filter(({ remember }) => remember.length > 0));
+  for (let before = -1; before !== waiting.size; ) {
+    before = waiting.size;
+    for (const tool of waiting) {
+      if (!canRun(tool)) continue;
+      for (const { table } of tool.remember) filled.add(table);
+      waiting.delete(tool);
+    }
+  }
+  return filled;
+}
+
+function unusedNames(policy: BoundPolicy, read: ReadonlySet<string>): Warning[] {
+  const tools = [...policy.tools.values()];
+  // A group's `let` is in use if any of its tools reads it.
+  const used = new Set(
+    tools.flatMap((tool) => {
+      const names = new Set(readsOf(tool).flatMap(({ names }) => names));
+      return tool.lets.filter(({ name }) => names.has(name)).map(({ place }) => placeKey(place));
+    }),
+  );
+  const lets = onceEach(tools.flatMap(({ lets }) => lets)).filter(({ place }) => !used.has(placeKey(place)));
+  const constants = policy.constants.filter(({ name }) => !read.has(name));
+  return [...constants, ...lets].map((entry) => ({
+    code: "unused-name",
+    message: `${"value" in entry ? "constant" : "let"} ${quote(entry.name)}: nothing reads it.`,
+    fix: "Use it in a rule, or remove it.",
+    place: entry.place,
+  }));
+}

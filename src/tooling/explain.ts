@@ -1,0 +1,218 @@
+import { parse } from "yaml";
+import type { RedactionKind } from "../core/redact.js";
+import { clip, visible } from "../core/text.js";
+import type { BoundPolicy, Budgets, Definition, Limit, Remember, Rule, ToolPolicy } from "../policy/types.js";
+import type { Loaded } from "./check/index.js";
+import { fixedValue, isRule, onceEach } from "./checks.js";
+import { counted, series, spanOf, wrap } from "./words.js";
+
+/** A sentence, and those that are indented under it. */
+type Statement = string | readonly [string, ...Statement[]];
+
+const WIDTH = 100;
+const SCOPES = {
+  run: "between two user messages",
+  conversation: "in one conversation",
+  all: "across all conversations",
+};
+const REDACTIONS = { secrets: "secrets such as API keys", cards: "card numbers", emails: "email addresses" };
+
+/** Spaces inside a line stay, since they may stand in a string. */
+const code = (source: string): string =>
+  `\`${source
+    .split("\n")
+    .map((line) => line.trim())
+    .join(" ")
+    .trim()}\``;
+
+/** A whole policy in sentences, for a reader who does not know its language. Defaults are spelled out too. */
+export function explain(loaded: Loaded): string {
+  const { bound, document } = loaded;
+  const tools = [...bound.tools.values()];
+  const sections: Statement[] = [
+    overview(loaded),
+    ["Constants", ...bound.constants.map(({ name, value }) => `${name} is ${JSON.stringify(value)}.`)],
+    ["Facts", ...bound.facts.map(factSource)],
+    ...tools.map((tool) => aboutTool(tool, loaded)),
+    ...[...(document?.groups ?? [])].map(([name, { value }]): Statement => {
+      const members = tools.filter(({ groups }) => groups.includes(name));
+      const shared = `What follows holds for ${series(members.map((tool) => tool.name))}.`;
+      return [`Group ${name}`, ...notes(value.description), shared, ...aboutChecks(members, name, bound)];
+    }),
+    aboutAnswer(loaded),
+    aboutRuns(bound),
+  ];
+  const filled = sections.filter((section) => section.length > 1);
+  return `${filled.map((section) => linesOf(section, "").join("\n")).join("\n\n")}\n`;
+}
+
+function linesOf(statement: Statement, indent: string): string[] {
+  const [text, ...under] = typeof statement === "string" ? [statement] : statement;
+  const own = wrap(visible(text), WIDTH - indent.length - 4).map(
+    (line, at) => `${indent}${at > 0 ? "    " : ""}${line}`,
+  );
+  return [...own, ...under.flatMap((inner) => linesOf(inner, `${indent}  `))];
+}
+
+const notes = (text: string | undefined): string[] =>
+  text ? [`Its author notes: ${text.trim().replaceAll("\n", " ")}`] : [];
+
+function overview({ bound, policy, tools }: Loaded): Statement {
+  const others = tools.filter(({ name }) => !bound.tools.has(name)).map(({ name }) => clip(name, 128));
+  const asks = [...bound.tools.values()].some(({ rules, limits }) =>
+    [...rules, ...limits].some(({ otherwise }) => otherwise === "ask"),
+  );
+  const shadow =
+    "THE POLICY IS IN SHADOW MODE. A call that breaks a need, a rule or a limit is reported and still runs, " +
+    "unless that rule or limit is said below to be enforced.";
+  const approval =
+    `A held call waits up to ${spanOf(bound.approvalExpiresMs)} for a person. An approval is for that one call, ` +
+    "and everything is checked again before it runs.";
+  return [
+    policy ? `Policy ${bound.name}` : "No policy",
+    ...(policy ? [`It is the file ${policy.file}, whose SHA-256 is ${policy.hash}.`] : []),
+    ...notes(bound.description),
+    ...(bound.shadow ? [shadow] : []),
+    `The model may call ${series([...bound.tools.keys()]) || "no tool"}.`,
+    `A call to any other tool is denied${others.length > 0 ? `, which includes ${series(others)}` : ""}.`,
+    "So is a call whose arguments do not fit its tool's schema, and one for which a condition cannot be evaluated.",
+    "A write that throws or times out may have happened. The same call is denied until a person has settled it.",
+    ...(asks ? [approval] : []),
+  ];
+}
+
+function factSource({ name, suppliers, seeded }: BoundPolicy["facts"][number]): string {
+  const from = [...suppliers, ...(seeded ? ["the host application"] : [])];
+  return `Each conversation has its own table ${name}, which is filled by ${series(from)}.`;
+}
+
+function aboutTool(tool: ToolPolicy, { bound, document }: Loaded): Statement {
+  const { effect, retry, timeoutMs, groups, needs, rules, limits, failedWhen, noEffect } = tool;
+  const retries = retry > 0 ? ` After a timeout or a crash it is tried up to ${counted(retry, "more time")}.` : "";
+  const free = needs.length + rules.length + limits.length === 0 && bound.answer.from?.tool !== tool.name;
+  const optional = [
+    tool.coerce && "Numbers, booleans and lists are accepted in quotes too, if they convert exactly.",
+    tool.allowExtraKeys && "Arguments that its schema does not declare are accepted.",
+    bound.answer.from?.tool === tool.name && "A call to it is the answer, and must meet the answer's rules.",
+    free && "No need, rule or limit applies to it.",
+    groups.length > 0 && `It is bound by the group${groups.length > 1 ? "s" : ""} ${series(groups)}, below.`,
+  ];
+  return [
+    `Tool ${tool.name}`,
+    ...notes(document?.tools?.get(tool.name)?.value.description),
+    `It ${effect === "read" ? "only reads" : "may change things"}, and has ${spanOf(timeoutMs)} to answer.${retries}`,
+    ...optional.filter((sentence) => sentence !== false),
+    ...aboutChecks([tool], undefined, bound),
+    ...failedWhen.map(({ source }) => `Its result counts as an error when ${code(source)}.`),
+    ...(noEffect
+      ? [`After an error for which ${code(noEffect.source)}, its amounts no longer count towards limits.`]
+      : []),
+    ...tool.remember.map(aboutRemember),
+    ...tool.forget.map(({ table, key }) =>
+      key ? `Once it has run, ${code(key.source)} is removed from ${table}.` : `Once it has run, ${table} is emptied.`,
+    ),
+  ];
+}
+
+/** The checks that some tools have from one group, or from none. */
+function aboutChecks(tools: readonly ToolPolicy[], group: string | undefined, policy: BoundPolicy): Statement[] {
+  const own = <T extends Definition | Rule | Limit>(of: (tool: ToolPolicy) => readonly T[]): T[] =>
+    onceEach(tools.flatMap(of).filter((entry) => entry.group === group));
+  const without = policy.shadow ? "is reported" : "is denied";
+  return [
+    ...own(({ needs }) => needs).map(
+      ({ name, source }) => `It needs ${name}, which is ${code(source)}. A call without that ${without}.`,
+    ),
+    ...own(({ lets }) => lets).map(({ name, source }) => `${name} stands for ${code(source)}.`),
+    ...own(({ rules }) => rules).map((rule) => aboutCheck(rule, "call", policy)),
+    ...own(({ limits }) => limits).map((limit) => aboutCheck(limit, "call", policy)),
+  ];
+}
+
+function aboutCheck(check: Rule | Limit, subject: "call" | "answer", policy: BoundPolicy): Statement {
+  const fate = check.otherwise === "ask" ? "held for a person" : subject === "call" ? "denied" : "blocked";
+  const is = `${check.shadow ? "would be" : "is"} ${fate}`;
+  const mode = check.shadow
+    ? ["It is in shadow mode: it is reported, and stops nothing."]
+    : policy.shadow
+      ? ["It is enforced."]
+      : [];
+  const heading = `${isRule(check) ? "Rule" : "Limit"} ${check.id}: ${check.says.replaceAll("\n", " ")}`;
+  const when = check.when ? [`It applies only when ${code(check.when.source)}.`] : [];
+  if (isRule(check)) {
+    const always = fixedValue(check.require, policy) === false;
+    const test = always
+      ? `Every ${check.when ? "such " : ""}${subject} ${is}.`
+      : `The ${subject} ${is} unless ${code(check.require.source)}.`;
+    return [heading, ...when, test, ...mode];
+  }
+  const { sum, per, across, withinMs, max, group } = check;
+  const measure = [
+    sum ? `It adds up ${code(sum.source)}` : "It counts calls",
+    group !== undefined && "for the group's tools together",
+    per && `for each ${code(per.source)}`,
+    SCOPES[across],
+    withinMs !== undefined && `over the last ${spanOf(withinMs)}`,
+  ];
+  const fixed = fixedValue(max, policy);
+  const most = fixed === undefined ? code(max.source) : String(fixed);
+  const test = `A call that would take the ${sum ? "total" : "count"} past ${most} ${is}.`;
+  return [heading, ...when, `${measure.filter(Boolean).join(" ")}.`, test, ...mode];
+}
+
+function aboutRemember({ table, on, expiresMs, sources: { key, value, each, when } }: Remember): string {
+  const stored = value ? code(value) : each ? "the item" : on === "result" ? "its result" : "its arguments";
+  const parts = [
+    on === "result" ? "When it succeeds," : "Before it runs,",
+    each && `for each item of ${code(each)},`,
+    `${table} keeps ${stored} under ${code(key)}`,
+    expiresMs !== undefined && `for ${spanOf(expiresMs)}`,
+    when && `if ${code(when)}`,
+  ];
+  return `${parts.filter(Boolean).join(" ")}.`;
+}
+
+function aboutAnswer({ bound, document, policy }: Loaded): Statement {
+  const { from, maxLength, rules } = bound.answer;
+  // A compiled pattern does not keep its text.
+  const written: (RedactionKind | { pattern: string })[] =
+    policy && document?.answer?.redact?.length ? parse(policy.source, { maxAliasCount: -1 }).answer.redact : [];
+  const hidden = written.map((one) => (typeof one === "string" ? REDACTIONS[one] : `matches of ${code(one.pattern)}`));
+  return [
+    "The answer",
+    ...(from ? [`It is the argument ${from.arg} of a call to ${from.tool}, which ends the run.`] : []),
+    `It is cut to ${counted(maxLength, "character")}.`,
+    hidden.length > 0 ? `These are hidden before anyone sees it: ${hidden.join("; ")}.` : "Nothing in it is hidden.",
+    ...[...(document?.answer?.let ?? [])].map(([name, { value }]) => `${name} stands for ${code(value.text)}.`),
+    ...rules.map((rule) => aboutCheck(rule, "answer", bound)),
+  ];
+}
+
+function aboutRuns({ input: { minLength, maxLength }, budgets }: BoundPolicy): Statement {
+  const bounds = [
+    ...(minLength === undefined ? [] : [`at least ${counted(minLength, "character")}`]),
+    ...(maxLength === undefined ? [] : [`at most ${counted(maxLength, "character")}`]),
+  ];
+  return [
+    "Runs, where checkrein's own loop drives the model",
+    ...(bounds.length > 0 ? [`A user's message has ${series(bounds)}.`] : []),
+    ...aboutBudgets(budgets),
+  ];
+}
+
+function aboutBudgets(budgets: Budgets): string[] {
+  const cost = budgets.cost === undefined ? [] : [`a cost of ${budgets.cost}`];
+  const most = [
+    counted(budgets.steps, "model turn"),
+    spanOf(budgets.timeMs),
+    counted(budgets.tokens, "token"),
+    ...cost,
+  ];
+  return [
+    `A conversation has at most ${counted(budgets.turns, "user message")}, and each starts a run.`,
+    `A run ends after ${series(most, "or")}.`,
+    `A turn makes at most ${counted(budgets.calls, "call")}, and the same call runs at most ${counted(budgets.repeats, "time")} in a run.`,
+    `A run also ends after ${counted(budgets.parseRetries, "unusable turn")} in a row, or ${counted(budgets.retries, "further turn")} against a rate limit.`,
+    `A blocked answer may be corrected ${counted(budgets.answerRetries, "time")}, and a failed model request is tried ${counted(budgets.modelRetries, "more time")}.`,
+  ];
+}

@@ -1,0 +1,80 @@
+import type { Outcome, Problem, ShadowProblem } from "../../core/outcome.js";
+import type { AnswerVerdict } from "../../guard/index.js";
+
+/** What a step expects, or what it got. In an expectation, what is undefined is not compared. */
+export interface Sighting {
+  readonly verdict: "allow" | "deny" | "hold";
+  readonly code?: string | undefined;
+  readonly rules?: readonly string[] | undefined;
+  readonly wouldDeny: readonly string[];
+  readonly status?: string | undefined;
+  readonly shown?: string | undefined;
+}
+
+/** A misspelt tool or argument is denied too, and a test of a rule must not pass on that. */
+const SLIPS = ["unknown_tool", "bad_json", "bad_args"];
+
+const rulesOf = (problems: readonly Problem[]): string[] => [...new Set(problems.flatMap(({ rule }) => rule ?? []))];
+/** A need has no id, and goes by its code. */
+const shadowsOf = (problems: readonly ShadowProblem[] = []): string[] => [
+  ...new Set(problems.map(({ rule, code }) => rule ?? code)),
+];
+
+export function sightOutcome(outcome: Outcome): Sighting {
+  const wouldDeny = shadowsOf(outcome.wouldDeny);
+  if (outcome.status === "held") return { verdict: "hold", rules: rulesOf(outcome.problems), wouldDeny };
+  if (outcome.status === "denied")
+    return { verdict: "deny", code: outcome.code, rules: rulesOf(outcome.problems), wouldDeny };
+  return { verdict: "allow", status: outcome.status, code: "code" in outcome ? outcome.code : undefined, wouldDeny };
+}
+
+export function sightAnswer(answer: AnswerVerdict): Sighting {
+  const wouldDeny = shadowsOf(answer.wouldDeny);
+  if (answer.verdict === "deny") return { verdict: "deny", rules: rulesOf(answer.problems), wouldDeny };
+  return { verdict: "allow", shown: answer.answer, wouldDeny };
+}
+
+export function meets(got: Sighting, expected: Sighting): boolean {
+  const sameSet = (a: readonly string[], b: readonly string[]): boolean =>
+    a.every((one) => b.includes(one)) && b.every((one) => a.includes(one));
+  return (
+    (["verdict", "code", "status", "shown"] as const).every((key) => (expected[key] ?? got[key]) === got[key]) &&
+    (expected.rules === undefined || sameSet(expected.rules, got.rules ?? [])) &&
+    sameSet(expected.wouldDeny, got.wouldDeny) &&
+    !isSlip(got, expected)
+  );
+}
+
+function isSlip(got: Sighting, expected: Sighting): boolean {
+  return got.verdict === "deny" && expected.code === undefined && SLIPS.includes(got.code ?? "");
+}
+
+/** Advice for the mismatches whose cause the two lines do not show. */
+export function adviceFor(got: Sighting, expected: Sighting): string | undefined {
+  if (expected.verdict === "deny" && isSlip(got, expected)) {
+    return `The call never reached the rules. If that is meant, add "code: ${got.code}".`;
+  }
+  if (got.verdict !== "allow") return undefined;
+  if (expected.verdict !== "allow") {
+    return got.wouldDeny.length > 0
+      ? "Shadow mode let it through. To test the policy as enforced, add --enforce."
+      : undefined;
+  }
+  if (expected.status === "ok" && got.status !== "ok") {
+    return `The pretended result does not count as a success. If that is meant, add "status: ${got.status}".`;
+  }
+  return undefined;
+}
+
+/** In the words of the scenario format. */
+export function sightingText({ verdict, code, rules = [], wouldDeny, status, shown }: Sighting): string {
+  const parts = [
+    verdict,
+    status !== undefined && status !== "ok" && `status ${status}`,
+    code !== undefined && `code ${code}`,
+    rules.length > 0 && `rules [${rules.join(", ")}]`,
+    wouldDeny.length > 0 && `would_deny [${wouldDeny.join(", ")}]`,
+    shown !== undefined && `shown ${JSON.stringify(shown)}`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
