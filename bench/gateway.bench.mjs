@@ -10,9 +10,9 @@ import { Server } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 
 const TARGET = 1.3;
-const ROUNDS = 40;
+const ROUNDS = 30;
 const CALLS_PER_ROUND = 50;
-const WARM_UP = 1500;
+const WARM_UP = 1000;
 
 const at = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];

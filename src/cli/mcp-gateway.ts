@@ -13,6 +13,7 @@ import { logToStderr as log, serverSpec } from "./live-tools.js";
 import { readMcpConfig } from "./mcp-config.js";
 import { checkListening, type Listening, listen } from "./mcp-listen.js";
 import { gatewayStore } from "./mcp-store.js";
+import { withStore } from "./store-options.js";
 import { openTraceFile } from "./trace-file.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -35,14 +36,14 @@ export interface McpOptions extends Listening {
 
 export async function runGateway(command: readonly string[], options: McpOptions): Promise<void> {
   const policy = await loadPolicy(options.policy);
-  const servers = options.reset ? [] : serversOf(command, options);
-  const store = options.db ? await (await import("../store/store.js")).openStore(options.db) : undefined;
-  try {
-    if (options.reset) await reset(policy, store, options.identity);
-    else await serve(policy, servers, store, options);
-  } finally {
-    await store?.close();
+  const { db } = options;
+  if (options.reset) {
+    if (!db) throw new ConfigError("--reset needs --db. Without a database, a restart forgets everything.");
+    return withStore({ db }, (store) => reset(policy, store, options.identity));
   }
+  const servers = serversOf(command, options);
+  const run = (store?: Store): Promise<void> => serve(policy, servers, store, options);
+  return db ? withStore({ db }, run, { create: true }) : run();
 }
 
 function serversOf(command: readonly string[], { url, header, config }: McpOptions): ServerSpec[] {
@@ -54,8 +55,7 @@ function serversOf(command: readonly string[], { url, header, config }: McpOptio
   return [serverSpec(url === undefined ? { command } : { url, headers: header })];
 }
 
-async function reset(policy: Policy, store: Store | undefined, user: string): Promise<void> {
-  if (!store) throw new ConfigError("--reset needs --db. Without a database, a restart forgets everything.");
+async function reset(policy: Policy, store: Store, user: string): Promise<void> {
   const whose = `the identity ${quote(user)} under the policy ${quote(policy.name)}`;
   const found = await store.identity({ agent: policy.name, user }).reset();
   log(found ? `Reset ${whose}. Limits with "across: all" keep their totals.` : `Nothing is stored for ${whose}.`);
@@ -97,7 +97,7 @@ async function serve(
   let front: Front | undefined;
   try {
     if ((await Promise.race([gateway.start(), stopped])) === "stopped") return;
-    log(`Guarding ${gateway.catalog.offers.size} tools with ${policy.file}.`);
+    log(`Offering ${gateway.catalog.offers.size} of the ${allowed.length} tools in ${policy.file}.`);
     front =
       options.port === undefined
         ? serveOverStdio(gateway, process.stdin, process.stdout)

@@ -73,8 +73,9 @@ export class ChildTransport implements Transport {
     child.on("error", (error) => this.onerror?.(error));
     child.on("exit", (code, signal) => {
       this.ending = signal ? `was ended by ${signal}` : `exited with code ${code}`;
+      // Its last lines may still be on their way, and a child that it leaves behind may keep the pipe open.
+      setTimeout(() => void this.close(), 200).unref();
     });
-    // Not "exit": a launcher may leave while the server that it started keeps the pipes.
     child.stdout?.on("close", () => void this.close());
   }
 

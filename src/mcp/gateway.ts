@@ -14,6 +14,7 @@ import type { Caller, ListedTool, Log, Result, ServerSpec } from "./types.js";
 import { Upstream } from "./upstream.js";
 
 const TOOLS_CHANGED = "notifications/tools/list_changed";
+const RELIST_MS = 10_000;
 
 export interface GatewayOptions {
   readonly servers: readonly ServerSpec[];
@@ -49,7 +50,9 @@ export class Gateway {
   #keeper!: Keeper;
   #calls!: Calls;
   #refreshing: Promise<void> | undefined;
-  #closed = false;
+  #relisting: Upstream[] = [];
+  #builtFrom = "";
+  #retry: NodeJS.Timeout | undefined;
 
   constructor(options: GatewayOptions) {
     this.#options = options;
@@ -85,7 +88,7 @@ export class Gateway {
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
+    clearTimeout(this.#retry);
     this.rounds.close();
     await Promise.all(this.upstreams.map((upstream) => upstream.close()));
     await this.#keeper?.close();
@@ -100,7 +103,8 @@ export class Gateway {
 
   /** `text` is the arguments as the client wrote them. */
   async call(name: string, text: string, caller: Caller): Promise<Result> {
-    if (this.#refreshing || this.#outdated.size > 0) await this.#refresh();
+    const upstream = this.catalog.offers.get(name)?.upstream;
+    if (!upstream || this.#outdated.has(upstream) || this.#relisting.includes(upstream)) await this.#refresh();
     return this.#calls.call({ name, text, caller });
   }
 
@@ -126,36 +130,36 @@ export class Gateway {
   }
 
   async #relist(): Promise<void> {
-    const asked = [...this.#outdated].filter(({ death }) => !death);
-    const before = JSON.stringify([...this.#listings.values()]);
+    this.#relisting = [...this.#outdated].filter(({ death }) => !death);
     this.#outdated.clear();
-    const relisted = asked.map(async (upstream) => {
-      try {
-        this.#listings.set(upstream, await upstream.tools());
-      } catch (error) {
-        if (upstream.death || this.#closed) return;
-        // Its definitions may have changed, so none of them can be trusted until it answers.
-        this.#options.log(`Cannot list the tools of ${upstream.label}: ${messageOf(error)}`);
-        this.#listings.set(upstream, []);
-        this.#outdated.add(upstream);
-      }
-    });
-    await Promise.all(relisted);
-    if (JSON.stringify([...this.#listings.values()]) === before) return;
+    await Promise.all(this.#relisting.map((upstream) => this.#list(upstream)));
+    const asked = this.#relisting.splice(0);
+    if (JSON.stringify([...this.#listings.values()]) === this.#builtFrom) return;
 
     const previous = this.catalog;
     try {
       this.#keeper.catalog = this.#build(previous);
     } catch (error) {
       this.#options.log(`The policy no longer fits the tools: ${messageOf(error)}`);
-      for (const upstream of this.upstreams) {
-        this.#listings.set(upstream, []);
-        this.#outdated.add(upstream);
-      }
+      for (const upstream of asked) this.#outdated.add(upstream);
       throw error;
     }
     if (JSON.stringify(definitionsOf(previous)) === JSON.stringify(definitionsOf(this.catalog))) return;
     for (const listener of this.listeners) listener({ method: TOOLS_CHANGED });
+  }
+
+  async #list(upstream: Upstream): Promise<void> {
+    try {
+      this.#listings.set(upstream, await upstream.tools());
+    } catch (error) {
+      if (upstream.death) return;
+      // Its definitions may have changed, so none of them can be trusted until it answers.
+      this.#options.log(`Cannot list the tools of ${upstream.label}: ${messageOf(error)}`);
+      this.#listings.set(upstream, []);
+      this.#outdated.add(upstream);
+      clearTimeout(this.#retry);
+      this.#retry = setTimeout(() => this.#refresh().catch(() => {}), RELIST_MS).unref();
+    }
   }
 
   #build(previous: Catalog | undefined): Catalog {
@@ -164,6 +168,7 @@ export class Gateway {
     for (const [name, reason] of catalog.withheld) {
       if (previous?.withheld.get(name) !== reason) log(`The tool ${name} is withheld: ${reason}`);
     }
+    this.#builtFrom = JSON.stringify([...this.#listings.values()]);
     return catalog;
   }
 }

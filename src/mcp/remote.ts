@@ -4,6 +4,7 @@ import {
   StreamableHTTPClientTransport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
+import { messageOf } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import { markNumbers } from "./long-numbers.js";
 import { MAX_REPLY_BYTES, NotDelivered, REPLY_TOO_LARGE, type UrlServer } from "./types.js";
@@ -30,7 +31,8 @@ export class RemoteTransport extends StreamableHTTPClientTransport {
 async function fetchMarked(url: string | URL, init?: RequestInit): Promise<Response> {
   const response = await fetch(url, init).catch((error: Error) => {
     const code = isObject(error.cause) ? String(error.cause.code) : "";
-    throw NEVER_CONNECTED.has(code) ? new NotDelivered(`The server cannot be reached (${code}).`) : error;
+    if (NEVER_CONNECTED.has(code)) throw new NotDelivered(`The server cannot be reached (${code}).`);
+    throw error.cause ? new Error(`The connection to the server failed: ${messageOf(error.cause)}.`) : error;
   });
   if (!response.body || !response.ok) return response;
   const streamed = response.headers.get("content-type")?.toLowerCase().includes("text/event-stream") === true;

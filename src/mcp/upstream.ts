@@ -31,6 +31,7 @@ import {
 const MAX_PAGES = 1_000;
 const MAX_ROUNDS = 100;
 const LIST_MS = 30_000;
+const RENEWAL_GAP_MS = 5_000;
 /** The policy's timeout and the client's cancellation end a request. This is the longest that a timer can wait. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
 const TOOLS_CHANGED = { method: "notifications/tools/list_changed" };
@@ -59,6 +60,7 @@ export class Upstream {
   readonly #subscriptions = new Map<string, Promise<McpSubscription>>();
   #connection!: Connection;
   #connecting: Promise<void> | undefined;
+  #renewedAt = 0;
 
   constructor(server: ServerSpec, log: Log) {
     this.name = server.name;
@@ -179,9 +181,10 @@ export class Upstream {
       return await client.callTool({ ...params, name: tool.name }, { ...options, toolDefinition });
     } catch (error) {
       if (this.death && !(error instanceof NotDelivered)) throw new Error(this.death);
-      if (!(error instanceof SdkHttpError) || error.status < 400 || error.status >= 500) throw error;
+      if (!(error instanceof SdkHttpError) || !isRefusal(error.status)) throw error;
       // The specification says 404 for a session that has ended, and many servers say 400.
-      if (client.transport?.sessionId !== undefined && (error.status === 404 || error.status === 400)) {
+      const ended = error.status === 404 || (error.status === 400 && /session/i.test(error.message));
+      if (ended && client.transport?.sessionId !== undefined) {
         if (transport === this.#connection.transport) this.#renew();
         throw new NotDelivered(`The session with ${this.label} has ended. The gateway opens another: try again.`);
       }
@@ -190,9 +193,11 @@ export class Upstream {
   }
 
   #renew(): void {
-    if (this.#connecting) return;
+    // Listing the tools of a new session may find that one ended too.
+    if (this.#connecting || Date.now() < this.#renewedAt + RENEWAL_GAP_MS) return;
     const { transport } = this.#connection;
     const renewed = (): void => {
+      this.#renewedAt = Date.now();
       void transport.close();
       this.onNotification?.(TOOLS_CHANGED);
     };
@@ -263,4 +268,9 @@ function withoutServerInfo(result: Result): Result {
   if (!isObject(result._meta) || !(SERVER_INFO_META_KEY in result._meta)) return result;
   const { [SERVER_INFO_META_KEY]: _, ...rest } = result._meta;
   return { ...result, _meta: Object.keys(rest).length > 0 ? rest : undefined };
+}
+
+/** A proxy gives 408 and 499 for requests that it may have passed on. */
+function isRefusal(status: number): boolean {
+  return status >= 400 && status < 499 && status !== 408;
 }

@@ -2,25 +2,33 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { isObject, type JsonObject } from "../../core/json.js";
 import { parseStrict } from "../../core/scan.js";
 import type { McpOptions } from "../mcp-gateway.js";
+import { wholeNumber } from "../store-options.js";
 
 export function define(command: Command): void {
   command
-    .description("Stand between an MCP client and its servers, and let only the calls through that a policy allows.")
+    .description("Stand between an MCP client and its servers, and pass only the calls that a policy allows.")
     .usage("--policy <file> [options] [-- <server command>]")
     .argument("[server...]", "the command that starts a server over stdio")
     .requiredOption("--policy <file>", "the policy")
     .option("--url <url>", "a server over Streamable HTTP, in place of a command")
     .option("--header <name: value>", "a header for --url; may be repeated, and takes variables", collect)
     .option("--config <file>", "an mcpServers file, for several servers")
-    .addOption(new Option("--db <file or url>", "keep facts, limits and approvals here").env("CHECKREIN_DB"))
+    .addOption(
+      new Option("--db <file or URL>", "keep facts, limits and approvals in SQLite or PostgreSQL").env("CHECKREIN_DB"),
+    )
     .option("--identity <name>", "whose facts and limits these are", "default")
     .option("--context <json>", "what conditions read as context", context)
     .option("--trace <file>", "add every decision to this file, for replay")
     .option("--resources", "let resources through, which the policy does not cover")
     .option("--prompts", "let prompts through, which the policy does not cover")
     .option("--no-client-approval", "never let the client's own user decide a held call")
-    .option("--wait <seconds>", "how long a request waits for checkrein approvals or the console", upTo(86_400), 50)
-    .option("--port <number>", "serve HTTP at /mcp, in place of stdio", upTo(65_535))
+    .option(
+      "--wait <seconds>",
+      "how long a request waits for checkrein approvals or the console",
+      wholeNumber(0, 86_400),
+      50,
+    )
+    .option("--port <number>", "serve HTTP at /mcp, in place of stdio", wholeNumber(0, 65_535))
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--allow-host <name>", "a host name that clients use for the gateway; may be repeated", collect)
     .option("--no-auth", "ask HTTP clients for no key; only on a loopback address")
@@ -34,14 +42,6 @@ export function define(command: Command): void {
 
 function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
-}
-
-function upTo(most: number): (text: string) => number {
-  return (text) => {
-    if (!/^\d+$/.test(text) || Number(text) > most)
-      throw new InvalidArgumentError(`Give a whole number from 0 to ${most}.`);
-    return Number(text);
-  };
 }
 
 function context(text: string): JsonObject {
