@@ -1,5 +1,5 @@
 import { quote } from "../../core/text.js";
-import { didYouMean } from "../../policy/cel/term.js";
+import { didYouMean } from "../../policy/hints.js";
 import type { Policy } from "../../policy/types.js";
 import { WARNING_CODES, type Warning } from "./finding.js";
 

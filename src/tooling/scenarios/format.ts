@@ -1,12 +1,11 @@
 import type { ConfigProblem, Place } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
 import { quote } from "../../core/text.js";
-import { didYouMean } from "../../policy/cel/term.js";
+import { didYouMean } from "../../policy/hints.js";
 import { Problems } from "../../policy/problems.js";
-import { MAX_POLICY_CHARACTERS } from "../../policy/read/document.js";
 import { about, choice, list, type Read, record, scalar, text } from "../../policy/read/fields.js";
 import { placesIn } from "../../policy/read/positions.js";
-import { readYaml } from "../../policy/read/yaml-tree.js";
+import { MAX_SIZE, readYaml } from "../../policy/read/yaml-tree.js";
 import { type Facts, facts, object, type Step, step } from "./steps.js";
 
 export interface Scenario {
@@ -19,7 +18,7 @@ export interface Scenario {
   readonly steps: readonly Step[];
 }
 
-export const MAX_CHARACTERS = MAX_POLICY_CHARACTERS;
+export const MAX_CHARACTERS = MAX_SIZE;
 /** With `setup` and `repeat` counted. */
 const MAX_STEPS = 100_000;
 const DEFAULT_NOW = Date.UTC(2025, 0, 1);

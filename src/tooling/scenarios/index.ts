@@ -1,6 +1,6 @@
 import type { ConfigProblem, Place } from "../../core/errors.js";
 import { listOf, quote } from "../../core/text.js";
-import { didYouMean } from "../../policy/cel/term.js";
+import { didYouMean } from "../../policy/hints.js";
 import { Problems } from "../../policy/problems.js";
 import type { BoundPolicy } from "../../policy/types.js";
 import type { Loaded } from "../check/index.js";

@@ -1,7 +1,7 @@
 import type { Place } from "../../core/errors.js";
 import type { Json, JsonObject } from "../../core/json.js";
 import { quote } from "../../core/text.js";
-import { didYouMean } from "../../policy/cel/term.js";
+import { didYouMean } from "../../policy/hints.js";
 import {
   about,
   choice,
