@@ -98,6 +98,13 @@ describe("YAML cannot quietly change what was written", () => {
     "$schema: ./policy.schema.json\ndescription: A shop.\ntools:\n  refund:\n    rules:\n",
   ])("%j loads", (yaml) => expect(problemsOf(yaml)).toEqual([]));
 
+  test.each([
+    ["tools:\n\trefund: {}\n\tsearch: {}", "p:3:1  This line begins with a tab."],
+    ["name:\u00a0shop\ntools: {}", "p:2:6  This is a no-break space."],
+    ["tools: {}\n```", "p:3:1  This line is a Markdown fence."],
+    ['tools: {}\nbudgets: { steps: "5" }', "Remove the quotes."],
+  ])("a slip of pasting is named: %j", (yaml, message) => expect(problemsOf(yaml).join("\n")).toContain(message));
+
   test("a %YAML 1.1 directive does not turn words into booleans", () => {
     const policy = parsePolicy("%YAML 1.1\n---\nversion: 1\ntools: {}\nconstants: { countries: [NO, on, 2025-01-01] }");
     expect(bindPolicy(policy, []).constants[0].value).toEqual(["NO", "on", "2025-01-01"]);

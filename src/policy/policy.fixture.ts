@@ -74,3 +74,7 @@ export function faultsOf(source, args = SHOP[1].args, more = {}) {
   const { problems } = checkPolicy(JSON.stringify({ version: 1, tools }), [{ name: "refund", args }]);
   return problems.map(({ message, fix }) => `${message.replace('rule "r": ', "")}${fix ? ` ${fix}` : ""}`);
 }
+
+export const ORDERS = "tools:\n  get_order: { effect: read, remember: [{ as: orders, key: result.id }] }\n";
+export const rule = (require, more = "") => `rules: [{ id: r, says: S., require: ${JSON.stringify(require)}${more} }]`;
+export const refund = (body, top = "") => bound(`${top}${ORDERS}  refund: { ${body} }`).tools.get("refund");

@@ -90,8 +90,13 @@ export const flag: Field<boolean> = scalar({ type: "boolean" }, "true or false",
 export function count(minimum: number, maximum = Number.MAX_SAFE_INTEGER): Field<number> {
   const bounded = maximum < Number.MAX_SAFE_INTEGER;
   const wanted = `a whole number ${bounded ? `from ${minimum} to ${maximum}` : `of at least ${minimum}`}`;
-  return scalar({ type: "integer", minimum, ...(bounded ? { maximum } : {}) }, wanted, minimum, (value) =>
-    typeof value === "number" && Number.isInteger(value) && value >= minimum && value <= maximum ? value : undefined,
+  return scalar(
+    { type: "integer", minimum, ...(bounded ? { maximum } : {}) },
+    wanted,
+    minimum,
+    (value) =>
+      typeof value === "number" && Number.isInteger(value) && value >= minimum && value <= maximum ? value : undefined,
+    (value) => (typeof value === "string" && /^\d+$/.test(value) ? "Remove the quotes." : undefined),
   );
 }
 

@@ -1,17 +1,6 @@
-import {
-  Composer,
-  CST,
-  type Document,
-  isAlias,
-  isMap,
-  isScalar,
-  Lexer,
-  type ParsedNode,
-  Parser,
-  type Scalar,
-  type YAMLError,
-} from "yaml";
+import type { CST, Document, ParsedNode, Scalar, YAMLError } from "yaml";
 import { clip, quote } from "../../core/text.js";
+import { yaml } from "../parsers.js";
 import { suspendStackTraces } from "../stack-traces.js";
 import type { ScalarStyle } from "./positions.js";
 
@@ -46,6 +35,12 @@ export const MAX_SIZE = 1_000_000;
 
 const STYLES: Record<string, ScalarStyle> = { PLAIN: "plain", QUOTE_SINGLE: "single", QUOTE_DOUBLE: "double" };
 const QUOTE_IT = "If this is a condition or a sentence, put it in quotes, or write >- and move it to the next line.";
+/** In a file that does not parse, these are the likely causes, which the parser's own messages do not name. */
+const PASTING_SLIPS: [RegExp, string, string][] = [
+  [/^\t/m, "This line begins with a tab.", "Indent with spaces."],
+  [/(?<=^|[ :-])\u00a0/m, "This is a no-break space.", "Replace each with a plain space."],
+  [/^```/m, "This line is a Markdown fence.", "Remove it."],
+];
 const TOO_DEEP = `The policy is nested more than ${MAX_NESTING} levels deep.`;
 
 /** Reads YAML into plain items that know where they stand. Undefined when the text is too broken to go on. */
@@ -53,7 +48,7 @@ export function readYaml(text: string, report: Report): Item | undefined {
   const tokens = tokenize(text, report);
   if (!tokens) return undefined;
   const [document, second] = compose(tokens, text.length);
-  if (second?.contents && !(isScalar(second.contents) && second.contents.value === null)) {
+  if (second?.contents && !(yaml().isScalar(second.contents) && second.contents.value === null)) {
     report(second.range[0], "A policy is one YAML document, and a second one begins here.", "Remove the --- line.");
   }
   if (document?.errors.length) {
@@ -65,11 +60,12 @@ export function readYaml(text: string, report: Report): Item | undefined {
 
 /** Runs the parser a token at a time, to stop at a limit before memory is spent, and to see where tags stand. */
 function tokenize(text: string, report: Report): CST.Token[] | undefined {
+  const { Lexer, Parser, CST: lexemes } = yaml();
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   let [count, tagged, previous] = [0, false, ""];
   for (const lexeme of new Lexer().lex(text)) {
-    if (previous !== CST.SCALAR && CST.tokenType(lexeme) === "tag") {
+    if (previous !== lexemes.SCALAR && lexemes.tokenType(lexeme) === "tag") {
       tagged = true;
       report(
         parser.offset,
@@ -93,7 +89,7 @@ function tokenize(text: string, report: Report): CST.Token[] | undefined {
 
 /** The first two documents. A broken file can have an error at every character, and the composer keeps them all. */
 function compose(tokens: CST.Token[], length: number): (Document.Parsed | undefined)[] {
-  const composer = new Composer({ schema: "core", version: "1.2", merge: false, uniqueKeys: false });
+  const composer = new (yaml().Composer)({ schema: "core", version: "1.2", merge: false, uniqueKeys: false });
   const resume = suspendStackTraces();
   try {
     const [first, second] = composer.compose(tokens, true, length);
@@ -105,6 +101,10 @@ function compose(tokens: CST.Token[], length: number): (Document.Parsed | undefi
 
 /** One slip sets off several errors on its line, of which the first is the telling one. */
 function reportErrors(text: string, errors: YAMLError[], report: Report): void {
+  for (const [pattern, message, fix] of PASTING_SLIPS) {
+    const offset = text.search(pattern);
+    if (offset >= 0) report(offset, message, fix);
+  }
   const lines = new Set<number>();
   for (const { code, message, pos } of errors.slice(0, 1000)) {
     const line = text.lastIndexOf("\n", pos[0] - 1);
@@ -134,13 +134,13 @@ class TreeBuilder {
   private convert(node: ParsedNode | null, near: number, depth: number): Item {
     if (!node) return nothingAt(near);
     const at = node.range[0];
-    if (isAlias(node)) return this.alias(node.source, at, depth);
+    if (yaml().isAlias(node)) return this.alias(node.source, at, depth);
     const { size, deepest } = this;
-    this.size += isScalar(node) ? Math.max(4, node.range[1] - at) : 4;
+    this.size += yaml().isScalar(node) ? Math.max(4, node.range[1] - at) : 4;
     this.deepest = depth;
     let item: Item;
-    if (isScalar(node)) item = this.scalar(node);
-    else if (isMap(node))
+    if (yaml().isScalar(node)) item = this.scalar(node);
+    else if (yaml().isMap(node))
       item = { kind: "map", at, entries: this.entries(node.items, at, depth), flow: node.flow === true };
     else item = { kind: "list", at, items: node.items.map((one) => this.convert(one as ParsedNode, at, depth + 1)) };
     // An anchor counts only once its value is whole, so nothing can hold itself.
