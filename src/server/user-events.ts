@@ -9,6 +9,7 @@ const PLAIN_DENIALS: Readonly<Record<string, string>> = {
   unknown_tool: "The model asked for a tool that it does not have.",
   bad_json: "The arguments were not valid JSON.",
   bad_args: "The arguments did not fit the tool's schema.",
+  not_run: "The call was set aside, and did not run.",
 };
 
 /** A provider's error is for the operator. */
@@ -59,7 +60,7 @@ class UserView {
         return this.callEnded(event);
       case "approval_decided": {
         const { approvalId, callId, approve, by, reason } = event;
-        return { type, approvalId, callId, approve, by, reason };
+        return { type, approvalId, callId, approve, by, reason: approve ? undefined : reason };
       }
       case "reconciled":
         return { type, callId: event.callId, happened: event.happened, by: event.by };

@@ -99,7 +99,15 @@ export class Changes {
       ...{ call_key: storedKey(callId), detail: stringify(detail), status: "pending" },
       ...{ created_at: Math.round(at), expires_at },
     });
-    if (pending) this.reviews.push(review(pending.approvalId, "approval", pending, Math.ceil(pending.expiresAt)));
+    if (pending)
+      this.reviews.push(
+        review(
+          pending.approvalId,
+          "approval",
+          pending,
+          Math.min(Math.ceil(pending.expiresAt), Number.MAX_SAFE_INTEGER),
+        ),
+      );
     if (outcome.status === "unknown") {
       this.reviews.push(
         review(unknownWriteId(threadId, callId), "write", { callId, tool, args, code, idempotencyKey }, null),

@@ -55,6 +55,18 @@ describe.each(databases().each)("an identity on $name", ({ create }) => {
     expect((await identity.open()).snapshot.records.map(([key]) => key).sort()).toEqual(["first", "third"]);
   });
 
+  test("commits its batch although another in the same group cannot be stored", async () => {
+    const store = await testStore(await create());
+    const [good, bad] = await Promise.all(["ann", "bob"].map((user) => store.identity({ ...owner, user }).open()));
+    const reserve = { charges: [{ ...charge, amount: Number.NaN }], now: 0 };
+    const results = await Promise.allSettled([
+      good.journal.commit({ records: [["a", 1]], events: [], reserve: { charges: [charge], now: 0 } }),
+      bad.journal.commit({ records: [], events: [], reserve }),
+    ]);
+    expect(results).toMatchObject([{ value: [{ used: 0 }] }, { status: "rejected" }]);
+    expect(await store.ledger.peek([charge], 0)).toMatchObject([{ used: 6 }]);
+  });
+
   test("offers a decision until the conversation has carried it out", async () => {
     const store = await testStore(await create());
     const { journal, decisions } = await store.identity(owner).open();

@@ -57,7 +57,11 @@ export class StoredJournal implements Journal {
 }
 
 export function committer(db: Database): Committer {
-  return grouped((group) => db.transaction((tx) => commitAll(tx, group)));
+  const commit = (group: Commit[]): Promise<(Committed | Error)[]> => db.transaction((tx) => commitAll(tx, group));
+  // One batch that the database refuses must not fail the others. Had the group been stored after all, a second try is stale.
+  const apart = async (group: Commit[]): Promise<(Committed | Error)[]> =>
+    (await Promise.all(group.map((one) => commit([one]).catch((error: Error) => [error])))).flat();
+  return grouped((group) => (group.length === 1 ? commit(group) : commit(group).catch(() => apart(group))));
 }
 
 async function commitAll(tx: Transaction, group: readonly Commit[]): Promise<(Committed | Error)[]> {

@@ -81,7 +81,7 @@ export class Reviews {
       "status = ?": filter.status,
       "agent = ?": filter.agent,
       "user_name = ?": filter.user,
-      "thread_id = (SELECT thread_id FROM checkrein.runs WHERE id = ?)": filter.runId,
+
       "run_id = ?": filter.runId,
       "ordinal < ?": filter.cursor,
     });
@@ -140,9 +140,10 @@ export function resume(tx: Transaction, runId: string | null): void {
 /** For threads whose run is over: none of its held calls may run now, not even an approved one. */
 export function cancelApprovals(tx: Transaction, threadIds: readonly string[]): void {
   if (threadIds.length === 0) return;
+  // With `kind = 'approval'`, SQLite would search by status, through every call that was ever approved.
   tx.run(
     `UPDATE checkrein.reviews SET status = 'cancelled'
-     WHERE thread_id = ANY(?) AND applied = 0 AND kind = 'approval' AND status IN ('pending', 'approved')`,
+     WHERE thread_id = ANY(?) AND applied = 0 AND kind <> 'write' AND status IN ('pending', 'approved')`,
     threadIds,
   );
 }

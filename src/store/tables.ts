@@ -3,6 +3,7 @@
  *
  * Times are milliseconds since 1970. Text from users, models and tools is stored as JSON in `text` columns, since
  * PostgreSQL's `text` and `jsonb` both refuse NUL. `BYTEWISE` is text that sorts the same under any locale.
+ * Of two indexes that fit a query equally well SQLite takes the later, so the more selective comes last.
  */
 export const MIGRATIONS = {
   ledger: [
@@ -37,10 +38,10 @@ export const MIGRATIONS = {
       id BYTEWISE PRIMARY KEY, thread_id BYTEWISE NOT NULL, turn integer NOT NULL, agent BYTEWISE NOT NULL, user_name BYTEWISE NOT NULL,
       query text NOT NULL, status BYTEWISE NOT NULL, started integer NOT NULL DEFAULT 0, result text,
       policy text, request_key BYTEWISE, request_hash text, created_at bigint NOT NULL, ended_at bigint);
-    CREATE INDEX checkrein_runs_by_thread ON checkrein.runs (thread_id, id);
-    CREATE INDEX checkrein_runs_by_user ON checkrein.runs (user_name, id);
     CREATE INDEX checkrein_runs_by_agent ON checkrein.runs (agent, id);
     CREATE INDEX checkrein_runs_by_status ON checkrein.runs (status, id);
+    CREATE INDEX checkrein_runs_by_user ON checkrein.runs (user_name, id);
+    CREATE INDEX checkrein_runs_by_thread ON checkrein.runs (thread_id, id);
     CREATE UNIQUE INDEX checkrein_runs_by_request ON checkrein.runs (request_key) WHERE request_key IS NOT NULL;
     CREATE TABLE checkrein.run_rules (rule BYTEWISE NOT NULL, run_id BYTEWISE NOT NULL, PRIMARY KEY (rule, run_id));
     CREATE INDEX checkrein_run_rules_by_run ON checkrein.run_rules (run_id);
@@ -53,6 +54,7 @@ export const MIGRATIONS = {
     CREATE INDEX checkrein_reviews_by_thread ON checkrein.reviews (thread_id, applied);
     CREATE INDEX checkrein_reviews_by_status ON checkrein.reviews (kind, status, ordinal);
     CREATE INDEX checkrein_reviews_by_age ON checkrein.reviews (kind, ordinal);
+    CREATE INDEX checkrein_reviews_by_run ON checkrein.reviews (kind, run_id, ordinal);
 
     CREATE TABLE checkrein.tallies (
       kind BYTEWISE NOT NULL, subject BYTEWISE NOT NULL, at bigint NOT NULL, name BYTEWISE NOT NULL, amount double precision NOT NULL,
