@@ -34,7 +34,8 @@ export async function* replay(
   log: AsyncIterable<Stretch | BrokenRecord>,
   { judge, against, keepSteps }: ReplayOptions,
 ): AsyncGenerator<Replayed | BrokenRecord> {
-  const open = new Map<Recording, UnderWay>();
+  // A Map that is often added to and deleted from keeps its old entries alive until the next full collection.
+  const open = new WeakMap<Recording, UnderWay>();
   for await (const entry of log) {
     if ("message" in entry) {
       yield entry;
