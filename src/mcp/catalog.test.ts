@@ -17,12 +17,13 @@ test("a tool that cannot be checked is withheld with the reason, and the rest wo
     taking("search", { word: { type: "string", pattern: "^(?P<tag>[a-z]+)$" } }),
     taking("remote", { item: { $ref: "https://schemas.invalid/item.json" } }),
     { name: "bare" },
+    open("odd", { description: 7 }),
     open("slow", { execution: { taskSupport: "required" } }),
     open("twin"),
     open("twin", { description: "Another." }),
   ];
   const names = [...new Set(broken.map(({ name }) => name))];
-  const server = rawServer([...broken, null, open("fine")]);
+  const server = rawServer([...broken, null, open("fine", { title: null, outputSchema: null })]);
   const { gateway, logs } = await startGateway(server, reading("fine", ...names));
   const client = await connectClient(gateway);
   expect(await client.names()).toEqual(["fine"]);

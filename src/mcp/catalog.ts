@@ -1,13 +1,12 @@
+import { specTypeSchemas } from "@modelcontextprotocol/server";
 import { ConfigError, messageOf } from "../core/errors.js";
 import { isObject, type JsonSchema } from "../core/json.js";
 import type { Schema, Tool } from "../core/tool.js";
 import { createHostGuard, type GuardOptions, type HostGuard } from "../guard/index.js";
 import { type PreparedTool, prepareTool } from "../guard/shape/index.js";
 import { unmark } from "./long-numbers.js";
-import type { ListedTool } from "./types.js";
+import { GATEWAY_HOST, type ListedTool } from "./types.js";
 import type { Upstream } from "./upstream.js";
-
-const HOST = { name: "the MCP gateway", lacks: ["answer", "input", "budgets", "user_messages", "run_limits"] } as const;
 
 interface Candidate {
   readonly upstream: Upstream;
@@ -51,7 +50,7 @@ export function buildCatalog(listings: Listings, { allowed, ...options }: Catalo
     const tools = [...[...offers.values()].map(({ tool }) => tool), ...others].filter(
       ({ name }) => !leftOut.includes(name),
     );
-    return createHostGuard({ ...options, tools }, { host: HOST, withheld: [...withheld.keys(), ...leftOut] });
+    return createHostGuard({ ...options, tools }, { host: GATEWAY_HOST, withheld: [...withheld.keys(), ...leftOut] });
   };
   if (!previous) {
     // The other names serve the "did you mean" of a misspelt one.
@@ -94,7 +93,7 @@ function candidatesByName(listings: Listings): Map<string, Candidate[]> {
   const byName = new Map<string, Candidate[]>();
   for (const [upstream, tools] of listings) {
     const prefixes = upstream.name === undefined ? [""] : ["", `${upstream.name}__`];
-    for (const listed of tools) {
+    for (const listed of tools.map(withoutNulls)) {
       const fingerprint = JSON.stringify([upstream.name, listed]);
       for (const name of prefixes.map((prefix) => prefix + listed.name)) {
         const others = (byName.get(name) ?? []).filter((other) => other.fingerprint !== fingerprint);
@@ -105,6 +104,11 @@ function candidatesByName(listings: Listings): Map<string, Candidate[]> {
   return byName;
 }
 
+/** Some servers write null for a field that they leave out. */
+function withoutNulls(tool: ListedTool): ListedTool {
+  return { ...Object.fromEntries(Object.entries(tool).filter(([, value]) => value !== null)), name: tool.name };
+}
+
 /** Gives the reason when the tool cannot be offered. */
 function offerOf(name: string, found: readonly Candidate[], earlier: Offer | undefined): Offer | string {
   const [candidate] = found;
@@ -113,11 +117,12 @@ function offerOf(name: string, found: readonly Candidate[], earlier: Offer | und
 
   const { inputSchema, outputSchema, execution } = candidate.listed;
   // A client that met such a tool would turn down the whole list.
-  if (!isObject(inputSchema) || inputSchema.type !== "object") return 'its input schema lacks "type": "object".';
+  const [issue] = specTypeSchemas.Tool["~standard"].validate(candidate.listed).issues ?? [];
+  if (issue) return `its definition breaks the protocol at ${issue.path?.join(".")}: ${issue.message}.`;
   if (isObject(execution) && execution.taskSupport === "required") return "it runs only as a task.";
   try {
     const input = unmark(inputSchema, Number) as JsonSchema;
-    const output = unmark(outputSchema ?? undefined, Number) as JsonSchema | undefined;
+    const output = unmark(outputSchema, Number) as JsonSchema | undefined;
     const { checkResult } = prepareTool({ name, input, output, execute });
     return { ...candidate, checkResult, tool: { name, input, output: output && typesOnly(output), execute } };
   } catch (error) {

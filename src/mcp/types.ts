@@ -1,5 +1,11 @@
 import type { ClientCapabilities, LoggingLevel, Progress } from "@modelcontextprotocol/server";
 
+/** The parts of a policy that the gateway cannot enforce. */
+export const GATEWAY_HOST = {
+  name: "the MCP gateway",
+  lacks: ["answer", "input", "budgets", "user_messages", "run_limits"],
+} as const;
+
 export type Result = Record<string, unknown>;
 
 /** A line for the operator. It may hold an upstream's text, unescaped. */
