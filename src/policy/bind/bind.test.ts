@@ -152,6 +152,12 @@ describe("needs and let", () => {
     );
   });
 
+  test("a fact that is false is there, and a condition that is false is not", () => {
+    const facts = { orders: [["A", { total: false }]] };
+    expect(need("orders[args.order_id].total").require(scope({ args: { order_id: "A" }, facts }))).toBeUndefined();
+    expect(() => need("context.verified").require(scope({ context: { verified: false } }))).toThrow("null or false");
+  });
+
   test("a let is computed when first read, once for each call", () => {
     const { rules } = refund(
       `let: { twice: once + once, once: args.amount, unused: args.note }, ${rule("twice + once == 6")}`,
@@ -278,6 +284,17 @@ describe("what a condition reads", () => {
       { name: "orders", suppliers: ["get_order", "search"], untypedFrom: ["search"], seeded: false },
       { name: "vips", suppliers: [], seeded: true, place: { line: 2 } },
     ]);
+  });
+
+  test("a test for a null that cannot occur loads with a warning", () => {
+    const { warnings } = bound(`tools: { refund: { ${rule("args.note != null")} } }`);
+    expect(warnings).toMatchObject([{ fix: expect.stringContaining("has()") }]);
+  });
+
+  test("a named list with no entry in an enum does not load", () => {
+    expect(
+      problemsOf(`constants: { ok: [usd, eur] }\ntools: { refund: { ${rule("!(args.currency in ok)")} } }`),
+    ).toEqual([expect.stringContaining('Did you mean "USD"?')]);
   });
 
   test("a named list with an entry outside an enum loads with a warning", () => {

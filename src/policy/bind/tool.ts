@@ -109,15 +109,16 @@ export class ToolBinder {
     };
   }
 
-  /** Null and false count as not there, so a need written as a condition does what it seems to. */
+  /** Unless it is a stored fact, false counts as not there, so a need written as a condition does what it seems to. */
   private need(name: string, local: Local): Need {
     const { source, place, group } = local;
     const compiled = this.names.local(name, local);
     const { reads } = compiled;
     const supplies = reads.tables.flatMap((table) => this.binding.shared.get(table)?.term.supply ?? []);
+    const isFact = reads.tables.length > 0 && (source.tree?.op === "." || source.tree?.op === "[]");
     const { evaluate } = toExpression(source, compiled, {
       kinds: ANY,
-      accept: (value) => value !== null && value !== false,
+      accept: (value) => value !== null && (isFact || value !== false),
     });
     const missing = (message: string): EvaluationError =>
       new EvaluationError(
@@ -135,7 +136,7 @@ export class ToolBinder {
         } catch (error) {
           throw error instanceof NoEntry ? missing(error.message) : error;
         }
-        throw missing(`${clip(source.text, 120)} is null or false.`);
+        throw missing(`${clip(source.text, 120)} is ${isFact ? "null" : "null or false"}.`);
       },
     };
   }

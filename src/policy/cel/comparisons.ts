@@ -32,7 +32,10 @@ export function compileEquality(compiler: Compiler, node: NodeOf<"==" | "!=">): 
   const [a, b] = node.args;
   if (!mayEqual(left.type, right.type)) {
     const message = `${textOf(a)} is ${describeType(left.type)}, so it never equals ${describeType(right.type)}.`;
-    return compiler.fail(node, message, conversion(left.type, right.type));
+    // A defensive test for null hides no mistake: a field that is absent errors before it.
+    const kinds = [left.type.kinds, right.type.kinds];
+    const harmless = kinds.includes(NULL) && !kinds.includes(OPTIONAL);
+    compiler[harmless ? "warn" : "fail"](node, message, conversion(left.type, right.type));
   }
   checkListed(compiler, a, left.type, b, right.constant?.value);
   checkListed(compiler, b, right.type, a, left.constant?.value);
@@ -112,19 +115,24 @@ function checkMembership(compiler: Compiler, node: NodeOf<"in">, left: Term, rig
       compiler.fail(node, message, conversion(left.type, items));
     }
     checkListed(compiler, all, items, item, name);
-    const values = right.constant?.value;
-    for (const [at, value] of Array.isArray(values) && left.type.enumerated
-      ? values.slice(0, all.op === "list" ? undefined : 100).entries()
-      : []) {
-      // A named list may serve several tools, so an entry that this one lacks is only suspect.
-      if (all.op === "list") checkListed(compiler, item, left.type, all.args[at] ?? all, value);
-      else checkListed(compiler, item, left.type, all, value, "warn");
-    }
+    if (left.type.enumerated && Array.isArray(right.constant?.value))
+      checkAllListed(compiler, node, left.type, right.constant.value);
   } else if (kinds === 0) {
     const fix = right.type.kinds & STRING ? `Write ${textOf(all)}.contains(${textOf(item)}).` : undefined;
     compiler.fail(all, `"in" needs a list or a map, and ${textOf(all)} is ${describeType(right.type)}.`, fix);
   }
   return true;
+}
+
+/** A named list may serve several tools, so an entry that this one lacks is only suspect, unless it lacks them all. */
+function checkAllListed(compiler: Compiler, { args: [item, all] }: NodeOf<"in">, type: Type, values: unknown[]): void {
+  if (all.op === "list") {
+    for (const [at, value] of values.entries()) checkListed(compiler, item, type, all.args[at] ?? all, value);
+    return;
+  }
+  const texts = stringsOf(values);
+  const level = !texts || [...(type.strings ?? [])].some((one) => texts.has(one)) ? "warn" : "fail";
+  for (const value of values.slice(0, 100)) checkListed(compiler, item, type, all, value, level);
 }
 
 function operands(compiler: Compiler, node: Comparison): [Term, Term] {
