@@ -35,6 +35,18 @@ class CallContext implements ToolContext {
   }
 }
 
+const FIELDS = ["signal", "idempotencyKey", "context"];
+
+/** Makes the fields look like own properties, so that `{ ...context }` in a wrapper keeps the signal and the key. */
+const AS_PLAIN: ProxyHandler<CallContext> = {
+  get: (target, key) => target[key as keyof CallContext],
+  ownKeys: (target) => [...new Set([...FIELDS, ...Reflect.ownKeys(target)])],
+  getOwnPropertyDescriptor: (target, key) =>
+    FIELDS.includes(key as string)
+      ? { value: target[key as keyof CallContext], enumerable: true, configurable: true }
+      : Reflect.getOwnPropertyDescriptor(target, key),
+};
+
 /** One run of a tool. */
 export class Execution {
   /** Set as soon as the tool has returned. */
@@ -48,11 +60,11 @@ export class Execution {
     private readonly allowed: AllowedCall,
   ) {
     const { call, tool } = allowed;
-    const context = new CallContext(state, call);
-    this.#context = context;
+    this.#context = new CallContext(state, call);
+    const context = new Proxy(this.#context, AS_PLAIN);
     try {
       const value = call.execute ? call.execute(call.args, context) : tool.definition.execute(call.args, context);
-      if (isThenable(value)) this.#work = Promise.resolve(value);
+      if (isThenable(value) || value instanceof Error) this.#work = Promise.resolve(value);
       else this.#return(value);
     } catch (error) {
       this.#work = Promise.reject(error);
@@ -63,7 +75,9 @@ export class Execution {
   /** Waits within the tool's time, and runs it again if it may retry. Never rejects. */
   async ending(retries: number): Promise<Ending<unknown>> {
     const { call, tool } = this.allowed;
-    const ending = this.returned ?? (await waitFor(this.#work, tool.policy.timeoutMs, call.signal));
+    let ending = this.returned ?? (await waitFor(this.#work, tool.policy.timeoutMs, call.signal));
+    // `.catch((error) => error)` is no success, and an HTTP client's error holds the request with its keys.
+    if (ending.kind === "returned" && ending.value instanceof Error) ending = { kind: "threw", error: ending.value };
     if (ending.kind === "returned") return ending;
     if (ending.kind === "threw") {
       call.note(`The tool threw: ${clip(redactSecrets(messageOf(ending.error)), 2000)}`);
@@ -79,7 +93,7 @@ export class Execution {
   }
 
   #return(value: unknown): void {
-    this.returned = { kind: "returned", value };
+    if (!(value instanceof Error)) this.returned = { kind: "returned", value };
   }
 }
 

@@ -2,6 +2,7 @@ import { messageOf } from "../core/errors.js";
 import { isObject, type MaybePromise } from "../core/json.js";
 import type { Failed, Succeeded, Unknown } from "../core/outcome.js";
 import { redactSecrets } from "../core/redact.js";
+import { endOfString, parseStrict } from "../core/scan.js";
 import { clip } from "../core/text.js";
 import { type Ending, isThenable, waitFor } from "../core/wait.js";
 import type { Expression } from "../policy/types.js";
@@ -12,6 +13,7 @@ import { learn } from "./learn.js";
 export type Ran = Succeeded | Failed | Unknown;
 
 const CODES = { threw: "tool_error", timeout: "timeout", aborted: "aborted" } as const;
+const ONE_NUMBER = { maxBytes: 400, maxDepth: 1 };
 
 /** Sorts how a tool ended into an outcome, and leaves its result in the scope. Never rejects. */
 export function classify(allowed: AllowedCall, ending: Ending<unknown>, flagged = false): MaybePromise<Ran> {
@@ -20,12 +22,13 @@ export function classify(allowed: AllowedCall, ending: Ending<unknown>, flagged 
   const { callId } = call;
   const result = ending.value;
   try {
-    scope.result = tool.prepared.signature.output?.type === "string" ? result : parseText(result);
+    const parsed = tool.prepared.signature.output?.type === "string" ? result : parseText(result);
+    scope.result = typeof result === "string" && parsed !== result ? keepLongIntegers(result, parsed) : parsed;
     const code = errorCode(allowed) ?? (flagged ? "tool_error" : undefined);
     if (code !== undefined) return { status: "failed", callId, code, result };
     const accept = (fault: string | undefined): Ran =>
       fault === undefined ? { status: "ok", callId, result } : badResult(allowed, fault);
-    const fault = tool.prepared.checkResult?.(scope.result);
+    const fault = tool.prepared.checkResult?.(parsed);
     if (!isThenable(fault)) return accept(fault);
     return waitFor(fault, CHECK_TIMEOUT_MS).then((checked) =>
       accept(checked.kind === "returned" ? checked.value : "it could not be checked"),
@@ -62,6 +65,22 @@ function parseText(result: unknown): unknown {
   } catch {
     return result;
   }
+}
+
+/** An integer that a double would round is read as text, or the fact would vouch for its neighbour's id. */
+function keepLongIntegers(text: string, parsed: unknown): unknown {
+  if (!/\d{16}/.test(text)) return parsed;
+  const token = /"|-?\d[\d.eE+-]*/g;
+  let exact = "";
+  let copied = 0;
+  for (let found = token.exec(text); found; found = token.exec(text)) {
+    const [literal] = found;
+    if (literal === '"') token.lastIndex = endOfString(text, found.index);
+    if (!/^-?\d{16,}$/.test(literal) || parseStrict(literal, ONE_NUMBER).error === undefined) continue;
+    exact += `${text.slice(copied, found.index)}"${literal}"`;
+    copied = token.lastIndex;
+  }
+  return copied === 0 ? parsed : JSON.parse(exact + text.slice(copied));
 }
 
 function errorCode(allowed: AllowedCall): string | undefined {

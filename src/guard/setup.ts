@@ -27,7 +27,8 @@ export interface Setup {
   readonly maxResultLength: number;
 }
 
-const SIZES = { maxArgumentBytes: 1_048_576, maxArgumentDepth: 64, maxResultLength: 50_000 };
+/** A result of this length fits the default `budgets.tokens` even at four bytes a character. */
+const SIZES = { maxArgumentBytes: 1_048_576, maxArgumentDepth: 64, maxResultLength: 30_000 };
 /** Validators and conditions recurse, and deeper values could overflow the stack. */
 const DEEPEST = 1000;
 
@@ -108,6 +109,10 @@ function optionProblems(options: GuardOptions): ConfigProblem[] {
       message: "`ledger` is not a ledger.",
       fix: "Pass memoryLedger(), or await one from checkrein/store.",
     });
+  }
+  // Nothing compares as later than a time that is no number, so facts would never expire.
+  if (options.clock !== undefined && !(typeof options.clock === "function" && Number.isFinite(options.clock()))) {
+    problems.push({ message: "`clock` does not give a number.", fix: "Pass a function such as Date.now." });
   }
   for (const name of Object.keys(SIZES) as (keyof typeof SIZES)[]) {
     const size = options[name];

@@ -20,7 +20,7 @@ export interface GuardOptions {
   readonly maxArgumentBytes?: number | undefined;
   /** The default is 64. */
   readonly maxArgumentDepth?: number | undefined;
-  /** Characters of a result that a model is shown. The default is 50,000. */
+  /** Characters of a result that a model is shown. The default is 30,000. */
   readonly maxResultLength?: number | undefined;
 }
 
