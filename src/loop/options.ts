@@ -1,9 +1,16 @@
 import { ConfigError } from "../core/errors.js";
+import { isObject } from "../core/json.js";
 import { listOf, quote } from "../core/text.js";
 import { type Budgets, hostConversation, hostGuard, type OpenConversation } from "../guard/index.js";
 import type { RunOptions } from "./types.js";
 
 export function conversationOf(options: RunOptions): OpenConversation {
+  if (!isObject(options)) throw new ConfigError("runAgent takes one object, such as { guard, model, input }.");
+  // Ignored, it would leave its author trusting a policy that the run never had.
+  if ("policy" in options && options.policy) throw new ConfigError("Give `policy` to createGuard(), not to runAgent.");
+  if (options.signal && typeof options.signal.addEventListener !== "function") {
+    throw new ConfigError("`signal` must be an AbortSignal, such as controller.signal.");
+  }
   if ("conversation" in options && options.conversation) return hostConversation(options.conversation);
   if (!("guard" in options)) throw new ConfigError("runAgent needs `guard` or `conversation`.");
   return hostConversation(hostGuard(options.guard).open({ context: options.context }));

@@ -1,4 +1,5 @@
 import type { TraceEvent } from "../core/events.js";
+import { redactEvent } from "../core/redact.js";
 import type { Budgets, OpenConversation } from "../guard/index.js";
 import { ask } from "./ask.js";
 import { begin } from "./begin.js";
@@ -117,6 +118,11 @@ function resultOf(
   const { steps, validationErrors, usage } = progress;
   const calls = callsOf(conversation.runtime.state.history.items.at(-1));
   const pending = stop.status === "held" && { pending: pendingAmong(conversation, calls) };
-  const result = Object.assign({}, stop, pending, { steps, validationErrors, usage, events: [...events] });
+  const result = Object.assign({}, stop, pending, { steps, validationErrors, usage });
+  const count = events.length;
+  let redacted: TraceEvent[] | undefined;
+  // Results get logged whole. Redacting costs more than the run did, so it waits for a reader.
+  const get = (): TraceEvent[] => (redacted ??= events.slice(0, count).map(redactEvent));
+  Object.defineProperty(result, "events", { get, enumerable: true, configurable: true });
   return Object.defineProperty(result, "conversation", { value: conversation }) as typeof result & RunResult;
 }

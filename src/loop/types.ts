@@ -34,7 +34,7 @@ export interface RunResult {
   /** Calls denied as `unknown_tool`, `bad_json` or `bad_args`, and replies that broke the protocol. */
   readonly validationErrors: number;
   readonly usage: Usage;
-  /** The run's events since it began, or since its conversation was last opened. Not redacted. */
+  /** The run's events since it began, or since its conversation was last opened, with secrets redacted. */
   readonly events: readonly TraceEvent[];
   /** To resolve held calls and go on. It is not enumerable, so the result prints as JSON without it. */
   readonly conversation: Conversation;

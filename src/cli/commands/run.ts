@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { ConfigError } from "../../core/errors.js";
 import type { TraceEvent } from "../../core/events.js";
 import { isObject, type JsonObject } from "../../core/json.js";
-import { redactEvent } from "../../core/redact.js";
+import { redactJson } from "../../core/redact.js";
 import { parseStrict } from "../../core/scan.js";
 import { createHostGuard } from "../../guard/index.js";
 import { loadPolicy, memoryLedger, type RunResult, runAgent } from "../../index.js";
@@ -57,7 +57,7 @@ async function run(name: string, input: string, options: Options): Promise<void>
     const result = await converse({ ...settings, signal: interruption() }, input);
     trace?.close();
     view.ending(result);
-    if (options.json) process.stdout.write(`${redactedJson(result)}\n`);
+    if (options.json) process.stdout.write(`${JSON.stringify(redactJson(result), null, 2)}\n`);
     process.exitCode = result.status === "ok" ? 0 : 1;
   } finally {
     // A module may hold a pool or a timer open. This fires only if something does, and after the output has gone.
@@ -116,9 +116,4 @@ function contextOf(text: string): JsonObject {
   if ("value" in parsed && isObject(parsed.value)) return parsed.value as JsonObject;
   const cause = "error" in parsed ? ` ${parsed.error?.replace(/ Send one .*/, "")}` : "";
   throw new ConfigError(`--context must be a JSON object, such as '{"user":"u1"}'.${cause}`);
-}
-
-/** `redactEvent` hides the secrets in any JSON value, so it serves for the result's own fields too. */
-function redactedJson({ events, ...rest }: RunResult): string {
-  return JSON.stringify({ ...redactEvent(rest as unknown as TraceEvent), events: events.map(redactEvent) }, null, 2);
 }
