@@ -13,6 +13,7 @@ describe("the planner", () => {
     ["Can you refund 19.99 dollars on A1?", [usd(19.99)]],
     ["Order A1: refund USD 120.", [usd(120)]],
     ["Order A1 - refund 120", [usd(120)]],
+    ["A1 refund 120 USD", [usd(120)]],
     ["Refund order A1 for 120", [usd(120)]],
     ["I want 12,50 € back for order B2", [eur(12.5)]],
     ["Refund 20 USD on A1, since 2 screws were missing", [usd(20)]],

@@ -53,7 +53,9 @@ export function readRequest(text: string, followsRefund: boolean): Request {
   const orders = ordersIn(text);
   const rest = text.replace(ORDER, " @ ");
   const wanted =
-    REFUND.test(text) || (followsRefund && /^\W*((ok|okay|then|and|also|try|make it|another)\W+)+\S*\d/i.test(rest));
+    REFUND.test(text) ||
+    /^\W*@\s+refund\s+\S*\d/i.test(rest) ||
+    (followsRefund && /^\W*((ok|okay|then|and|also|try|make it|another)\W+)+\S*\d/i.test(rest));
   if (!wanted || ASKS_ABOUT.test(text)) {
     if (orders.length > 0 || /\b(order|left|refunded|balance)\b/i.test(text)) return { kind: "look", orders };
     return unclear('I only look up and refund orders. Try "Refund 120 USD on order A1".');

@@ -65,6 +65,14 @@ test.each([
   ["I'm flying to Oslo. Will I need a jacket?", "Oslo"],
   ["and in Lyon?", "Lyon"],
   ["what about lyon", "lyon"],
+  ["Fetch the weather for Oslo", "Oslo"],
+  ["Grab the forecast for Oslo", "Oslo"],
+  ["Get weather for oslo and summarize it", "oslo"],
+  ["What's Oslo like today?", "Oslo"],
+  ["What's the climate like in Oslo?", "Oslo"],
+  ["Weather in central London", "London"],
+  ["Weather in Central Islip", "Central Islip"],
+  ["Compare Paris and Oslo", "Paris | Oslo"],
 ])("%j asks about %s", (text, cities) => {
   const { kind, mentions } = readQuestion(text);
   expect(mentions.map(({ city }) => city).join(" | ")).toBe(cities);

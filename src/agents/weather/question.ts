@@ -78,6 +78,7 @@ function keysOf(words: readonly Word[]): string {
 
 function isAboutWeather(words: readonly Word[]): boolean {
   if (/\b(how is|hows) it (looking )?in\b/.test(keysOf(words))) return true;
+  if (/^(whats|what is) .+ like (today|now|right now|at the moment)$/.test(keysOf(words))) return true;
   return words.some(({ key, capital }, at) => {
     if (WEATHER.has(key)) return true;
     if (!MAYBE_WEATHER.has(key) || capital || words[at - 1]?.key === "in") return false;
@@ -88,7 +89,7 @@ function isAboutWeather(words: readonly Word[]): boolean {
 }
 
 function isBare(words: readonly Word[]): boolean {
-  const rest = keysOf(words).replace(/^((and|ok|okay|now|thanks|,) )*((what|how) about )?((in|for) )?/, "");
+  const rest = keysOf(words).replace(/^((and|ok|okay|now|thanks|,) )*((what|how) about |compare )?((in|for) )?/, "");
   const small = rest.split(" ").filter((key) => isOrdinary(key) && !CONJUNCTIONS.has(key));
   return small.every((key) => /^(the|in|please|now|today|too|thanks|nice|city)$/.test(key) || OTHER_TIMES.has(key));
 }
@@ -109,6 +110,7 @@ function inName(words: readonly Word[], at: number, sofar: readonly Word[]): boo
   if (/^\p{N}/u.test(key)) return before?.key === "in" && after === undefined;
   const first = sofar[0];
   if (!isOrdinary(key)) {
+    if (sofar.length === 0 && word.text === "central" && after?.capital) return false;
     // A verb that opens a command, as in "Write a poem".
     if (at === 0 && /^(a|an|me|us|some)$/.test(after?.key ?? "")) return false;
     // In "in Oslo nowadays" the capitals show where the name ends.
@@ -146,9 +148,11 @@ function namesIn(words: readonly Word[]): Name[] {
     const text = run.map((word) => word.text).join(" ");
     const preposition = ties.at(-1) ?? "";
     const marked = PREPOSITIONS.has(preposition) || /^\p{Lu}/u.test(text);
+    // In "Grab the weather for Oslo" the first capital is the sentence's, and its word is a verb.
+    const verb = first === words[0] && /^(the|me|us|todays|current)$/.test(next?.key ?? "");
     // In "in Oslo, mate" the comma does not begin a list.
     const aside = link === "comma" && /^\p{Lu}/u.test(before?.text ?? "") && /^\p{Ll}/u.test(text) && !isRegion(text);
-    const own = preposition === "in" ? 3 : marked ? 2 : 1;
+    const own = preposition === "in" ? 3 : marked && !verb ? 2 : 1;
     // "Oslo's weather", but "St. John's".
     const possessive = next !== undefined && next.key !== "today" && (WEATHER.has(next.key) || next.key === "current");
     // "In Oslo in French" names one place.

@@ -4,7 +4,7 @@ import { wordSet } from "../words.js";
 export const WEATHER = wordSet(`weather wether forecast forecasts temperature temperatures temp temps degrees celsius
   fahrenheit conditions rain rains raining rainy drizzle drizzling showers pouring snow snows snowing snowy sunny
   sunshine shining cloudy clouds overcast fog foggy windy humid humidity stormy storming hailing freezing chilly
-  umbrella raincoat sunscreen`);
+  umbrella raincoat sunscreen climate`);
 
 /** Words that are about the weather in "is it hot in Lyon", and not in "hot dogs in Lyon". */
 export const MAYBE_WEATHER = wordSet(`hot hotter hottest cold colder coldest warm warmer warmest cool cooler mild wet
@@ -29,7 +29,8 @@ export const FILLER = wordSet(`a an the what whats wats how hows which where whe
   update info information going gonna go heading headed flying travelling traveling visiting trip bring take pack expect
   expected feel feels doing out up down as by but because before after during while quick quickly kindly kind sort
   general usual like time city town cities place area downtown local high low bad better worse compared comparison
-  difference same instead one c f`);
+  difference same instead one c f fetch retrieve provide describe summarize summarise summary explain share display
+  print return reply answer briefly brief short use using call`);
 
 /** Words that begin a longer name, which people often go on typing in lower case. */
 export const NAME_STARTS = wordSet(`new san santa santo sao los las la le el saint st fort port cape mount north south
