@@ -45,6 +45,16 @@ test.each(["", "/", "/chat/completions"])(
   },
 );
 
+test("ANTHROPIC_BASE_URL may lack its /v1, as Anthropic's own clients take it", async () => {
+  const paths = [];
+  const server = await loopback([
+    { handle: (response) => paths.push(response.req.url) && response.writeHead(404).end() },
+  ]);
+  vi.stubEnv("ANTHROPIC_API_KEY", "plain-key").stubEnv("ANTHROPIC_BASE_URL", new URL(server.url).origin);
+  await expect((await from("--model anthropic:m")).generate(request())).rejects.toThrow("HTTP 404");
+  expect(paths).toEqual(["/v1/messages"]);
+});
+
 test("a redirect is not followed, so the key goes nowhere else", async () => {
   const other = await loopback([DONE]);
   const server = await loopback([{ status: 307, body: "", headers: { location: `${other.url}/messages` } }]);

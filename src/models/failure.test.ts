@@ -65,6 +65,16 @@ describe.each(PACKAGES)("$name", (from) => {
     expect(error).toMatchObject({ message: expect.stringContaining("Check the base URL"), retryable: false });
   });
 
+  test("a 404 that is not the API's own names the address", async () => {
+    const error = await fail({ status: 404, body: "404 page not found" });
+    expect(error.message).toMatch(/^HTTP 404: .* at http:\/\/127.*check the base URL/);
+  });
+
+  test("a stream whose first event cannot be read is charged", async () => {
+    const error = await fail({ events: [{ type: "message_start", choices: 1 }] });
+    expect(error).toMatchObject({ retryable: true, billed: true });
+  });
+
   test("no key is anywhere in an error", async () => {
     const known = `sk-ant-api03-${"aB3dE9".repeat(15)}`;
     const errors = [

@@ -77,17 +77,27 @@ function withStatus(status: number, error: Chunk): Failure {
   const body = parsed(error.responseBody);
   // Packages give a status of their own to an error that opens a stream.
   if (/event-stream/.test(String(headers["content-type"])) && isEvent(body)) return inStream(body);
+  if (/event-stream/.test(String(headers["content-type"])) && /^Type validation failed/.test(messageOf(error))) {
+    return inStream({ name: "AI_TypeValidationError" });
+  }
   const { kind, message } = detailsOf(body);
   const advice = headers["x-should-retry"];
   const passing = status === 408 || status === 409 || status === 429 || status >= 500;
   // The text of a 401 often quotes the key that it refuses.
   const text = status === 401 ? "The server refused the API key." : (message ?? messageOf(error));
   return {
-    text: `HTTP ${status}: ${text}`,
+    text: `HTTP ${status}: ${text}${status === 404 && message === undefined ? notFoundHint(error.url) : ""}`,
     retryable: !NO_MONEY.test(kind) && advice !== "false" && (passing || advice === "true"),
     retryAfterMs: retryAfter(headers),
     billed: false,
   };
+}
+
+/** A 404 without a word from the API means that no API is at this address. */
+function notFoundHint(url: unknown): string {
+  if (typeof url !== "string") return "";
+  const chat = url.endsWith("/responses") ? ", or use a Chat Completions model (openai-compatible:<id>)" : "";
+  return ` at ${url} (check the base URL${chat})`;
 }
 
 function isEvent(body: unknown): boolean {

@@ -68,7 +68,9 @@ export async function connect(
   const urlVariable = `${provider.prefix}_BASE_URL`;
   const address = baseUrl ?? (variables[urlVariable]?.trim() || provider.baseUrl);
   if (address === undefined) throw new ConfigError(`${name} needs --base-url, such as http://localhost:11434/v1.`);
-  const baseURL = checkedUrl(address, baseUrl === undefined ? urlVariable : "--base-url", keyVariable);
+  const checked = checkedUrl(address, baseUrl === undefined ? urlVariable : "--base-url", keyVariable);
+  // Anthropic's own clients take the address without its /v1, and read the same variable.
+  const baseURL = name === "anthropic" && checked === new URL(checked).origin ? `${checked}/v1` : checked;
   const maxBytes = STREAM_BYTES.base + STREAM_BYTES.perToken * maxOutputTokens;
   const settings: Settings = { baseURL, apiKey: key, fetch: (url, init) => boundedFetch(maxBytes, url, init) };
   return { model: await provider.load(id, settings), key };
