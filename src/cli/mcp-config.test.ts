@@ -64,3 +64,16 @@ test.each([
   expect(() => read(content)).toThrow(message);
   expect(() => read(content)).not.toThrow("hunter2");
 });
+
+test("the entry that starts a gateway on this very file is skipped", () => {
+  const folder = scratch();
+  const file = join(folder, "mcp.json");
+  const gateway = (...flags) => ({ command: "checkrein", args: ["mcp", ...flags], cwd: folder });
+  const mcpServers = {
+    a: gateway("--config", file),
+    b: gateway("--config=mcp.json"),
+    c: gateway("--config", "other.json"),
+  };
+  writeFileSync(file, JSON.stringify({ mcpServers }));
+  expect(readMcpConfig(file).map(({ name }) => name)).toEqual(["c"]);
+});

@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
 import { ConfigError, type ConfigProblem, messageOf } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import { decodeFile, quote } from "../core/text.js";
@@ -14,7 +15,9 @@ export function readMcpConfig(path: string): ServerSpec[] {
   const problems: ConfigProblem[] = [];
   const servers = Object.entries(entries).flatMap(([name, entry]) => {
     try {
-      return isObject(entry) && entry.disabled === true ? [] : [{ ...serverOf(entry), name }];
+      if (isObject(entry) && entry.disabled === true) return [];
+      const server = serverOf(entry);
+      return startsGatewayOn(path, server) ? [] : [{ ...server, name }];
     } catch (error) {
       problems.push({ message: `${path}: server ${quote(name)}: ${messageOf(error)}` });
       return [];
@@ -23,6 +26,16 @@ export function readMcpConfig(path: string): ServerSpec[] {
   if (problems.length > 0) throw new ConfigError(problems);
   if (servers.length === 0) throw new ConfigError(`${path} names no server.`);
   return servers;
+}
+
+/** A client's own file also has the entry that starts this gateway, which would then start itself without end. */
+function startsGatewayOn(path: string, server: ServerSpec): boolean {
+  if ("url" in server || !server.args.includes("mcp")) return false;
+  const { args, cwd = "." } = server;
+  const given = args.map((arg, at) => (args[at - 1] === "--config" ? arg : /^--config=(.+)/.exec(arg)?.[1]));
+  return given.some(
+    (file) => file && existsSync(resolve(cwd, file)) && realpathSync(resolve(cwd, file)) === realpathSync(path),
+  );
 }
 
 function parse(path: string): unknown {
@@ -38,7 +51,9 @@ function parse(path: string): unknown {
     // The parser's own message can quote the file, which may hold keys.
     const position = /position (\d+)/.exec(messageOf(error))?.[1];
     const line = position ? ` on line ${text.slice(0, Number(position)).split("\n").length}` : "";
-    throw new ConfigError(`${path} is not valid JSON${line}. Comments and trailing commas are not allowed.`);
+    throw new ConfigError(
+      `${path} is not valid JSON${line}. It must be one object, with no comments or trailing commas.`,
+    );
   }
 }
 

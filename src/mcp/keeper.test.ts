@@ -79,9 +79,10 @@ describe.each(databases().each)("on $name", ({ create }) => {
 
 test("a read that changes no state waits for no transaction", async () => {
   const { call, store } = await start(":memory:");
-  await call("peek");
+  await call("look", { id: 1 });
   vi.spyOn(store.db, "transaction").mockReturnValue(new Promise(() => {}));
   expect(textOf(await call("peek", { a: 1 }))).toBe('{"a":1}');
+  expect(textOf(await call("look", { id: 1 }))).toBe('{"id":1}');
   vi.restoreAllMocks();
 });
 

@@ -87,7 +87,7 @@ export class Keeper {
     await this.#settle();
     const stored = this.#store && (await this.#load(this.#store));
     const { catalog } = this;
-    const journal = stored && new LazyJournal(stored.journal);
+    const journal = stored && new LazyJournal(stored.journal, stored.snapshot?.records);
     const snapshot = stored ? stored.snapshot : this.#desk?.conversation.snapshot();
     const conversation = catalog.guard.open({ context: this.#context, id: stored?.id, snapshot, journal });
     this.#desk = { conversation, catalog };

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from "node:util";
 import type { TraceEvent } from "../core/events.js";
-import type { Batch, Journal, Reading } from "../guard/index.js";
+import type { Json } from "../core/json.js";
+import type { Batch, Journal, Reading, StateRecord } from "../guard/index.js";
 
 const FLUSH_MS = 2_000;
 
@@ -9,18 +11,28 @@ const FLUSH_MS = 2_000;
  */
 export class LazyJournal implements Journal {
   readonly #journal: Journal;
+  /** The facts that are on disk, since learning one again changes nothing. */
+  readonly #facts = new Map<string, Json>();
   #head: Batch["records"] = [];
   #events: TraceEvent[] = [];
   #timer: NodeJS.Timeout | undefined;
   #last: Promise<unknown> = Promise.resolve();
 
-  constructor(journal: Journal) {
+  constructor(journal: Journal, stored: readonly StateRecord[] = []) {
     this.#journal = journal;
+    this.#note(stored, true);
   }
 
   async commit(batch: Batch): Promise<readonly Reading[] | undefined> {
-    if (batch.reserve || batch.release || batch.records.some(([key]) => key !== "head")) return this.#store(batch);
-    this.#head = batch.records;
+    const { records, reserve, release } = batch;
+    const isNew = ([key, value]: StateRecord): boolean =>
+      key !== "head" && !isDeepStrictEqual(this.#facts.get(key), value);
+    if (reserve || release || records.some(isNew)) {
+      const readings = await this.#store(batch);
+      this.#note(records, !reserve);
+      return readings;
+    }
+    this.#head = records.filter(([key]) => key === "head");
     this.#events.push(...batch.events.map(withoutResult));
     this.#timer ??= setTimeout(() => void this.flush(), FLUSH_MS).unref();
     return undefined;
@@ -29,6 +41,13 @@ export class LazyJournal implements Journal {
   /** Never rejects: nothing but counts is lost if it fails. */
   async flush(): Promise<void> {
     if (this.#events.length > 0) await this.#store({ records: this.#head, events: [] }).catch(() => {});
+  }
+
+  #note(records: readonly StateRecord[], surelyStored: boolean): void {
+    for (const [key, value] of records) {
+      if (surelyStored && value !== null && key.startsWith("fact:")) this.#facts.set(key, value);
+      else this.#facts.delete(key);
+    }
   }
 
   #store(batch: Batch): Promise<readonly Reading[] | undefined> {
