@@ -1,5 +1,5 @@
 // Installs checkrein as users do, into empty folders outside the checkout, and uses each install.
-// The git installs take the last commit, not the working tree.
+// The git install takes the last commit, not the working tree.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
@@ -150,9 +150,10 @@ async function tryInstall(name, source, { global = false } = {}) {
 try {
   run(root, "npm", "pack", "--pack-destination", scratch);
   const gitUrl = `git+${pathToFileURL(root).href.replace(/\/$/, "")}#${run(root, "git", "rev-parse", "HEAD").trim()}`;
-  await tryInstall("tarball", join(scratch, `checkrein-${manifest.version}.tgz`));
+  const tarball = join(scratch, `checkrein-${manifest.version}.tgz`);
+  await tryInstall("tarball", tarball);
   await tryInstall("git", gitUrl);
-  await tryInstall("global-git", gitUrl, { global: true });
+  await tryInstall("global", tarball, { global: true });
 } finally {
   rmSync(scratch, { recursive: true, force: true });
 }
