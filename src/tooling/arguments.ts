@@ -34,7 +34,7 @@ const SHORT_FORMATS = /^(date|time|date-time|iso-time|iso-date-time|duration|uui
 export function argumentsOf(spec: ToolSpec): Argument[] {
   const root = loadSchema(spec.input, "", [])?.root;
   const found: Argument[] = [];
-  const queue = [{ nodes: root ? [root] : [], path: "", name: "", depth: 0, above: [] as Node[] }];
+  const queue = [{ nodes: root ? [root] : [], path: "", name: "", depth: 0, above: new Set<Node>() }];
   const required = new Set(expand(root ? [root] : [], fixedParts).flatMap((node) => node.required ?? []));
   for (const { nodes, path, name, depth, above } of queue) {
     const parts = expand(nodes, possibleParts);
@@ -50,13 +50,14 @@ export function argumentsOf(spec: ToolSpec): Argument[] {
       const power = free ? powerOf(name, parts, spec) : undefined;
       found.push({ path, topLevel: depth === 1, required: depth === 1 && required.has(name), types, unbounded, power });
     }
+    if (depth === MAX_DEPTH || !parts.some((node) => node.properties ?? node.items ?? node.prefixItems)) continue;
     // A recursive schema is followed once.
-    const fresh = parts.filter((node) => !above.includes(node));
-    if (depth === MAX_DEPTH) continue;
+    const fresh = parts.filter((node) => !above.has(node));
+    const passed = new Set([...above, ...fresh]);
     for (const [key, members] of membersOf(fresh)) {
       if (queue.length > MAX_ARGUMENTS) break;
       const inner = key === undefined ? `${path}[]` : `${path}${path && "."}${key}`;
-      queue.push({ nodes: members, path: inner, name: key ?? name, depth: depth + 1, above: [...above, ...fresh] });
+      queue.push({ nodes: members, path: inner, name: key ?? name, depth: depth + 1, above: passed });
     }
   }
   return found;
@@ -123,11 +124,20 @@ function powerOf(
   const about = `${named} ${description.slice(0, 2000)} ${note.slice(0, 2000)}`.toLowerCase();
   const runs = /\b(exec|execut\w+|eval|evaluates?|runs?|interpreter|repl|sandbox)\b/;
 
-  if (/^(urls?|uris?|href|endpoint|webhook)$/.test(last)) return "URL";
+  if (/^(urls?|uris?|href|links?|endpoint|webhook)$/.test(last)) return "URL";
   if (parts.some(({ format = "" }) => /^(url|[ui]ri(-reference)?)$/.test(format))) return "URL";
   if (last === "sql") return "SQL";
+  // A framework names a tool's only argument `input`, and leaves it to the tool's name to say what that is.
+  if (/^(input|text|q|source)$/.test(words.join(" "))) {
+    if (/\bsql\b/.test(named)) return "SQL";
+    if (/\b(shell|bash|terminal)\b/.test(named)) return "shell command";
+    if (/\b(python|javascript|repl|interpreter)\b/.test(named)) return "code";
+  }
   if (/^(query|queries|statements?|stmt|where|clause)$/.test(last)) {
-    return /\b(sql|sqlite|mysql|postgres\w*|bigquery)\b/.test(`${words.join(" ")} ${about}`) ? "SQL" : undefined;
+    const database = /\b(database|db)\b/.test(about) && runs.test(about);
+    return database || /\b(sql|sqlite|mysql|postgres\w*|bigquery)\b/.test(`${words.join(" ")} ${about}`)
+      ? "SQL"
+      : undefined;
   }
   if (/^(cmd|cmdline|argv|bash|shell)$/.test(last) || words.join("") === "commandline") return "shell command";
   if (/^(commands?|script)$/.test(last)) {

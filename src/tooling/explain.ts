@@ -1,5 +1,5 @@
 import { parse } from "yaml";
-import type { RedactionKind } from "../core/redact.js";
+import { type RedactionKind, redactSecrets } from "../core/redact.js";
 import { clip, visible } from "../core/text.js";
 import type { BoundPolicy, Budgets, Definition, Limit, Remember, Rule, ToolPolicy } from "../policy/types.js";
 import type { Loaded } from "./check/index.js";
@@ -17,13 +17,11 @@ const SCOPES = {
 };
 const REDACTIONS = { secrets: "secrets such as API keys", cards: "card numbers", emails: "email addresses" };
 
-/** Spaces inside a line stay, since they may stand in a string. */
-const code = (source: string): string =>
-  `\`${source
-    .split("\n")
-    .map((line) => line.trim())
-    .join(" ")
-    .trim()}\``;
+/** On one line. Spaces stay, since they may stand in a string, and so does the end of a line that may end a comment. */
+function code(source: string): string {
+  const lines = source.trim().split("\n");
+  return `\`${lines.map((line, at) => `${line.trim()}${line.includes("//") && at < lines.length - 1 ? " ⏎" : ""}`).join(" ")}\``;
+}
 
 /** A whole policy in sentences, for a reader who does not know its language. Defaults are spelled out too. */
 export function explain(loaded: Loaded): string {
@@ -48,7 +46,7 @@ export function explain(loaded: Loaded): string {
 
 function linesOf(statement: Statement, indent: string): string[] {
   const [text, ...under] = typeof statement === "string" ? [statement] : statement;
-  const own = wrap(visible(text), WIDTH - indent.length - 4).map(
+  const own = wrap(visible(redactSecrets(text)), WIDTH - indent.length - 4).map(
     (line, at) => `${indent}${at > 0 ? "    " : ""}${line}`,
   );
   return [...own, ...under.flatMap((inner) => linesOf(inner, `${indent}  `))];

@@ -1,4 +1,4 @@
-import { clip, quote } from "../../core/text.js";
+import { quote } from "../../core/text.js";
 import type { ToolSpec } from "../../core/tool.js";
 import type { BoundPolicy, ToolPolicy } from "../../policy/types.js";
 import { type Argument, argumentsOf, type DescribedTool, type Power } from "../arguments.js";
@@ -28,8 +28,8 @@ export function toolWarnings(
   const open = unchecked(tool, argumentsOf(spec), policy);
 
   for (const power of new Set(open.flatMap((argument) => argument.power ?? []))) {
-    const names = open.filter((argument) => argument.power === power).map(({ path }) => clip(path, 60));
-    warn("broad-tool", `it takes any ${power} in ${series(names, "and", 6)}, which no rule reads.`, REMEDIES[power]);
+    const names = open.filter((argument) => argument.power === power).map(({ path }) => quote(path, 60));
+    warn("broad-tool", `no rule reads ${series(names, "or", 6)}, which can be any ${power}.`, REMEDIES[power]);
   }
   if (writes && tool.needs.length + tool.rules.length + tool.limits.length === 0) {
     const claim = annotations.readOnlyHint === true ? ", as its server claims" : "";
@@ -42,7 +42,7 @@ export function toolWarnings(
   const unbounded = writes ? open.filter((argument) => argument.unbounded && !argument.power) : [];
   if (unbounded.length > 0) {
     const kinds = (["number", "string"] as const).flatMap((kind) => {
-      const names = unbounded.filter((argument) => argument.unbounded === kind).map(({ path }) => clip(path, 60));
+      const names = unbounded.filter((argument) => argument.unbounded === kind).map(({ path }) => quote(path, 60));
       const bound = kind === "number" ? "a minimum and a maximum" : "a maxLength";
       const subject = `the ${kind}${names.length > 1 ? "s" : ""} ${series(names, "and", 6)}`;
       return names.length > 0 ? { subject, bound: `each ${kind} ${bound}` } : [];

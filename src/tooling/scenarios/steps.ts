@@ -29,13 +29,28 @@ export type Facts = ReadonlyMap<string, Placed<ReadonlyMap<Json, Json>>>;
 
 const MAX_REPEAT = 10_000;
 const label = text(128);
-const anyText = scalar(
+const string = scalar(
   {},
   "text",
   "",
   (value) => (typeof value === "string" ? value : undefined),
   () => "Put it in quotes.",
 );
+
+const anyText: Field<string> = {
+  schema: {},
+  read(item, reading) {
+    if (item.kind === "scalar" && item.comment && /^#\S/.test(item.comment.text)) {
+      complain(
+        reading,
+        item.comment.at,
+        'YAML takes " #" for a comment, and drops the rest of this text.',
+        "Quote the text.",
+      );
+    }
+    return string.read(item, reading);
+  },
+};
 
 export const object: Field<JsonObject> = {
   schema: {},
