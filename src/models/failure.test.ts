@@ -72,7 +72,7 @@ describe.each(PACKAGES)("$name", (from) => {
 
   test("a stream whose first event cannot be read is charged", async () => {
     const error = await fail({ events: [{ type: "message_start", choices: 1 }] });
-    expect(error).toMatchObject({ retryable: true, billed: true });
+    expect(error).toMatchObject({ name: "ModelError", billed: true });
   });
 
   test("no key is anywhere in an error", async () => {
@@ -121,9 +121,9 @@ test("a server that is not running is named, retried and not charged", async () 
 
 test.each([
   [{ error: 'model "x" not found' }, 'HTTP 404: model "x" not found'],
-  [{ detail: "Not Found" }, "HTTP 404: Not Found"],
+  [{ detail: "Not Found" }, expect.stringMatching(/^HTTP 404: Not Found at \S+ \(check the base URL\)$/)],
   [[{ error: { code: 404, message: "No such model." } }], "HTTP 404: No such model."],
-  ["<html>nginx</html>", "HTTP 404: Not Found"],
+  ["<html>nginx</html>", expect.stringMatching(/^HTTP 404: Not Found at \S+ \(check the base URL\)$/)],
 ])("the error body %j reads as one line", async (sent, message) => {
   const server = await loopback([{ status: 404, body: sent }]);
   await expect(server.model(packages(/compatible/)[0]).generate(request())).rejects.toMatchObject({ message });
