@@ -18,7 +18,7 @@ const JUDGES = [
 /** These only word a refusal that has been decided elsewhere. */
 const WORDING = ["guard/describe", "guard/shape/explain", "policy/cel/preview", "policy/read/positions"];
 const RESULTS = "node_modules/.cache/mutate.json";
-/** A mutant meets the cheapest tests that reach it, up to this much CPU time. That can only add survivors. */
+/** A mutant meets the likeliest tests that reach it, up to this much CPU time. That can only add survivors. */
 const BUDGET_MS = Number(process.env.MUTATE_BUDGET_MS ?? 1000);
 const PATIENCE_MS = 60_000;
 
@@ -74,7 +74,7 @@ async function measure() {
     for (const id of listed.atImport) atImport.add(id);
     for (let index = 0; index < listed.count; index++) {
       const { reached, error, ...cost } = await ask("measure", { file, index });
-      const test = { file, index, ...cost };
+      const test = { file, index, rarity: {}, ...cost };
       if (error)
         console.log(`Left out, as it fails here without a mutant: ${file} "${test.title}": ${error.slice(0, 200)}`);
       else for (const id of [...reached, ...listed.atCollection]) mutants[id].tests.add(test);
@@ -82,11 +82,14 @@ async function measure() {
     }
   }
   for (const id of atImport) mutants[id].tests = new Set(tests);
+  for (const { file, tests: reaching } of mutants) {
+    for (const { rarity } of reaching) rarity[file] = (rarity[file] ?? 0) + 1 / reaching.size;
+  }
 }
 
-/** Tests that have just killed a neighbour come first, then those beside the source, then the cheapest. */
+/** Tests that have just killed a neighbour come first, then the cheap ones that reach what few others do in the file. */
 function choose({ file, tests }, killers) {
-  const cost = (test) => (test.cpuMs + test.idleMs / 4) * (dirname(test.file) === dirname(file) ? 1 : 4);
+  const cost = (test) => (test.cpuMs + test.idleMs / 4 + 1) / test.rarity[file];
   const likely = killers.filter((test) => tests.has(test));
   let spent = 0;
   const affordable = [...tests]
@@ -102,7 +105,7 @@ async function attack(id, killers) {
   const tests = choose(mutants[id], killers);
   if (tests.length === 0) return "unreached";
   try {
-    const killer = tests[await ask("attack", { id, tests })];
+    const killer = tests[await ask("attack", { id, tests: tests.map(({ rarity, ...test }) => test) })];
     if (!killer) return "survived";
     if (killer.cpuMs < 100) killers.splice(0, killers.length, ...new Set([killer, ...killers.slice(0, 15)]));
   } catch (error) {

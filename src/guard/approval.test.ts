@@ -101,3 +101,74 @@ test("while the ledger is out of reach, an approved call goes on waiting", async
   expect(word(await conversation.resolve(approvalId, YES))).toBe("store_error");
   expect([conversation.pending().length, paid()]).toEqual([1, []]);
 });
+
+test("an id that was never given approves nothing", async () => {
+  const { conversation, pay, paid } = payments(BIG);
+  const { callId } = await pay(200);
+  for (const id of [callId, "__proto__", undefined]) {
+    expect(word(await conversation.resolve(id, YES))).toBe("approval_unknown");
+  }
+  expect([conversation.pending().length, paid()]).toEqual([1, []]);
+});
+
+test("a busy ledger remembers a used approval for as long as a copy would accept it", async () => {
+  const ledger = memoryLedger();
+  const { guard, conversation, pay, paid, clock } = payments(BIG, { ledger });
+  const { approvalId } = await pay(200);
+  const copy = guard.open({ snapshot: conversation.snapshot() });
+  await conversation.resolve(approvalId, YES);
+  clock.now += 86_399_999;
+  for (let other = 0; other < 1100; other++) ledger.claim(`other ${other}`, clock.now);
+  expect([word(await copy.resolve(approvalId, YES)), paid()]).toEqual(["approval_unknown", [200]]);
+});
+
+test.each([
+  ["rule", BIG, "policy"],
+  ["limit", total("otherwise: ask"), "over_limit"],
+])("a %s that has come to deny since is not waived, and its refusal reserves nothing", async (_, lines, code) => {
+  const before = payments(lines);
+  const { approvalId } = await before.pay(400);
+  const after = payments(lines.replace("otherwise: ask", "otherwise: deny"));
+  const resumed = after.guard.open({ snapshot: before.conversation.snapshot() });
+  expect(word(await resumed.resolve(approvalId, YES))).toBe(code);
+  expect([word(await after.pay(1)), after.paid()]).toEqual(["ok", [1]]);
+});
+
+test("a limit of the conversation's own that was waived still counts the call against the others", async () => {
+  const { conversation, pay, paid } = payments(`limits:
+  - { id: own, says: Own., sum: args.amount, max: 1, otherwise: ask }
+  - { id: total, says: Total., sum: args.amount, max: 300, across: all }`);
+  await conversation.resolve((await pay(300)).approvalId, YES);
+  expect([word(await pay(1)), paid()]).toEqual(["over_limit", [300]]);
+});
+
+test("nobody can change a held call through what they are shown", async () => {
+  const { guard, conversation, pay, paid } = payments(BIG);
+  const { approvalId } = await pay(200);
+  const snapshot = conversation.snapshot();
+  const copy = guard.open({ snapshot });
+  const stored = snapshot.records.find(([key]) => key.startsWith("held:"))[1];
+  for (const { args } of [...conversation.pending(), ...copy.pending(), stored]) Reflect.set(args, "amount", 9000);
+  expect([conversation, copy].map((one) => one.pending()[0].args.amount)).toEqual([200, 200]);
+  await conversation.resolve(approvalId, YES);
+  expect(paid()).toEqual([200]);
+});
+
+test("a call whose arguments cannot be shown to a person is denied", async () => {
+  const cycle = new (class Account {
+    self = this;
+  })();
+  const { conversation, ran } = guarded(
+    { pay: { input: z.object({ to: z.string().transform(() => cycle) }) } },
+    "tools: { pay: { rules: [{ id: r, says: R., require: false, otherwise: ask }] } }",
+  );
+  const outcome = await conversation.call("pay", { to: "a" });
+  expect([word(outcome), conversation.pending(), ran]).toEqual(["internal_error", [], []]);
+});
+
+test("a host that only asks for holds gets one where a person is needed, and nothing runs", async () => {
+  const { conversation, paid } = payments(`${BIG}\n${total()}`);
+  const ask = (amount) => conversation.holdIfAsked("pay", { amount }, { id: "c" });
+  expect([await ask(100), await ask(400)]).toEqual([undefined, undefined]);
+  expect([await ask(300), paid()]).toMatchObject([{ status: "held", callId: "c" }, []]);
+});

@@ -1,5 +1,8 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
-import { guarded, object, text, word } from "./guard.fixture.js";
+import { z } from "zod";
+import { Facts } from "./facts.js";
+import { guarded, hurried, never, object, text, word } from "./guard.fixture.js";
 
 const id = object({ id: text });
 
@@ -101,4 +104,83 @@ test("rules read what the user typed", async () => {
   expect(word(await conversation.call("mail", { id: "b@example.com" }))).toBe("policy");
   expect(word(await conversation.call("mail", { id: "a@example.com" }))).toBe("ok");
   expect(ran).toHaveLength(1);
+});
+
+test("an attempt's entry is not noted again from the result, so it does not outlive a forget", async () => {
+  const lines = "remember: [{ as: pages, key: args.id, on: attempt }], forget: [{ from: pages, key: args.id }]";
+  const policy = `tools:\n  find: { ${lines} }\n  edit: { needs: { page: "pages[args.id]" } }`;
+  const { conversation, ran } = guarded({ find: { input: id }, edit: { input: id } }, policy);
+  await conversation.call("find", { id: "a" });
+  expect([word(await conversation.call("edit", { id: "a" })), ran.length]).toEqual(["missing_fact", 1]);
+});
+
+test("a write that both forgets and remembers does both", async () => {
+  const { call, edited } = library(BY_ID, "forget: [{ from: pages }], remember: [{ as: done, key: args.id }]");
+  await call("find", "a");
+  expect([await call("edit", "a"), await call("edit", "a"), edited()]).toEqual(["ok", "missing_fact", ["a"]]);
+});
+
+test.each([
+  ["refuses it later", async () => false],
+  ["never answers", async () => never()],
+])("nothing is learned from a result whose validator %s", async (_, check) => {
+  const find = { input: id, output: z.object({ id: z.string() }).refine(check), run: (args) => args };
+  const policy = `tools:\n  find: { effect: read, ${BY_ID} }\n  edit: { needs: { page: "pages[args.id]" } }`;
+  const { conversation, ran } = guarded({ find, edit: { input: id } }, policy);
+  expect((await hurried(() => conversation.call("find", { id: "a" }))).code).toBe("bad_result");
+  expect([word(await conversation.call("edit", { id: "a" })), ran.length]).toEqual(["missing_fact", 1]);
+});
+
+test("a result that breaks its output does not choose what is forgotten", async () => {
+  const policy = `facts: [pages]
+tools: { edit: { needs: { page: "pages[args.id]" }, forget: [{ from: pages, key: result.id }] } }`;
+  const { guard, ran } = guarded(
+    { edit: { output: object({ id: text, by: text }), run: () => ({ id: "b" }) } },
+    policy,
+  );
+  const conversation = guard.open({ facts: { pages: { a: {} } } });
+  await conversation.call("edit", { id: "a" });
+  expect([word(await conversation.call("edit", { id: "a", n: 2 })), ran.length]).toEqual(["missing_fact", 1]);
+});
+
+test("a table holds exactly the entries whose time is not up, in whatever order they were set", () => {
+  const life = fc.option(fc.integer({ min: 1, max: 12 }), { nil: undefined });
+  const step = fc.record({ wait: fc.nat(2), key: fc.constantFrom(..."abcd"), life, drop: fc.nat(6) });
+  const property = fc.property(fc.array(step, { minLength: 10, maxLength: 40 }), (steps) => {
+    const [facts, deadlines] = [new Facts(undefined), new Map()];
+    let now = 0;
+    return steps.every(({ wait, key, life, drop }) => {
+      const expiresAt = life && now + life;
+      if (drop === 0) facts.delete("t", key);
+      else facts.set({ table: "t", key, value: true, expiresAt });
+      deadlines.set(key, drop === 0 ? 0 : (expiresAt ?? Number.POSITIVE_INFINITY));
+      now += wait;
+      facts.expire(now);
+      return [...deadlines].every(([one, at]) => Boolean(facts.tables.get("t")?.has(one)) === at > now);
+    });
+  });
+  fc.assert(property, { seed: 4, numRuns: 100 });
+});
+
+test("neither the host nor a tool can change the context or a seeded fact afterwards", async () => {
+  const policy = `facts: [pages]
+tools:
+  tamper: {}
+  admin: { rules: [{ id: r, says: R., require: 'context.user.admin || pages["a"].open' }] }`;
+  const tamper = { run: (_, { context }) => Reflect.set(context.user, "admin", true) };
+  const onEvent = ({ facts }) => facts && Reflect.set(Object.values(facts.pages)[0], "open", true);
+  const { guard, ran } = guarded({ tamper, admin: {} }, policy, { onEvent });
+  const [user, page] = [{ admin: false }, { open: false }];
+  const first = guard.open({ context: { user }, facts: { pages: { a: page } } });
+  for (const conversation of [guard.open({ snapshot: first.snapshot() }), first]) {
+    [user.admin, page.open] = [true, true];
+    expect(await conversation.call("tamper")).toMatchObject({ status: "ok", result: false });
+    expect(word(await conversation.call("admin"))).toBe("policy");
+  }
+  expect(ran.map(({ name }) => name)).toEqual(["tamper", "tamper"]);
+});
+
+test("facts that are no table are refused, not read as an empty one", () => {
+  for (const pages of [["a"], "a", 1])
+    expect(() => library(BY_ID).guard.open({ facts: { pages } })).toThrow(/facts\.pages/);
 });

@@ -10,6 +10,26 @@ export const rulesOf = (outcome) => outcome.problems.map(({ rule }) => rule);
 export const never = () => new Promise(() => {});
 export const tick = () => new Promise((done) => setImmediate(done));
 
+/** A promise that the test settles. */
+export function gate() {
+  let open: (value?: unknown) => void;
+  const passed = new Promise((resolve) => {
+    open = resolve;
+  });
+  return { passed, open };
+}
+
+/** Does the work with every timer cut to a millisecond, to reach the timeouts that cannot be set. */
+export async function hurried(work) {
+  const real = globalThis.setTimeout;
+  globalThis.setTimeout = (callback) => real(callback, 1);
+  try {
+    return await work();
+  } finally {
+    globalThis.setTimeout = real;
+  }
+}
+
 /** A guard over `{ name: { input?, output?, run? } }`, with a clock to move and a list of what really ran. */
 export function guarded(specs, policy?: string, options = {}) {
   const ran = [];

@@ -2,7 +2,7 @@ import { memoryLedger } from "checkrein";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { guarded, never, number, object, payments, rulesOf, word } from "./guard.fixture.js";
+import { gate, guarded, hurried, never, number, object, payments, rulesOf, tick, word } from "./guard.fixture.js";
 
 async function inTurn(pay, amounts) {
   const words = [];
@@ -170,4 +170,77 @@ test("no interleaving of calls passes a limit", async () => {
     },
   );
   await fc.assert(property, { seed: 2, numRuns: 60 });
+});
+
+test("a limit counts the calls that its when picks, and denies when that errors", async () => {
+  const { pay, paid } = payments(`limits: [{ id: abroad, says: Abroad., when: 'args.to != "home"', max: 1 }]`);
+  expect(await inTurn(pay, [[1, "home"], 2, [3, "far"], [4, "far"], [5, "home"]])).toBe(
+    "ok rate_limit ok rate_limit ok",
+  );
+  expect(paid()).toEqual([1, 3, 5]);
+});
+
+test("a rule applies to the calls that its when picks", async () => {
+  const { pay, paid } = payments("rules: [{ id: r, says: R., when: args.amount > 5, require: has(args.to) }]");
+  expect([await inTurn(pay, [5, 6, [7, "a"]]), paid()]).toEqual(["ok policy ok", [5, 7]]);
+});
+
+test.each([
+  ["is over", "max: 0"],
+  ["is over in the ledger", "max: 0, across: all"],
+  ["errors", "max: context.missing"],
+])("a call is counted by the real limits although one in shadow %s", async (_, trial) => {
+  const { pay, paid } = payments(`limits:
+  - { id: trial, says: Trial., mode: shadow, ${trial} }
+  - { id: real, says: Real., max: 1, across: all }`);
+  expect([await inTurn(pay, [1, 2]), paid()]).toEqual(["ok rate_limit", [1]]);
+});
+
+test.each([
+  ["a rule", "rules: [{ id: r, says: R., require: args.amount > 1 }]\nlimits:"],
+  ["a rule that asks", "rules: [{ id: r, says: R., require: args.amount > 1, otherwise: ask }]\nlimits:"],
+  ["a limit that errors", "limits:\n  - { id: r, says: R., max: 99 / (args.amount - 1) }"],
+])("a call stopped by %s neither adds to a counter nor takes from one", async (_, lines) => {
+  const { pay, paid } = payments(`${lines}
+  - { id: own, says: Own., sum: args.amount, max: 6 }
+  - { id: shared, says: Shared., sum: args.amount, max: 6, across: all }`);
+  await inTurn(pay, [4, 1, 2]);
+  expect([rulesOf(await pay(2)), paid()]).toEqual([
+    ["own", "shared"],
+    [4, 2],
+  ]);
+});
+
+test("calls that are stopped give nothing back to the conversation's counter", async () => {
+  const { conversation, pay, paid } = payments("limits: [{ id: own, says: Own., sum: args.amount, max: 6 }]");
+  await pay(4);
+  await conversation.check("pay", { amount: 3 });
+  expect([await inTurn(pay, [3, 3, 3]), paid()]).toEqual(["over_limit over_limit over_limit", [4]]);
+});
+
+test("a ledger that never answers denies the call", async () => {
+  const lines = "limits: [{ id: calls, says: Calls., max: 9, across: all }]";
+  const { pay, paid } = payments(lines, { ledger: { ...memoryLedger(), reserve: never } });
+  expect([word(await hurried(() => pay(1))), paid()]).toEqual(["rate_limit", []]);
+});
+
+test("a call that is cancelled while the ledger answers does not run, and keeps no reservation", async () => {
+  const [inner, { passed, open }] = [memoryLedger(), gate()];
+  const ledger = { ...inner, reserve: (...args) => passed.then(() => inner.reserve(...args)) };
+  const { conversation, pay, paid } = payments("limits: [{ id: once, says: Once., max: 1, across: all }]", { ledger });
+  const controller = new AbortController();
+  const cancelled = conversation.call("pay", { amount: 1 }, controller);
+  await tick();
+  controller.abort();
+  open();
+  expect([word(await cancelled), await inTurn(pay, [2, 3]), paid()]).toEqual(["aborted", "ok rate_limit", [2]]);
+});
+
+test("a counter's key in the ledger is the JSON that earlier releases stored", async () => {
+  const ledger = memoryLedger();
+  const key = '["shop","once","all","a"]';
+  ledger.reserve([{ key, amount: 1, max: 1, enforce: true }], 0);
+  const lines = "limits: [{ id: once, says: Once., per: args.to, max: 1, across: all }]";
+  const { pay, paid } = payments(lines, { ledger, top: "name: shop" });
+  expect([word(await pay(1, "a")), paid()]).toEqual(["rate_limit", []]);
 });
