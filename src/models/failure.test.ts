@@ -121,7 +121,7 @@ test("a server that is not running is named, retried and not charged", async () 
 
 test.each([
   [{ error: 'model "x" not found' }, 'HTTP 404: model "x" not found'],
-  [{ detail: "Not Found" }, expect.stringMatching(/^HTTP 404: Not Found at \S+ \(check the base URL\)$/)],
+  [{ detail: "Not Found" }, "HTTP 404: Not Found"],
   [[{ error: { code: 404, message: "No such model." } }], "HTTP 404: No such model."],
   ["<html>nginx</html>", expect.stringMatching(/^HTTP 404: Not Found at \S+ \(check the base URL\)$/)],
 ])("the error body %j reads as one line", async (sent, message) => {
