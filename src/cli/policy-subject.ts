@@ -4,6 +4,7 @@ import { extname, isAbsolute, relative } from "node:path";
 import type { Command } from "commander";
 import { ConfigError, type ConfigProblem } from "../core/errors.js";
 import { decodeFile, quote } from "../core/text.js";
+import { GATEWAY_HOST } from "../mcp/types.js";
 import { readPolicyFile } from "../policy/index.js";
 import { type CheckReport, check, type Subject } from "../tooling/check/index.js";
 import { toolPlaces } from "../tooling/check/tool-places.js";
@@ -20,10 +21,6 @@ export interface ToolOptions {
 /** Where the tools come from. `server` is a command with its arguments. */
 export type ToolSource = ToolOptions & { readonly server: readonly string[] };
 
-const GATEWAY = {
-  name: "the MCP gateway",
-  lacks: ["answer", "input", "budgets", "user_messages", "run_limits"],
-} as const;
 const WAYS = "--tools <file>, --url <url>, or a server's command after --";
 /** A larger tools file is not searched for places. */
 const MAX_PLACED_BYTES = 3_000_000;
@@ -74,7 +71,7 @@ export async function toolsFrom(source: ToolSource): Promise<Omit<Subject, "poli
   const execute = (): never => {
     throw new Error("The tool was only listed, and cannot run.");
   };
-  return { tools: listed.map((tool) => ({ ...tool, execute })), gateway: GATEWAY };
+  return { tools: listed.map((tool) => ({ ...tool, execute })), gateway: GATEWAY_HOST };
 }
 
 /** The text of a regular file of at most some size, with its lines ended as places count them. */

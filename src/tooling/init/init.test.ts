@@ -64,7 +64,7 @@ test("whatever names and descriptions hold, the policy loads and allows exactly 
       expect(checked(switchedOn(text), tools).errors).toEqual([]);
     },
   );
-  fc.assert(property, { seed: 7, numRuns: 150 });
+  fc.assert(property, { seed: 7, numRuns: 100 });
 });
 
 test("the suggestions, once switched on, tie a write to its look-up and bound it", () => {

@@ -11,7 +11,8 @@ import { type Facts, facts, object, type Step, step } from "./steps.js";
 export interface Scenario {
   readonly name: string;
   readonly place: Place;
-  readonly context: JsonObject;
+  /** The file's, and then its own. They are merged only when it runs, so that a large one is not held many times. */
+  readonly contexts: readonly (JsonObject | undefined)[];
   readonly now: number;
   readonly facts: Facts;
   /** The file's `setup`, and then its own. */
@@ -72,9 +73,9 @@ export function readScenarios(source: string, file: string): { scenarios: Scenar
     const checks = steps.some(({ kind }) => kind !== "user" && kind !== "wait" && kind !== "conversation");
     if (places.steps && !checks) problems.add(places.steps, "These steps test nothing.", "Add a call or an answer.");
     checkReferences(all, problems);
-    const context = { ...document?.context, ...own.context };
+    const contexts = [document?.context, own.context];
     const seeded = new Map([...(document?.facts ?? []), ...(own.facts ?? [])]);
-    return { name, place, context, now: own.now ?? document?.now ?? DEFAULT_NOW, facts: seeded, steps: all };
+    return { name, place, contexts, now: own.now ?? document?.now ?? DEFAULT_NOW, facts: seeded, steps: all };
   });
   const found = problems.list();
   return { scenarios: found.length === 0 ? scenarios : [], problems: found };

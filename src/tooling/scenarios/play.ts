@@ -77,7 +77,8 @@ class Player {
   #open(context: JsonObject = {}, own: Facts = new Map()): OpenConversation {
     this.#calls.clear();
     const facts = Object.fromEntries([...this.scenario.facts, ...own].map(([table, { value }]) => [table, value]));
-    return new OpenConversation(open(this.#setup, { context: { ...this.scenario.context, ...context }, facts }));
+    const [shared, ofScenario] = this.scenario.contexts;
+    return new OpenConversation(open(this.#setup, { context: { ...shared, ...ofScenario, ...context }, facts }));
   }
 
   /** Keeps what the trace would say of a result, such as that nothing could be remembered from it. */
