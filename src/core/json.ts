@@ -58,11 +58,13 @@ export function toJson(value: unknown): Json {
 }
 
 /** Freezes arrays and plain objects. An instance of a class may be shared with other code, and is left alone. */
-export function deepFreeze<T>(value: T): T {
-  if (typeof value !== "object" || value === null || Object.isFrozen(value)) return value;
+export function deepFreeze<T>(value: T, frozen?: Set<unknown>): T {
+  if (typeof value !== "object" || value === null || frozen?.has(value)) return value;
   const prototype = Object.getPrototypeOf(value);
   if (prototype !== Object.prototype && prototype !== Array.prototype && prototype !== null) return value;
+  // What is already frozen, as by zod's `readonly`, may hold what is not. It may also be a cycle.
+  const seen = Object.isFrozen(value) ? (frozen ?? new Set()).add(value) : frozen;
   Object.freeze(value);
-  for (const key in value) deepFreeze(value[key]);
+  for (const key in value) deepFreeze(value[key], seen);
   return value;
 }

@@ -1,4 +1,5 @@
 import type { Json } from "../core/json.js";
+import { EvaluationError } from "../policy/evaluation-error.js";
 import type { StateRecord } from "./journal.js";
 import type { Changes } from "./records.js";
 
@@ -27,6 +28,8 @@ interface Deadlines {
 /** What one conversation has learned. */
 export class Facts {
   readonly tables = new Map<string, Map<string, Json>>();
+  /** In a replay: the tables whose contents rest on a time or a context that the log lacks, with that error. */
+  undetermined: Map<string, EvaluationError> | undefined;
   readonly #deadlines = new Map<string, Deadlines>();
 
   constructor(private readonly changes: Changes | undefined) {}
@@ -51,6 +54,13 @@ export class Facts {
 
   empty(table: string): void {
     for (const key of this.tables.get(table)?.keys() ?? []) this.delete(table, key);
+  }
+
+  /** Notes that an expression which fills or clears a table had no value. */
+  missed(table: string, error: unknown): void {
+    if (!(error instanceof EvaluationError && error.lacks)) return;
+    this.undetermined ??= new Map();
+    this.undetermined.set(table, error);
   }
 
   /** Drops the entries whose time is up. */

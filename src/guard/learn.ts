@@ -6,14 +6,21 @@ import type { Review } from "./review.js";
 
 const NO_FACTS: readonly Fact[] = [];
 
-/** The facts that a call notes before it runs. An error denies it. */
-export function attemptFacts(policy: ToolPolicy, review: Review, at: number, shadow: boolean): readonly Fact[] {
+/** The facts that a call notes before it runs. An error denies it; in a replay, where it runs anyway, `known` is told. */
+export function attemptFacts(
+  policy: ToolPolicy,
+  review: Review,
+  at: number,
+  shadow: boolean,
+  known?: Facts,
+): readonly Fact[] {
   let facts = NO_FACTS;
   for (const remember of policy.remember) {
     if (remember.on !== "attempt") continue;
     try {
       facts = facts.concat(factsOf(remember, review.scope, at));
     } catch (error) {
+      known?.missed(remember.table, error);
       review.unnoted(remember.table, error, shadow);
     }
   }
@@ -28,6 +35,7 @@ export function learn(facts: Facts, policy: ToolPolicy, call: Call, scope: Scope
     try {
       return succeeded && remember.on === "result" ? factsOf(remember, scope, call.at) : [];
     } catch (error) {
+      facts.missed(remember.table, error);
       call.note(`Nothing was remembered in ${remember.table}: ${messageOf(error)}`);
       return [];
     }
@@ -36,6 +44,7 @@ export function learn(facts: Facts, policy: ToolPolicy, call: Call, scope: Scope
     try {
       return { table, key: key?.evaluate(scope) };
     } catch (error) {
+      facts.missed(table, error);
       call.note(`All of ${table} was forgotten, since its key could not be read: ${messageOf(error)}`);
       return { table, key: undefined };
     }

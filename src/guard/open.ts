@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { ConfigError, messageOf } from "../core/errors.js";
 import type { Opened } from "../core/events.js";
-import { deepFreeze, isObject, type Json, type JsonObject, toJson } from "../core/json.js";
+import { deepFreeze, type Json, type JsonObject, toJson } from "../core/json.js";
 import { listOf, quote } from "../core/text.js";
 import { factKey } from "../policy/fact-key.js";
 import { Call, type Runtime } from "./call.js";
@@ -14,8 +14,11 @@ import { Recorder } from "./recorder.js";
 import type { Setup } from "./setup.js";
 import { ConversationState } from "./state.js";
 
+const OPTIONS = ["context", "facts", "snapshot", "onEvent"];
+
 /** Starts a conversation, or resumes one from its snapshot. */
 export function open(setup: Setup, options: HostOpenOptions): Runtime {
+  checkOptions(options);
   const { snapshot, context, facts, journal, onEvent } = options;
   const journaled = journal !== undefined;
   const state =
@@ -23,7 +26,7 @@ export function open(setup: Setup, options: HostOpenOptions): Runtime {
       ? new ConversationState(options.id ?? randomUUID(), journaled)
       : ConversationState.restore(journaled ? snapshot : copyOf("snapshot", snapshot), journaled);
   if (context !== undefined) {
-    if (!isObject(context)) throw new ConfigError("`context` must be an object, such as { user: 'u1' }.");
+    if (!isRecord(context)) throw new ConfigError("`context` must be an object, such as { user: 'u1' }.");
     state.context = deepFreeze(copyOf("context", context));
   }
 
@@ -45,6 +48,24 @@ export function open(setup: Setup, options: HostOpenOptions): Runtime {
   return runtime;
 }
 
+/** An option that was ignored would start an empty conversation, with no list of who is blocked and no counts. */
+function checkOptions(options: HostOpenOptions): void {
+  if (!isRecord(options)) throw new ConfigError(`open() takes an object with any of ${OPTIONS.join(", ")}.`);
+  for (const key in options) {
+    if (OPTIONS.includes(key) || key === "id" || key === "journal") continue;
+    const fix = "records" in options ? "Write open({ snapshot })." : `It takes ${OPTIONS.join(", ")}.`;
+    throw new ConfigError([{ message: `open() has no option ${quote(key)}.`, fix }]);
+  }
+  if (options.facts !== undefined && !isRecord(options.facts)) {
+    throw new ConfigError("`facts` must be an object of tables, such as { orders: { A1: { total: 400 } } }.");
+  }
+}
+
+/** Not a Promise, a Map, a Set or the like, whose JSON is `{}` whatever it holds. */
+function isRecord(value: unknown): boolean {
+  return Object.prototype.toString.call(value) === "[object Object]";
+}
+
 function copyOf<T>(name: string, value: T): T {
   try {
     return toJson(value) as T;
@@ -61,7 +82,8 @@ function seed({ policy }: Setup, state: ConversationState, facts: NonNullable<Ho
       const fix = `${known}A table that no tool remembers is declared under "facts:".`;
       throw new ConfigError([{ message: `The policy has no fact table ${quote(table)}.`, fix }]);
     }
-    if (!isObject(given)) throw new ConfigError(`facts.${table} must be an object or a Map of keys to values.`);
+    if (!isRecord(given) && !(given instanceof Map))
+      throw new ConfigError(`facts.${table} must be an object or a Map of keys to values.`);
     const pairs = copyOf(`facts.${table}`, given instanceof Map ? [...given] : Object.entries(given)) as [Json, Json][];
     const entries = pairs.map(([key, value]) => [factKey(key), deepFreeze(value)] as const);
     for (const [key, value] of entries) state.facts.set({ table, key, value, expiresAt: undefined });

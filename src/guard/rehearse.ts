@@ -14,14 +14,21 @@ import { Review } from "./review.js";
 import type { AllowedTool } from "./setup.js";
 import { verdictOf } from "./verdict.js";
 
-/** Without a time, nobody can say what a table with expiring entries holds. */
-class TimelessTables extends Map<string, Map<string, Json>> {
-  constructor(private readonly facts: Facts) {
+/** Refuses to show a table whose contents rest on what the log lacks, such as expiring entries without a time. */
+class RecordedTables extends Map<string, Map<string, Json>> {
+  constructor(
+    private readonly facts: Facts,
+    private readonly timeless: boolean,
+  ) {
     super();
   }
 
   override get(table: string): Map<string, Json> | undefined {
-    if (this.facts.expires(table)) throw new EvaluationError(`${table} expires, and the time is not known.`, "now");
+    const unknown = this.facts.undetermined?.get(table);
+    if (unknown) throw unknown;
+    if (this.timeless && this.facts.expires(table)) {
+      throw new EvaluationError(`${table} expires, and the time is not known.`, "now");
+    }
     return this.facts.tables.get(table);
   }
 }
@@ -59,7 +66,7 @@ export async function rehearse(
 
 function recordedScope({ state }: Runtime, args: unknown, { now, hasContext }: RehearsalSetting): Scope {
   const scope = scopeOf(state, args, now ?? 0);
-  const facts = now === undefined ? new TimelessTables(state.facts) : scope.facts;
+  const facts = new RecordedTables(state.facts, now === undefined);
   return { ...scope, now, facts, context: hasContext ? scope.context : undefined };
 }
 
@@ -68,7 +75,7 @@ async function begin(runtime: Runtime, tool: AllowedTool, call: Call, setting: R
   // The recorded tool ran even with arguments that the guard would have refused.
   call.args ??= call.parsed ?? {};
   const review = new Review(recordedScope(runtime, call.args, setting));
-  const attempts = attemptFacts(tool.policy, review, call.at, true);
+  const attempts = attemptFacts(tool.policy, review, call.at, true, state.facts);
   for (const fact of attempts) state.facts.set(fact);
   const bill = new Bill(setup.policy.name, tool.policy.limits, review, state, call.at);
   addLocally(state, bill);

@@ -5,6 +5,7 @@ import { redactSecrets } from "../core/redact.js";
 import { endOfString, parseStrict } from "../core/scan.js";
 import { clip } from "../core/text.js";
 import { type Ending, isThenable, waitFor } from "../core/wait.js";
+import { isExhausted } from "../policy/cel/cost.js";
 import type { Expression } from "../policy/types.js";
 import { type AllowedCall, CHECK_TIMEOUT_MS, type Runtime } from "./call.js";
 import { doubtAbout } from "./doubt.js";
@@ -86,7 +87,10 @@ function keepLongIntegers(text: string, parsed: unknown): unknown {
 function errorCode(allowed: AllowedCall): string | undefined {
   const { result } = allowed.scope;
   if (isObject(result) && typeof result.error === "string" && result.error !== "") return clip(result.error, 100);
-  for (const failedWhen of allowed.tool.policy.failedWhen) if (holds(failedWhen, allowed)) return "tool_error";
+  for (const failedWhen of allowed.tool.policy.failedWhen) {
+    if (holds(failedWhen, allowed)) return "tool_error";
+    if (isExhausted()) throw new Error("it is too large for failed_when to read");
+  }
   return undefined;
 }
 
