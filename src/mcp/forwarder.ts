@@ -3,10 +3,11 @@ import { messageOf } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import type { Outcome } from "../core/outcome.js";
 import { redactSecrets } from "../core/redact.js";
+import { parseStrict } from "../core/scan.js";
 import { clip } from "../core/text.js";
 import type { ToolContext } from "../core/tool.js";
 import type { Offer } from "./catalog.js";
-import { markNumbers, unmark } from "./long-numbers.js";
+import { unmark } from "./long-numbers.js";
 import { type Caller, NotDelivered, type Result } from "./types.js";
 
 /** Protocol errors by which a server turns a request down. After any other, a write may have happened. */
@@ -58,23 +59,18 @@ export class Forwarder {
   }
 }
 
-/** A result as a policy reads it. A long integer becomes its digits, so that no rounded id can match a fact. */
+/** A result as a policy reads it. An integer that a double would round becomes text, as the guard does for JSON text. */
 function readable({ structuredContent, content, isError }: Result): unknown {
-  const structured = unmark(structuredContent, String);
-  if (!isError) return structured === undefined ? exactly(textOf(content)) : structured;
+  const structured = unmark(structuredContent, exactOrText);
+  if (!isError) return structured === undefined ? textOf(content) : structured;
   const fields = isObject(structured) ? structured : {};
   const error = typeof fields.error === "string" && fields.error !== "" ? fields.error : "tool_error";
   return { message: textOf(content), ...fields, error };
 }
 
-/** The guard parses JSON text by itself, which is only wrong when that holds a long number. */
-function exactly(text: string): unknown {
-  const marked = /^\s*[[{]/.test(text) ? markNumbers(text) : text;
-  try {
-    return marked === text ? text : unmark(JSON.parse(marked), String);
-  } catch {
-    return text;
-  }
+function exactOrText(digits: string): unknown {
+  const parsed = parseStrict(digits, { maxBytes: 400, maxDepth: 1 });
+  return parsed.error === undefined ? parsed.value : digits;
 }
 
 function textOf(content: unknown): string {
