@@ -7,10 +7,10 @@ import { usePlace } from "../lib/router.js";
 import type { Page } from "../lib/types.js";
 import { personName } from "../lib/words.js";
 import { Icon } from "../ui/icon.js";
-import { Await, Empty, PageHead } from "../ui/page.js";
+import { Await, Empty, PageHead, useArrival } from "../ui/page.js";
 import { Badge, Count, ErrorLine, Tab, When } from "../ui/parts.js";
 import { useSteady } from "../ui/steady.js";
-import { Code, Text } from "../ui/text.js";
+import { Text } from "../ui/text.js";
 import { Brief } from "../ui/value.js";
 import { reviewVerdict } from "./decision.js";
 import { ReviewPane } from "./review.js";
@@ -73,6 +73,8 @@ function Inbox({ view, newest, decided }: { view: View; newest: Page<Review>; de
   const rows = useRows(SOURCES[view.kind], view.status, newest);
   const [steady, underPointer] = useSteady(rows.all);
   const paging = useAction();
+  // On a narrow screen the way back is hidden once it is taken, and the focus with it.
+  const list = useArrival<HTMLElement>(document.activeElement?.matches(".back") ?? false, view.id);
   // Only the reader changes which call is open. Nothing that arrives can put another under the Approve button.
   const first = useRef<string>();
   first.current ??= rows.all[0]?.id;
@@ -90,7 +92,7 @@ function Inbox({ view, newest, decided }: { view: View; newest: Page<Review>; de
   const next = rows.all.findLast(({ id, status }) => status === "pending" && id !== open);
   return (
     <div class="inbox">
-      <nav class="inbox-list" aria-label="Calls">
+      <nav class="inbox-list" aria-label="Calls" ref={list} tabIndex={-1}>
         {steady.length === 0 ? (
           <p class="muted small">Nothing else is waiting.</p>
         ) : (
@@ -136,7 +138,7 @@ function Row({ review }: { review: Review }): JSX.Element {
     <>
       <span class="row-head">
         <strong class="clip">
-          <Code>{review.tool}</Code>
+          <Text exact>{review.tool}</Text>
         </strong>
         {review.status !== "pending" && <Badge {...reviewVerdict(review)} />}
       </span>

@@ -55,8 +55,7 @@ export function ReviewPane({ source, chosen, next, changed }: Props): JSX.Elemen
                 </p>
               </section>
             )}
-            <Arguments review={review} />
-            {"problems" in review ? <WhyHeld approval={review} /> : <WhyUnknown write={review} />}
+            {"problems" in review ? <Held approval={review} /> : <Unknown write={review} />}
           </div>
           <Decision review={review} source={source} next={next} reload={loaded.reload} />
         </article>
@@ -79,7 +78,7 @@ function Head({ review, chosen }: { review: Review; chosen: string | undefined }
     <div class="review-head">
       <div class="row-head">
         <h2 id="review" ref={heading} tabIndex={-1}>
-          <Code>{review.tool}</Code>
+          <Text exact>{review.tool}</Text>
         </h2>
         <Badge {...reviewVerdict(review)} />
       </div>
@@ -121,15 +120,17 @@ function Arguments({ review }: { review: Review }): JSX.Element {
   );
 }
 
-function WhyHeld({ approval: { problems, seen, agent } }: { approval: Approval }): JSX.Element {
+function Held({ approval }: { approval: Approval }): JSX.Element {
+  const { problems, seen, agent } = approval;
   return (
     <>
       <section>
         <h3>Why it was held</h3>
         <Problems of={problems} agent={agent} tone="wait" />
       </section>
+      <Arguments review={approval} />
       {seen.length > 0 && (
-        <section>
+        <section class="seen">
           <h3>What the rules looked at</h3>
           <dl class="fields">
             {seen.map(({ expression, value }) => (
@@ -144,19 +145,22 @@ function WhyHeld({ approval: { problems, seen, agent } }: { approval: Approval }
   );
 }
 
-function WhyUnknown({ write }: { write: UnknownWrite }): JSX.Element {
+function Unknown({ write }: { write: UnknownWrite }): JSX.Element {
   return (
-    <section>
-      <h3>Why the outcome is unknown</h3>
-      <p>
-        {failureOf(write.code)} Look the action up in the system behind this tool, then record what you find. Until
-        then, this conversation cannot repeat it.
-      </p>
-      <dl class="fields">
-        <Fact name="Reference sent with it">
-          <Code>{write.idempotency_key}</Code>
-        </Fact>
-      </dl>
-    </section>
+    <>
+      <Arguments review={write} />
+      <section>
+        <h3>Why the outcome is unknown</h3>
+        <p>
+          {failureOf(write.code)} Look the action up in the system behind this tool, then record what you find. Until
+          then, this conversation cannot repeat it.
+        </p>
+        <dl class="fields">
+          <Fact name="Reference sent with it">
+            <Code>{write.idempotency_key}</Code>
+          </Fact>
+        </dl>
+      </section>
+    </>
   );
 }

@@ -41,7 +41,7 @@ interface Props {
 export function Bars({
   counts,
   labels,
-  top = Math.max(1, ...heightsOf(counts)),
+  top = Math.max(4, ...heightsOf(counts)),
 }: Props & { top?: number }): JSX.Element {
   const busy = labels.flatMap((label, at) => (inWords(counts, at) ? `${label}: ${inWords(counts, at)}` : []));
   return (
@@ -82,6 +82,7 @@ export function Chart({ counts, labels }: Props): JSX.Element {
         <span>0</span>
       </div>
       <Bars counts={counts} labels={labels} top={top} />
+      {!inWords(counts) && <p class="chart-none">No rule stepped in during this time.</p>}
       <div class="chart-times" aria-hidden="true">
         <span>{labels[0]}</span>
         <span>{labels[Math.floor(labels.length / 2)]}</span>

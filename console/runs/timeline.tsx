@@ -6,7 +6,7 @@ import { callVerdict, FIXES, spelled, type Tone } from "../lib/words.js";
 import { current } from "../shell/session.js";
 import { Icon, type IconName, TONE_ICONS } from "../ui/icon.js";
 import { Fold, type Parent } from "../ui/parts.js";
-import { Code, Text } from "../ui/text.js";
+import { Text } from "../ui/text.js";
 import { Brief, fitsBrief, Value } from "../ui/value.js";
 import { stepsOf, undecided } from "./steps.js";
 
@@ -180,7 +180,7 @@ function callRow(event: CallEnded, { run, full, waiting }: Scene): Row {
 function Call({ tool, label }: { tool: string; label: string }): JSX.Element {
   return (
     <>
-      <Code>{tool}</Code> <span class="verdict">{label}</span>
+      <Text exact>{tool}</Text> <span class="verdict">{label}</span>
     </>
   );
 }
@@ -232,8 +232,7 @@ export function Problems({ of, agent, tone = "bad" }: ProblemsProps): JSX.Elemen
           </span>
           {rule && linked && (
             <a href={withQuery(path`/policy/${agent}`, { rule })}>
-              <span class="sr-only">Rule </span>
-              <Text>{rule}</Text>
+              Rule: <Text>{rule}</Text>
             </a>
           )}
         </li>

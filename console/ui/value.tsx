@@ -1,4 +1,4 @@
-import type { JSX } from "preact";
+import { Fragment, type JSX } from "preact";
 import { escaped } from "../lib/hidden.js";
 import { Text } from "./text.js";
 
@@ -81,14 +81,16 @@ export function Brief({ of }: { of: unknown }): JSX.Element {
   return (
     <span class="brief">
       {fields.slice(0, BRIEF_FIELDS).map(([name, item]) => (
-        <span key={name}>
-          {name && (
-            <span class="muted">
-              <Text exact>{briefOf(name)}</Text>{" "}
-            </span>
-          )}
-          <Text exact>{briefOf(item)}</Text>{" "}
-        </span>
+        <Fragment key={name}>
+          <span>
+            {name && (
+              <span class="muted">
+                <Text exact>{briefOf(name)}</Text>{" "}
+              </span>
+            )}
+            <Text exact>{briefOf(item)}</Text>
+          </span>{" "}
+        </Fragment>
       ))}
       {fields.length > BRIEF_FIELDS && <span class="muted">and {fields.length - BRIEF_FIELDS} more</span>}
     </span>

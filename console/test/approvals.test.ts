@@ -1,0 +1,152 @@
+import { beforeAll, describe, expect, test } from "vitest";
+import { hasChromium } from "../../test/browser.js";
+import { button, calls, consoleUnderTest, eventually, link, shows, type } from "./browser.fixture.js";
+import { DESK } from "./service.fixture.js";
+
+describe.runIf(hasChromium)("approvals", () => {
+  const { service, visit } = consoleUnderTest(["refunds", DESK]);
+  const keys = { uma: "", ann: "", bo: "" };
+  beforeAll(async () => {
+    keys.uma = await service.key("uma");
+    keys.ann = await service.key("ann", "approver");
+    keys.bo = await service.key("bo", "approver");
+  });
+
+  async function hold(args: object, key = keys.uma): Promise<string> {
+    const run = await service.ask(key, "desk", `pay ${JSON.stringify({ amount: 500, ...args })}`);
+    return (await service.call(keys.ann, `/v1/approvals?run_id=${run.id}`)).data[0].id;
+  }
+  const review = async (args: object, key = keys.uma) =>
+    visit(`/approvals/${await hold(args, key)}`, { key: keys.ann });
+
+  test("a held refund arrives in a second browser, and its approval there finishes the run in the first", async () => {
+    const approver = await visit("/approvals", { key: keys.ann });
+    await shows(approver, "Nothing is waiting");
+    const asker = await visit("/ask?agent=refunds", { key: keys.uma });
+    await type(asker, "Refund 350 USD on order A1");
+    await shows(asker, "Needs approval");
+
+    await shows(approver.getByRole("region", { name: "Exactly" }), "order_id A1 amount 350 currency USD");
+    await shows(approver, "A person approves a refund of more than 200.");
+    await shows(approver, "args.amount 350 approval_above 200");
+    await approver.getByLabel("Reason").fill("The desk came back.");
+    await button(approver, "Approve").click();
+    await shows(approver, /approved by you.*It ran and succeeded/);
+
+    await shows(asker, /The desk came back.*Answered/);
+    expect(await calls(asker)).toEqual([
+      "get_order Allowed",
+      "refund Held for approval",
+      "Approved by ann",
+      "refund Allowed",
+    ]);
+  });
+
+  test("a rejected call never runs, and the history keeps the reason", async () => {
+    const page = await review({ to: "rejected" });
+    await page.getByLabel("Reason").fill("No invoice.");
+    await button(page, "Reject").click();
+    await shows(page, "rejected by you");
+    await link(page, "History").click();
+    await link(page, /Rejected/).click();
+    await shows(page, "“No invoice.”");
+    await link(page, "See the run").click();
+    await shows(page, /An approver turned it down.*Answered/);
+    expect(service.paid("rejected")).toEqual([]);
+  });
+
+  test("a call that someone else decides says so, and keeps its row", async () => {
+    const id = await hold({ to: "theirs" });
+    const page = await visit(`/approvals/${id}`, { key: keys.ann });
+    await button(page, "Approve").waitFor();
+    await service.call(keys.bo, `/v1/approvals/${id}/reject`, {});
+    await shows(page, "This call was already rejected by bo.");
+    await shows(link(page, /theirs/), "Rejected");
+    expect(await button(page, "Approve").count()).toBe(0);
+  });
+
+  test("whoever decides second is told that their decision did not count", async () => {
+    const id = await hold({ to: "race" });
+    const page = await visit(`/approvals/${id}`, { key: keys.ann });
+    await page.route("**/approve", async (route) => {
+      await service.call(keys.bo, `/v1/approvals/${id}/reject`, {});
+      await route.continue();
+    });
+    await button(page, "Approve").click();
+    await shows(page, "already rejected by bo. That came first, so your own decision was not recorded.");
+    expect(service.paid("race")).toEqual([]);
+  });
+
+  test("nothing moves under the pointer when calls arrive or are decided", async () => {
+    const other = await hold({ to: "other" });
+    await hold({ to: "meant" });
+    const page = await visit("/approvals", { key: keys.ann, viewport: { width: 1280, height: 1000 } });
+    const [approve, row] = [button(page, "Approve"), link(page, /to other/)];
+    const place = await approve.boundingBox();
+
+    await row.hover();
+    const rowPlace = await row.boundingBox();
+    await hold({ to: "newcomer" });
+    await service.call(keys.bo, `/v1/approvals/${other}/reject`, {});
+    await shows(page, /Rejected.*1 more call/);
+    expect(await row.boundingBox()).toEqual(rowPlace);
+
+    await page.mouse.move(place.x + 5, place.y + 5);
+    await link(page, /newcomer/).waitFor();
+    expect(await approve.boundingBox()).toEqual(place);
+    await page.mouse.dblclick(place.x + 5, place.y + 5);
+    await shows(page, "It ran and succeeded.");
+    expect([service.paid("meant").length, service.paid("newcomer").length]).toEqual([1, 0]);
+  });
+
+  test("invisible and direction-changing characters are spelled out, in names too", async () => {
+    const page = await review({
+      to: "ab\u202ecd",
+      "no\u200bte": ["x\u{e0041}\u{e0041}\u00a0"],
+      text: "500",
+      end: "a ",
+    });
+    const shown = page.getByRole("region", { name: "Exactly" });
+    await shows(shown, "hold characters that are invisible");
+    await shows(shown, "abdirection change U+202Ecd");
+    await shows(shown, "noinvisible character U+200Bte");
+    await shows(shown, "invisible character U+E0041 ×2unusual space U+00A0");
+    await shows(shown, /amount 500 .* text "500" end "a "/);
+    await page.getByText("Show as JSON").click();
+    await shows(shown, String.raw`"to": "ab\u202ecd"`);
+    expect(await page.getByRole("main").innerText()).not.toMatch(/[\u202e\u200b\u{e0041}]/u);
+  });
+
+  test("an approver cannot approve a call of their own, and is told why", async () => {
+    const page = await review({ to: "own" }, keys.ann);
+    await shows(page, "someone else has to approve it");
+    expect(await button(page, "Approve").isDisabled()).toBe(true);
+    await button(page, "Reject").click();
+    await shows(page, "rejected by you");
+    expect(service.paid("own")).toEqual([]);
+  });
+
+  test("a write that is reconciled as not having happened gives its sum back", async () => {
+    await service.ask(keys.uma, "desk", 'wire {"to":"acme","amount":50}');
+    const page = await visit("/policy/desk", { key: keys.ann });
+    await shows(page, "acme 50 of 50 · full");
+    await link(page, "Approvals").click();
+    await link(page, "Unknown outcomes").click();
+    await shows(page, /to acme amount 50.*The tool broke off.*Reference sent with it \S+/);
+    await button(page, "It did not happen").click();
+    await shows(page, "recorded as not having happened by you");
+    const used = async () => (await service.call(keys.ann, "/v1/limits?agent=desk")).data[0].counters[0]?.used ?? 0;
+    await eventually(used).toBe(0);
+  });
+
+  test("older calls than the first page can be reached", async () => {
+    const key = await service.key("many");
+    await hold({ to: "oldest" }, key);
+    await Promise.all(Array.from({ length: 50 }, (_, n) => service.ask(key, "desk", `pay {"amount":${200 + n}}`)));
+    const page = await visit("/approvals", { key: keys.ann });
+    await shows(page, "Held calls 50+");
+    await button(page, "Show older calls").click();
+    await link(page, /to oldest/).click();
+    await shows(page.getByRole("article"), "to oldest");
+  });
+});

@@ -1,0 +1,72 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { vi } from "vitest";
+import { openStore } from "../../src/store/store.js";
+import { CLI } from "../../test/cli.js";
+
+export const DESK = fileURLToPath(new URL("desk.fixture.ts", import.meta.url));
+
+export type Service = Awaited<ReturnType<typeof serve>>;
+
+/** The built `checkrein serve`, in an empty folder. */
+export async function serve(args: string[]) {
+  const folder = mkdtempSync(join(tmpdir(), "checkrein-"));
+  const db = join(folder, "checkrein.db");
+  const child = spawn(process.execPath, [CLI, "serve", ...args, "--port", "0", "--db", db], {
+    cwd: folder,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const exited = once(child, "exit");
+  const [link, url] = await new Promise<string[]>((resolve, reject) => {
+    let printed = "";
+    child.stdout.on("data", (text) => {
+      printed += text;
+      const found = /(http:\S+)\/#sign-in=\S+(?=\n)/.exec(printed);
+      if (found) resolve(found);
+    });
+    void exited.then(() => reject(new Error(`serve ended after printing: ${printed}`)));
+  });
+  const store = await openStore(db);
+
+  async function call(key: string, path: string, body?: object) {
+    const response = await fetch(url + path, {
+      method: body ? "POST" : "GET",
+      headers: { Authorization: `Bearer ${key}`, Accept: "application/json" },
+      body: JSON.stringify(body),
+    });
+    if (!response.ok) throw new Error(await response.text());
+    return response.json();
+  }
+
+  /** Gives the run once it has ended or is held. */
+  async function ask(key: string, agent: string, query: string) {
+    const { id } = await call(key, "/v1/runs", { agent, query });
+    const settled = async () => {
+      const run = await call(key, `/v1/runs/${id}`);
+      return (run.ended_at !== null || run.status === "held") && run;
+    };
+    return vi.waitUntil(settled, { timeout: 30_000, interval: 20 });
+  }
+
+  const paidFile = join(folder, "paid.jsonl");
+  return {
+    ...{ url, link, store, call, ask },
+    key: (user: string, role: "user" | "approver" | "admin" = "user") => store.keys.create({ user, role }),
+    openGate: (name: string) => writeFileSync(join(folder, name), ""),
+    /** What the desk's `pay` tool has really paid to someone. */
+    paid: (to: string) =>
+      (existsSync(paidFile) ? readFileSync(paidFile, "utf8").trim().split("\n") : [])
+        .map((line) => JSON.parse(line))
+        .filter((payment) => payment.to === to),
+    async stop() {
+      child.kill("SIGKILL");
+      await exited;
+      await store.close();
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
