@@ -109,6 +109,7 @@ describe.runIf(hasChromium)("asking", () => {
     await type(page, ['gate {"name":"cut"}', ...words.map((word) => `echo {"word":"${word}"}`)].join("\n"));
     await shows(page, "Reconnecting…");
     service.openGate("cut");
+    proxy.mend();
     await shows(page, "Answered");
     await eventually(() => calls(page)).toEqual(["gate Allowed", ...words.map(() => "echo Allowed")]);
     await shows(page.getByRole("list", { name: "Steps" }), /één.*二.*три.*four/);

@@ -2,13 +2,21 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { onTestFinished } from "vitest";
 
-/** A proxy that lets each stream carry `steps` whole steps and half of the next, and then drops it. */
+/**
+ * A proxy that lets each stream carry `steps` whole steps and half of the next, and then drops it. A stream that is
+ * resumed waits for `mend`.
+ */
 export async function cuttingProxy(target: string, steps: number) {
   const resumedAfter: unknown[] = [];
   /** The id of the last whole step before each cut. */
   const cuts: string[] = [];
-  const server = createServer((incoming, outgoing) => {
+  let mend = () => {};
+  const mended = new Promise<void>((resolve) => {
+    mend = resolve;
+  });
+  const server = createServer(async (incoming, outgoing) => {
     const { method, headers } = incoming;
+    if (headers["last-event-id"]) await mended;
     const onward = request(target + incoming.url, { method, headers }, (reply) => {
       outgoing.writeHead(reply.statusCode, reply.headers);
       if (reply.headers["content-type"] !== "text/event-stream") return void reply.pipe(outgoing);
@@ -17,6 +25,7 @@ export async function cuttingProxy(target: string, steps: number) {
       let rest = "";
       reply.setEncoding("utf8").on("end", () => outgoing.end());
       reply.on("data", (text) => {
+        if (outgoing.writableEnded) return;
         const messages = (rest + text).split("\n\n");
         rest = messages.pop();
         for (const message of messages) {
@@ -35,5 +44,5 @@ export async function cuttingProxy(target: string, steps: number) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, cuts, resumedAfter };
+  return { url: `http://127.0.0.1:${server.address().port}`, cuts, resumedAfter, mend };
 }
