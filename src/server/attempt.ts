@@ -12,6 +12,7 @@ import type { Log } from "./settings.js";
 
 /** A run that has outlived this many workers is taken to be what ends them. */
 const MAX_ATTEMPTS = 50;
+const SLOW_READ_MS = 200;
 
 /** One worker's turn at one thread: it carries out what people have decided, and moves the oldest open run on. */
 export class Attempt {
@@ -19,6 +20,9 @@ export class Attempt {
   private readonly cancelling = new AbortController();
   /** The id of the write that is under way. */
   private writing: string | undefined;
+  private conversation: HostConversation | undefined;
+  /** Since when a read has been under way that the store has not heard of. */
+  private unseenSince: number | undefined;
 
   constructor(
     readonly ticket: Ticket,
@@ -36,9 +40,10 @@ export class Attempt {
       answerTool,
     };
     this.journal = new StoredJournal(store.committer, subject, thread.revision);
-    // No write is under way during a commit, so a cancellation that is stored by then stops the next one.
+    // A write begins only after its commit, so a cancellation that is stored by then stops it.
     this.journal.onCommit = ({ cancelled_run }) => {
-      if (cancelled_run === run?.id) this.cancelling.abort();
+      this.unseenSince = undefined;
+      if (cancelled_run === run?.id) this.cancel();
     };
     if (thread.cancelled_run === run?.id || job.attempt >= MAX_ATTEMPTS) this.cancelling.abort();
   }
@@ -46,6 +51,13 @@ export class Attempt {
   /** A write that has begun is left to end, since breaking it off would make its outcome unknown. */
   cancel(): void {
     if (this.writing === undefined) this.cancelling.abort();
+  }
+
+  /** A read is stored with the step after it. One that is slow is stored now, so that people can watch it. */
+  showProgress(): void {
+    if (this.unseenSince === undefined || Date.now() - this.unseenSince < SLOW_READ_MS) return;
+    this.unseenSince = undefined;
+    void this.conversation?.save();
   }
 
   /** Rejects if a step could not be stored. The thread is then taken again from its last stored step. */
@@ -75,6 +87,7 @@ export class Attempt {
       journal: this.journal,
       onEvent: (event) => this.hear(event),
     });
+    this.conversation = conversation;
     for (const review of decisions) {
       this.journal.subject.runId = review.runId ?? undefined;
       await this.carryOut(review, conversation);
@@ -116,5 +129,6 @@ export class Attempt {
     if (event.type === "call_ended" && event.callId === this.writing) this.writing = undefined;
     if (event.type !== "call_started") return;
     if (this.agent.guard.policy.tools.get(event.tool)?.effect === "write") this.writing = event.callId;
+    else this.unseenSince ??= Date.now();
   }
 }

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { databases } from "../store/databases.fixture.js";
-import { look, POLICY, refund, script, shop, testService } from "./service.fixture.js";
+import { gate, look, POLICY, refund, script, shop, testService } from "./service.fixture.js";
 
 async function* messages(response: Response) {
   let buffer = "";
@@ -38,6 +38,21 @@ describe.each(databases().each)("events on $name", ({ create }) => {
     expect(after.at(-1)).toMatchObject({ event: "status", data: { status: "ok" } });
     expect(steps([...before, ...after])).toEqual(await ann.events(id));
     expect((await ann.get(path, { "Last-Event-ID": "x" })).status).toBe(400);
+  });
+
+  test("a slow read is seen while it runs", async () => {
+    const { ann, hooks, paid } = await testService(await create());
+    const tool = gate();
+    hooks.look = () => tool.wait().then(() => ({}));
+    const { id } = (await ann.submit(script(look(), refund(1)))).json;
+    const seen = await collect(
+      await ann.raw("GET", `/v1/runs/${id}/events`),
+      ({ data }) => data.type === "call_started",
+    );
+    expect(steps(seen).map(({ type }) => type)).toEqual(["opened", "run_started", "model_replied", "call_started"]);
+    expect((await ann.events(id)).at(-1).type).toBe("call_started");
+    tool.open();
+    expect([(await ann.until(id)).status, paid]).toEqual(["ok", [1]]);
   });
 
   test("a run with more events than a page arrives whole, as a stream, as JSON and as a trace", async () => {

@@ -87,6 +87,7 @@ function policyView({ guard, policy: file }: ServedAgent): Json.Policy {
   }));
   return {
     ...{ name, hash, source: file?.source ?? null, mode: shadow ? "shadow" : "enforce" },
+    constants: Object.fromEntries(guard.policy.constants.map((one) => [one.name, one.value])),
     tools: [...tools.values()].map((tool) => ({
       name: tool.name,
       description: guard.tools.find((spec) => spec.name === tool.name)?.description ?? "",

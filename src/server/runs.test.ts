@@ -137,6 +137,7 @@ describe.each(databases().each)("runs on $name", ({ create }) => {
     const { ann, admin } = await testService(await create());
     await ann.ask(script(look(), refund(900), refund(0.1), refund(0.2), look("B"), refund(90, "B"), refund(200)));
     const policy = (await admin.get("/v1/agents/shop/policy")).json;
+    expect(policy.constants).toEqual({ most: 500 });
     expect(policy.rules[1]).toMatchObject({
       id: "large",
       require: "args.amount <= 100",

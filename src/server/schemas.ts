@@ -176,6 +176,7 @@ export const PolicySource = z.object({ hash: z.string(), source: z.string() });
 export const Policy = PolicyRef.extend({
   source: z.string().nullable().describe("Null for an agent without a policy."),
   mode: check.mode,
+  constants: z.record(z.string(), z.unknown()),
   tools: z.array(
     z.object({
       name: z.string(),

@@ -10,6 +10,7 @@ import { API_DEFAULTS, WORKER_DEFAULTS } from "./settings.js";
 
 export const POLICY = `version: 1
 name: shop
+constants: { most: 500 }
 tools:
   look:
     effect: read
@@ -18,7 +19,7 @@ tools:
     timeout: 20s
     needs: { order: "seen[args.order]" }
     rules:
-      - { id: ceiling, says: One refund is at most 500., require: args.amount <= 500 }
+      - { id: ceiling, says: One refund is at most 500., require: args.amount <= most }
       - { id: large, says: A person approves more than 100., require: args.amount <= 100, otherwise: ask }
       - { id: whole, says: Refunds are whole., require: "round(args.amount, 0) == args.amount", mode: shadow }
     limits:
