@@ -114,7 +114,7 @@ export function Decision({ review, source, next, reload }: Props): JSX.Element {
       <label class="field">
         <span>
           {held ? "Reason" : "What you found"}{" "}
-          <span class="hint">{held ? "optional; whoever asked can read it" : "optional"}</span>
+          <span class="hint">{held ? "optional; if you reject, whoever asked reads it" : "optional"}</span>
         </span>
         <input
           type="text"

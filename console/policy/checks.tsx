@@ -4,18 +4,20 @@ import { exactSpan, number } from "../lib/format.js";
 import { usePlace } from "../lib/router.js";
 import type { Limit, LimitUsage, Rule } from "../lib/types.js";
 import { useArrival } from "../ui/page.js";
-import { Badge, Fact, type Parent } from "../ui/parts.js";
+import { Badge, Fact, Fold, type Parent } from "../ui/parts.js";
 import { Code, Text } from "../ui/text.js";
 import { Bars, type Counts, inWords } from "./chart.js";
 
-/** What the rules of one agent did in the chosen time. */
+/** What the rules of one agent share: the policy's constants, and their counts in the chosen time. */
 export interface Activity {
   readonly agent: string;
+  readonly constants: Readonly<Record<string, unknown>>;
   readonly labels: readonly string[];
   /** Absent until the counts are loaded. */
   readonly counts: ReadonlyMap<string, Counts> | undefined;
 }
 
+const SHORT_CONSTANT = 60;
 const SCOPES = { run: "for each question", conversation: "for each conversation", all: "across all conversations" };
 
 export function RuleRow({ rule, activity }: { rule: Rule; activity: Activity }): JSX.Element {
@@ -72,6 +74,7 @@ function CheckRow({ check, activity, below, children }: RowProps): JSX.Element {
       <dl class="condition">
         <Term name="When" source={check.when} />
         {children}
+        <Constants check={check} all={activity.constants} />
       </dl>
       <Objections id={check.id} activity={activity} />
       {below}
@@ -95,6 +98,31 @@ export function Objections({
         {inWords(own)}
       </a>
     </div>
+  );
+}
+
+/** The values of the constants that a check names, so that its sentence can be held against them. */
+function Constants({ check, all }: { check: Rule | Limit; all: Activity["constants"] }): JSX.Element | null {
+  const sources = "require" in check ? [check.when, check.require] : [check.when, check.sum, check.per, check.max];
+  // Text in quotes and the fields after a dot are matched whole, so they never equal a name.
+  const names = new Set(sources.join(" ").match(/"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:\.\??)?\w+/g));
+  const used = Object.entries(all).filter(([name]) => names.has(name));
+  if (used.length === 0) return null;
+  return (
+    <Fact name="Where">
+      {used.map(([name, value]) => {
+        const text = JSON.stringify(value);
+        return text.length > SHORT_CONSTANT ? (
+          <Fold key={name} summary={<Code>{name}</Code>}>
+            <Code>{text}</Code>
+          </Fold>
+        ) : (
+          <p key={name}>
+            <Code>{name}</Code> is <Code>{text}</Code>
+          </p>
+        );
+      })}
+    </Fact>
   );
 }
 

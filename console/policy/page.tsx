@@ -34,6 +34,7 @@ export function PolicyPage({ name }: { name: string | undefined }): JSX.Element 
   const limits = useLoad<LimitList>(withQuery("/v1/limits", { agent, top: 12 }), { everyMs: REFRESH_MS });
   const activity: Activity = {
     agent,
+    constants: policy.data?.constants ?? {},
     labels: counts.data?.buckets.map((start) => range.format.format(new Date(start))) ?? [],
     counts: counts.data && new Map(counts.data.rules.map((rule) => [rule.id, rule])),
   };

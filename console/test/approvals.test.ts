@@ -31,9 +31,10 @@ describe.runIf(hasChromium)("approvals", () => {
     await shows(approver, "args.amount 350 approval_above 200");
     await approver.getByLabel("Reason").fill("The desk came back.");
     await button(approver, "Approve").click();
-    await shows(approver, /approved by you.*It ran and succeeded/);
+    await shows(approver, /approved by you.*The desk came back.*It ran and succeeded/);
 
-    await shows(asker, /The desk came back.*Answered/);
+    await shows(asker, "Answered");
+    expect(await asker.content()).not.toContain("The desk came back.");
     expect(await calls(asker)).toEqual([
       "get_order Allowed",
       "refund Held for approval",

@@ -69,7 +69,7 @@ describe.runIf(hasChromium)("runs and policy", () => {
   test("each rule stands beside its condition, with its counts, a chart and a link to its runs", async () => {
     const page = await visit("/policy/refunds", { key });
     const rule = (says: string) => page.getByRole("listitem").filter({ hasText: says });
-    await shows(rule("One refund is at most 500."), "args.amount <= max_refund 1 denied");
+    await shows(rule("One refund is at most 500."), "args.amount <= max_refund Where max_refund is 500 1 denied");
     await shows(rule("A person approves a refund"), /Asks a person.*1 held/);
     await shows(rule("A refund is more than zero."), "Stopped nothing");
     const meter = rule("never exceed its total").getByRole("meter", { name: "A1" });

@@ -7,7 +7,7 @@ version: 1
 name: desk
 tools:
   echo: { effect: read }
-  gate: { timeout: 2m }
+  gate: { effect: read, timeout: 2m }
   pay:
     rules:
       - { id: ceiling, says: One payment is at most 1000., require: args.amount <= 1000 }
