@@ -55,6 +55,49 @@ test.each([
     { a: 1, x: 1 },
   ],
   ["dependentSchemas", { ...inner, dependentSchemas: { a: object({ b: text }) } }, { a: 1, b: "" }, { a: 1, x: 1 }],
+  [
+    "a part's nested object",
+    { properties: { to: object({ a: {}, x: {} }), l: {} }, allOf: [{ properties: { l: { items: inner } } }] },
+    { l: [{}] },
+    { l: [{ x: 1 }] },
+  ],
+  [
+    "a tuple with a rest",
+    object({ l: { prefixItems: [inner], items: object({ x: {} }) } }),
+    { l: [{}, { x: 1 }] },
+    { l: [{ x: 1 }] },
+  ],
+  ["unevaluated items", object({ l: { unevaluatedItems: inner } }), { l: [{ a: 1 }] }, { l: [{ x: 1 }] }],
+  [
+    "a branch beside one of another type",
+    { anyOf: [{ type: "array", additionalProperties: true }, inner] },
+    { a: 1 },
+    { x: 1 },
+  ],
+  [
+    "the parts of a schema that has an if",
+    { allOf: [inner], ...JSON.parse('{"if":{},"then":{}}') },
+    { a: 1 },
+    { x: 1 },
+  ],
+  [
+    "an object that only then closes",
+    JSON.parse('{"if":{"required":["a"]},"then":{"properties":{"a":{}}}}'),
+    { x: 1 },
+    { a: 1, x: 1 },
+  ],
+  [
+    "an object that only else closes",
+    JSON.parse('{"if":{"required":["a"]},"else":{"properties":{}}}'),
+    { a: 1, x: 1 },
+    { x: 1 },
+  ],
+  [
+    "a member with one plain and one composed schema",
+    { allOf: [object({ to: {} }), object({ to: { allOf: [inner] } })] },
+    { to: { a: 1 } },
+    { to: { x: 1 } },
+  ],
   ["keys named only under not", { ...inner, not: object({ x: text }, ["x"]) }, { a: 1 }, { x: 1 }],
   ["a key that is only required", object({ a: number }, ["b"]), { b: 1 }, { b: 1, x: 1 }],
 ])("closing reaches %s", (_, schema, good, bad) => {
@@ -91,4 +134,14 @@ test("allowing extra keys does not lift the schema's own ban, and a key is repor
   const expected = ['cty is not a known key. Did you mean "city"? Valid keys: city.'];
   expect(messages(schema, { cty: "" }, { allowExtraKeys: true })).toEqual(expected);
   expect(messages(schema, { cty: "" })).toEqual(expected);
+});
+
+test("a branch that bans other keys does not open the object that holds it", () => {
+  const schema = { ...inner, anyOf: [{ unevaluatedProperties: false }, {}] };
+  expect([passes(schema, { a: 1 }), passes(schema, { a: 1, x: 1 })]).toEqual([true, false]);
+});
+
+test("a declared key's value is not opened by additionalProperties", () => {
+  const schema = object({ to: inner }, [], { additionalProperties: { additionalProperties: true } });
+  expect(passes(schema, { to: { x: 1 } })).toBe(false);
 });

@@ -57,8 +57,11 @@ function isPlain(value: unknown): boolean {
   return isObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype) === null;
 }
 
-/** Written as JSON, a zod schema or a `RegExp` would become unknown keywords, which check nothing. */
+/** Written as JSON, a zod schema or a `RegExp` would become unknown keywords, and a function would vanish. */
 function plainOnly(key: string, value: unknown): unknown {
+  if (typeof value === "function" && !isStandard(value) && (KEYWORDS.get(key)?.kind ?? "note") !== "note") {
+    throw new Error(`${quote(key)} is a function. Write plain JSON, such as { type: "number" }`);
+  }
   // What `z.toJSONSchema` gives is plain JSON Schema, with a hidden `~standard`.
   const library = isStandard(value) && (!isPlain(value) || Object.keys(value).includes("~standard"));
   if (key === "" || !(library || value instanceof RegExp)) return value;

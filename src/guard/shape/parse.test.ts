@@ -82,6 +82,8 @@ describe("values", () => {
     ["half a character", "\ud83d", "lone surrogate"],
     ["half a character in a key", { "\ude00": 1 }, "lone surrogate"],
     ["an id that may have been rounded", 2 ** 53, "may have been rounded"],
+    ["a short id beyond the exact range", 1e16, "may have been rounded"],
+    ["a long id beyond every integer type", 2 ** 80, "may have been rounded"],
     ["a cycle", cycle, "deeper than the limit of 64"],
     ["a value that doubles at every level", doubled, "larger than the limit"],
     [
@@ -90,6 +92,13 @@ describe("values", () => {
       "v.a could not be read",
     ],
   ])("%s is refused", (_, v, cause) => expect(parse({ v }).problem?.message).toContain(cause));
+
+  test.each([["text"], [7], [0.5], [null], [[]]])("copying a long list of %j stops at the size limit", (item) => {
+    let reads = 0;
+    const list = new Proxy(Array(1000).fill(item), { get: (...args) => ++reads && Reflect.get(...args) });
+    expect(parse({ list }, { maxBytes: 100 }).problem?.message).toContain("limit of 100 bytes");
+    expect(reads).toBeLessThan(250);
+  });
 
   test("a large quantity is not taken for a rounded id", () => {
     expect(parse({ mass: 5.972e24 })).toEqual({ value: { mass: 5.972e24 } });

@@ -71,3 +71,23 @@ describe("coercion", () => {
     expect(coerced({ anyOf: [number, text] }, "120")).toEqual({ args: { v: "120" } });
   });
 });
+
+test.each([
+  ["a null in a list", { items: { properties: { 0: text }, type: "object" } }, [null]],
+  ["a null for a key that is banned", object({ a: false }), { a: null }],
+  ["a number inside text", number, "[1]x"],
+])("%s is not repaired", (_, schema, v) => {
+  expect(check(object({ v: schema }), { v }, { coerce: true }).problems).toHaveLength(1);
+});
+
+test.each([
+  ["true", true],
+  ["false", false],
+])("%j is coerced to what it says", (sent, v) => {
+  expect(check(object({ v: { type: "boolean" } }), { v: sent }, { coerce: true }).args).toEqual({ v });
+});
+
+test("text that its type allows is not turned into a number to escape a pattern", () => {
+  const schema = object({ v: { type: ["string", "number"], pattern: "^a" } });
+  expect(check(schema, { v: "1" }, { coerce: true }).problems).toHaveLength(1);
+});
