@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { bound, evaluate, scope } from "../policy.fixture.js";
+import { MAX_STEPS, spend } from "./cost.js";
 
 const list = Array.from({ length: 20_000 }, (_, at) => at);
 const args = {
@@ -58,4 +59,86 @@ test("each evaluation has its own allowance", () => {
   ).tools.get("refund").rules;
   expect(() => rule.require.evaluate(scope({ args: { items: list } }))).toThrow("steps");
   expect(rule.require.evaluate(scope({ args: { items: [1] } }))).toBe(true);
+});
+
+/** Reading `context.spent` uses up all but `left` steps, so that a small input shows what an operation is charged. */
+const leaving = (left) => ({
+  get spent() {
+    spend(MAX_STEPS - left);
+    return true;
+  },
+});
+
+/** `n` is the size of every input. */
+const sized = (n) => ({
+  context: leaving(1500),
+  facts: { t: list.slice(0, n).map((at) => [`k${at}`, at]) },
+  args: {
+    list: list.slice(0, n),
+    few: list.slice(0, n / 10),
+    tiny: Array(n / 20).fill(1e-40),
+    map: Object.fromEntries(list.slice(0, n / 2).map((at) => [`k${at}`, at])),
+    long: "1".padStart(8 * n, "0"),
+    text: "é".repeat(n),
+    twice: "é".repeat(2 * n),
+    part: "é".repeat(n / 5),
+    digits: "1 ".repeat(n / 20),
+  },
+});
+
+test.each([
+  'args.long in ["a"]',
+  "args.long in args",
+  "args.long in t",
+  "[args.long] in t",
+  "args.few in t",
+  "args.long == args.long",
+  "args.long < args.long",
+  "args.long + args.long",
+  "args.long.startsWith(args.long)",
+  "args.long.trim()",
+  "double(args.long)",
+  "args.text.lowerAscii()",
+  "args.twice.substring(size(args.text) * 3 / 2)",
+  "args.text.indexOf(args.part)",
+  "args.text.split(args.part)",
+  'args.text.split("é")',
+  'args.text.matches("z")',
+  "emails(args.twice)",
+  "numbers(args.twice)",
+  "numbers(args.digits)",
+  'inside(args.twice, ".")',
+  "keys(t)",
+  "keys(args.map)",
+  "max(args.list)",
+  "sum(args.tiny)",
+  "sort(args.few)",
+  "pairs(args.few)",
+  "distinct(args.few)",
+  "args.list.reverse()",
+  "args.list.all(a, true)",
+  "args.few.all(a, a == a && a == a && a == a)",
+  "args.few.all(a, args.?gone.value() || true)",
+])("the charge for %s grows with its input", (source) => {
+  const run = (n) => evaluate(`context.spent && size([${source}]) == 1`, sized(n));
+  expect(run(20)).toBe(true);
+  expect(() => run(2000)).toThrow("steps");
+});
+
+test.each([["args.long"], ["args.list"]])("storing %s is charged by its size", (source) => {
+  expect(() => evaluate(`context.spent ? ${source} : dyn(0)`, sized(2000))).toThrow("steps");
+});
+
+test("a rule does not start with what the last evaluation left", () => {
+  const [rule] = bound(
+    "tools: { refund: { rules: [{ id: r, says: S., require: 'context.spent && [args] != []' }] } }",
+  ).tools.get("refund").rules;
+  for (const _ of [1, 2]) expect(rule.require.evaluate(scope({ context: leaving(100) }))).toBe(true);
+});
+
+test("compiling a pattern that a call brings is charged by its length", () => {
+  const run = (pattern) =>
+    evaluate('context.spent && "z".matches(args.pattern)', { context: leaving(5000), args: { pattern } });
+  expect(run("y|z")).toBe(true);
+  expect(() => run("y|".repeat(50))).toThrow("steps");
 });

@@ -51,6 +51,16 @@ describe("values", () => {
     ["cel.bind(x, args.n * 2, cel.bind(y, x + 1, x * y))", 42],
     ["cel.bind(x, args.absent, 1)", 1],
     ["args.list.map(n, cel.bind(m, n * 2, m + m))", [4, 8, 12]],
+    ['[args.word > "tda", args.word >= "teb", args.word < "tea", "b" < "a"]', [true, false, false, false]],
+    ['[args.n in ["a", 3], args.word in [3, "tea"], args.list in ["a", [1, 2, 3]]]', [true, true, true]],
+    [
+      '[{"a": 1} == dyn(args.map), {1: 1} == {1: 1}, args.nothing == args.none, args.none == args.map]',
+      [false, true, false, false],
+    ],
+    ["[optional.none() == args.?n, args.?list == optional.of([1, 2, 3])]", [false, true]],
+    ['{"list": args.list, "word": {"in": args.word}}', { list: [1, 2, 3], word: { in: "tea" } }],
+    ["[args.?map.a.hasValue(), args.?absent[0].hasValue(), args.?list[0].value()]", [true, false, 1]],
+    ['["x"].map(string, type(args.word) == string)', [false]],
     ["args.n // three\n + 1", 4],
   ])("%s", (source, value) => expect(run(source)).toEqual(value));
 });
@@ -137,6 +147,12 @@ describe("a condition that cannot be decided has no value", () => {
     ["args.?absent.value()", "An optional has no value."],
     ["{args.n: 1, 3: 2}[3]", "A map has the same key twice."],
     ["now != args.word", "Cannot compare a timestamp with a string."],
+    ['duration("1s") != args.word', "Cannot compare a duration with a string."],
+    ['!(dyn(now) in ["2025-03-10T12:00:00.000Z"])', "Cannot compare a timestamp with a string."],
+    ["args.word * 2", "* cannot take a string and a number."],
+    ["args.word[0] == 1 || args.word.length == 3", "args.word is a string"],
+    ["(args.yes ? args.n : args.?n).orValue(0)", "where an optional is needed."],
+    ["{args.n: 1}", "Cannot store a map whose keys are not strings."],
     ["args.absent && true", "args.absent is absent."],
     ["false || args.absent", "args.absent is absent."],
   ])("%s", (source, message) => {
@@ -165,11 +181,12 @@ describe("a condition that cannot be decided has no value", () => {
   });
 
   test("a message quotes a key that the model wrote, and never one from a fact or the context", () => {
-    const given = { facts: { t: [["A", { next: "hush" }]] }, context: { user: "hush" } };
+    const given = { facts: { t: [["A", { next: "hush" }]] }, context: { user: "hush" }, userMessages: ["hush"] };
     expect(() => run("t[args.word]", given)).toThrow('t has no entry for "tea".');
     for (const source of [
       "t[t.A.next]",
       "t[context.user]",
+      "t[user_messages[0]]",
       "[context.user].map(u, t[u])",
       'cel.bind(u, t.A.next, t[u + ""])',
       "int(context.user)",
@@ -199,6 +216,22 @@ describe("data that is not plain JSON", () => {
     expect(evaluate(source, { args: made })).toEqual([true, "2025-03-09T00:00:00.000Z", 6, false, 2]);
   });
 
+  class Price {
+    currency = "EUR";
+    get amount() {
+      return 9000;
+    }
+  }
+
+  test("an instance of a class is read by its own fields, and a large bigint is stored exactly, as text", () => {
+    const made = { price: new Price(), ids: { small: 5n, large: 2n ** 60n + 1n } };
+    expect(evaluate("[args.price.currency, has(args.price.tax), args.ids]", { args: made })).toEqual([
+      "EUR",
+      false,
+      { small: 5, large: "1152921504606846977" },
+    ]);
+  });
+
   const loop = [];
   loop.push(loop);
   test.each([
@@ -210,6 +243,11 @@ describe("data that is not plain JSON", () => {
     ["a Set", new Set([1]), "size(args.v) == 0"],
     ["a Map", new Map([["a", 1]]), "!has(args.v.a)"],
     ["a URL", new URL("http://localhost/"), 'args.v != "x"'],
+    ["a getter of a class", new Price(), "args.v.?amount.orValue(0) < 5"],
+    ["a Set on the right", new Set([1]), "1 != args.v"],
+    ["a Set as a key", new Set([1]), "!(args.v in t)"],
+    ["a function as a key", () => 1, "!(args.v in t)"],
+    ["a Set to store", new Set([1]), "args.v"],
     ["a list that holds itself", loop, "args.v == args.v"],
     [
       "a getter that throws",

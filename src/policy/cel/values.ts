@@ -82,7 +82,10 @@ export function entryOf(map: object, key: unknown): unknown {
   if (map instanceof Table) return map.entries.get(keyOf(key));
   if (typeof key !== "string") throw new EvaluationError(`A key of this map is a string, not ${describeValue(key)}.`);
   spendOnText(key.length);
-  return Object.hasOwn(map, key) ? admit((map as Record<string, unknown>)[key]) : undefined;
+  if (Object.hasOwn(map, key)) return admit((map as Record<string, unknown>)[key]);
+  // The tool can read a getter of the object's class, so calling it absent would pass `!has(…)` on a guess.
+  if (key in map && !(key in Object.prototype)) throw new EvaluationError("A field of a class cannot be read.");
+  return undefined;
 }
 
 export function keyOf(key: unknown): string {

@@ -54,6 +54,10 @@ test.each([
     '[now - duration("1d") < now, duration("1h") + now > now, duration("60m") == duration("1h"), now == date(now)]',
     [true, true, true, false],
   ],
+  ['[duration("1m") + duration("1s"), 2 * duration("1m"), duration("0")].map(d, d.getSeconds())', [61, 120, 0]],
+  ["[0.1 * 30, 30 * 0.1, 1.1 * 10, 100 * 1.1, 1.1 * 100, 33 / 1.1]", [3, 3, 11, 110, 110, 30]],
+  ["[4.35 * 100, 100 * 4.35, 0.07 * 100, 1e-20 + 1, 2 % 0.1]", [435, 435, 7, 1, 0]],
+  ['distinct([[{"a": 1}], [{"a": 2}], {"a": 1}, {"a": 2}]).size()', 4],
 ])("%s", (source, value) => expect(evaluate(source)).toEqual(value));
 
 test.each([
@@ -62,7 +66,13 @@ test.each([
   ["double", ""],
   ["double", "0x10"],
   ["double", "1e999"],
+  ["int", "1e3"],
+  ["int", "0x10"],
   ["bool", "yes"],
+  ["bool", "not true"],
+  ["bool", "tomorrow"],
+  ["bool", "10"],
+  ["bool", "free"],
   ["sum", [1, "2"]],
   ["sum", [1e308, 1e308]],
   ["min", []],
@@ -78,14 +88,24 @@ test.each([
   ["timestamp", "2025-01-01T10:00+25:00"],
   ["timestamp", "01/02/2025"],
   ["timestamp", 1_700_000_000_000],
+  ["timestamp", -1e11],
+  ["timestamp", "12025-01-01"],
+  ["timestamp", "2025-01-01T10:00 PST"],
+  ["timestamp", "2025-01-01T10:00+01:75"],
   ["duration", "5"],
+  ["duration", "1h-1m"],
+  ["matches", "a", "a".repeat(2001)],
+  ["glob", "a", "[^/]"],
   ["matches", "ab", "a(?=b)"],
   ["numbers", "9".repeat(400)],
 ])("%s refuses %j", (name, ...values) => expect(() => call(name, ...values)).toThrow(EvaluationError));
 
-test.each(["args.a / 0", "args.a % 0", "args.a * 1e308"])("%s has no value", (source) => {
-  expect(() => evaluate(source, { args: { a: 2.5 } })).toThrow(/Division by zero|out of range/);
-});
+test.each(["args.a / 0", "args.a % 0", "args.a * 1e308", 'duration("1d") * args.a * 1e9'])(
+  "%s has no value",
+  (source) => {
+    expect(() => evaluate(source, { args: { a: 2.5 } })).toThrow(/Division by zero|out of range/);
+  },
+);
 
 test("sums of money are exact", () => {
   const cents = fc.array(fc.integer({ min: -1e9, max: 1e9 }), { minLength: 2, maxLength: 20 });
@@ -117,6 +137,7 @@ describe("numbers", () => {
     ["10-15 on 2025-03-10", [10, 15, 2025, 3, 10]],
     ["order A17 has sizes 1,2,3 and weighs 18,5 or 0,125", [1, 2, 3, 18.5, 0.125]],
     ["１８", [18]],
+    ["10,000 or 20,000", [10_000, 20_000]],
   ])("in %j", (text, found) => expect(call("numbers", text)).toEqual(found));
 
   test.each([
@@ -126,6 +147,10 @@ describe("numbers", () => {
     ["**31** °C or 3\u200b2 °C", [31, 32]],
     ["18-25 °C, -2 to -1 C, between 3 and 4 degrees, 7°-9°", [18, 25, -2, -1, 3, 4, 7, 9]],
     ["on day 2 and 18 °C", [18]],
+    ["18 \t °C", [18]],
+    ["on day 2 it rose to 18 °C, at 3 to be exact 19 °C", [18, 19]],
+    ["between 2 towns and 18 °C, between us 3 and 19 °C, between 4 and about 20 °C", [18, 19, 20]],
+    ["room C 7", []],
   ])("with a unit in %j", (text, found) => expect(call("numbers", text, ["°", "degrees", "C"])).toEqual(found));
 
   test("a currency may come first", () => {
@@ -155,6 +180,10 @@ describe("paths", () => {
     ["C:\\Data\\x", "c:/data", true],
     ["C:\\data\\..\\x", "C:\\data", false],
     ["D:\\data\\x", "C:\\data", false],
+    ["c:/data/x", "C:\\Data", true],
+    ["/DATA/c:/x", "/data", false],
+    ["/data/a\\b", "/data", true],
+    ["/data/http://x", "/data", true],
   ])("inside(%j, %j) is %s", (path, folder, answer) => expect(call("inside", path, folder)).toBe(answer));
 
   test.each([
@@ -162,6 +191,15 @@ describe("paths", () => {
     ["/home/secret/key", "secret"],
     ["../project/secret/key", "secret"],
     ["~/x", "."],
+    ["~/x", "/"],
+    ["~/../x", "~"],
+    ["~c:/../x", "~c:"],
+    ["c:x/../y", "c:x"],
+    ["/secret/key", "C:/secret"],
+    ["C:/secret/key", "/secret"],
+    ["secret/key", "C:/secret"],
+    ["C:/secret/key", "secret"],
+    ["", "/"],
     ["/data/..\\etc", "/data"],
     ["/data/a\\b/../../etc", "/data"],
     ["/data/x\0", "/data"],
@@ -198,5 +236,20 @@ describe("paths", () => {
     ["log7.t", "log[0-9].?", true],
     ["log7.t", "log[!0-9].?", false],
     ["a+(b)", "a+(b)", true],
+    ["D:/data/a.md", "C:/data/*.md", false],
+    ["~/a.md", "~/*.md", true],
+    ["~/.ssh/id", "**/.ssh/*", true],
+    ["a", "a,b", false],
+    ["a}", "a}", true],
+    ["a.", "a[!-9]", true],
   ])("glob(%j, %j) is %s", (path, pattern, answer) => expect(call("glob", path, pattern)).toBe(answer));
+
+  test.each([
+    ["data/a.md", "/data/*.md"],
+    ["/data/a.md", "data/**"],
+    ["a.md", "/**/*.md"],
+    ["../a.md", "./**"],
+  ])("whether %j fits %j cannot be told", (path, pattern) => {
+    expect(() => call("glob", path, pattern)).toThrow("Cannot tell where the path leads");
+  });
 });
