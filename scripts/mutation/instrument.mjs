@@ -65,7 +65,9 @@ export function instrument(file, source, mutants) {
     const constants = verdicts(node, parent);
     for (const to of new Set([...constants, ...rewrites(node, textOf)])) {
       const id = register(node, to);
-      const other = constants.includes(to) ? to : `__measuring && ${PURE.test(to) ? `(() => (${to}))` : "null"}`;
+      // A call such as `sort()` or `deepFreeze()` gives back the very value that it changed.
+      const comparable = node.type !== "CallExpression" && PURE.test(to);
+      const other = constants.includes(to) ? to : `__measuring && ${comparable ? `(() => (${to}))` : "null"}`;
       code = `(__mutant(${id}, true) ? (${to}) : __watch(${id}, ${code}, ${constants.includes(to)}, ${other}))`;
     }
     return code;
