@@ -172,3 +172,11 @@ test("a host that only asks for holds gets one where a person is needed, and not
   expect([await ask(100), await ask(400)]).toEqual([undefined, undefined]);
   expect([await ask(300), paid()]).toMatchObject([{ status: "held", callId: "c" }, []]);
 });
+
+test("a guard without a ledger still lets an approval be used once", async () => {
+  const { guard, conversation, pay, paid } = payments(BIG, { ledger: undefined });
+  const { approvalId } = await pay(200);
+  const copy = guard.open({ snapshot: conversation.snapshot() });
+  for (const one of [conversation, copy]) await one.resolve(approvalId, YES);
+  expect(paid()).toEqual([200]);
+});

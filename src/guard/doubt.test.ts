@@ -1,5 +1,6 @@
 import { memoryLedger } from "checkrein";
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { guarded, hurried, never, object, payments, text, tick, word } from "./guard.fixture.js";
 
 const lost = () => Promise.reject(new Error("reset"));
@@ -89,4 +90,13 @@ test("the idempotency key differs between conversations that use one call id", a
   const { guard } = guarded({ send: { run: (_, { idempotencyKey }) => idempotencyKey } });
   const [first, second] = await Promise.all([1, 2].map(() => guard.open().call("send", {}, { id: "call_0" })));
   expect(first.result).not.toBe(second.result);
+});
+
+test.each([
+  [true, "ok ok"],
+  [false, "unknown in_doubt"],
+])("a write whose result is checked later, and fits: %s, ends as %s", async (fits, expected) => {
+  const { conversation, ran } = guarded({ pay: { output: z.object({}).refine(async () => fits) } });
+  expect(`${word(await conversation.call("pay"))} ${word(await conversation.call("pay"))}`).toBe(expected);
+  expect(ran).toHaveLength(fits ? 2 : 1);
 });

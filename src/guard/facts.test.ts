@@ -184,3 +184,16 @@ test("facts that are no table are refused, not read as an empty one", () => {
   for (const pages of [["a"], "a", 1])
     expect(() => library(BY_ID).guard.open({ facts: { pages } })).toThrow(/facts\.pages/);
 });
+
+test("a result that is text and only looks like a number is remembered as text", async () => {
+  const policy = `tools:
+  report: { effect: read, remember: [{ as: blocked, key: result }] }
+  pay: { rules: [{ id: r, says: R., require: '!(args.id in blocked)' }] }`;
+  const { conversation, ran } = guarded({ report: { run: () => "123" }, pay: { input: id } }, policy);
+  await conversation.call("report");
+  expect([word(await conversation.call("pay", { id: "123" })), ran.length]).toEqual(["policy", 1]);
+});
+
+test("only text is recorded as what the user typed", () => {
+  expect(() => library(BY_ID).conversation.user({ text: "Hello." })).toThrow("the text that the user typed");
+});

@@ -38,12 +38,15 @@ test.each([
   expect([(await sent).code, names()]).toEqual(["policy", ["open"]]);
 });
 
-test("a read that ends lets nothing overtake a call that is still being decided", async () => {
+test.each([
+  ["a read", true],
+  ["an approved read", false],
+])("%s that ends lets nothing overtake a call that is still being decided", async (_, free) => {
   const [reading, reserving] = [gate(), gate()];
   const inner = memoryLedger();
   const ledger = { ...inner, reserve: (...args) => reserving.passed.then(() => inner.reserve(...args)) };
   const policy = `tools:
-  wait: { effect: read }
+  wait: { effect: read, rules: [{ id: ask, says: Ask., require: ${free}, otherwise: ask }] }
   open:
     effect: read
     remember: [{ as: pages, key: 1, on: attempt }]
@@ -52,7 +55,10 @@ test("a read that ends lets nothing overtake a call that is still being decided"
   const { conversation, ran } = guarded({ wait: { run: () => reading.passed }, open: {}, fetch: {} }, policy, {
     ledger,
   });
-  const calls = ["wait", "open", "fetch"].map((name) => conversation.call(name));
+  const first = free
+    ? conversation.call("wait")
+    : conversation.resolve((await conversation.call("wait")).approvalId, YES);
+  const calls = [first, conversation.call("open"), conversation.call("fetch")];
   for (const { open } of [reading, reserving]) {
     await tick();
     open();
@@ -121,4 +127,18 @@ test.each([["at once"], ["while it waits"]])("an approval cancelled %s runs noth
   expect([word(await sent), conversation.pending().length]).toEqual(["aborted", 1]);
   expect(names()).not.toContain("send");
   finish();
+});
+
+test.each([
+  ["a reconcile", (conversation) => conversation.reconcile("none", { happened: true })],
+  ["a cancelled look ahead", (conversation) => conversation.holdIfAsked("send", {}, { signal: AbortSignal.abort() })],
+])("%s does not let a write past a read", async (_, interrupt) => {
+  const { conversation, finish, names } = mailer();
+  conversation.call("open");
+  interrupt(conversation);
+  await tick();
+  const sent = conversation.call("send");
+  await tick();
+  finish();
+  expect([word(await sent), names()]).toEqual(["policy", ["open"]]);
 });

@@ -137,3 +137,57 @@ test("listeners hear what is stored, each event once", async () => {
   expect(disk.events).toEqual(JSON.parse(JSON.stringify(events)));
   expect(events[1]).toMatchObject({ version: 1, conversationId: "c1", run: 0, seq: 2, at: Date.UTC(2030, 0, 1) });
 });
+
+/** Makes the next commit wait, and gives the function that lets it go. */
+function delayNextCommit({ journal }) {
+  const { passed, open } = gate();
+  const { commit } = journal;
+  journal.commit = (batch) => {
+    journal.commit = commit;
+    return passed.then(() => commit(batch));
+  };
+  return open;
+}
+
+test("a write that is cancelled once it is on record gives its sum back once", async () => {
+  const { disk, reopen, call, ran } = durable();
+  for (const n of [4, 3]) await call("pay", n);
+  const [release, controller] = [delayNextCommit(disk), new AbortController()];
+  const cancelled = reopen().call("pay", { n: 2 }, controller);
+  controller.abort();
+  release();
+  expect(word(await cancelled)).toBe("aborted");
+  expect(await reopen().reconcile((await cancelled).callId, { happened: false })).toBe(false);
+  expect([await call("pay", 4), ran.length]).toEqual(["over_limit", 2]);
+});
+
+test("a refused reservation does not bring back a fact that changed while it waited", async () => {
+  const ledger = memoryLedger();
+  const disk = memoryJournal(ledger);
+  const policy = `tools:
+  find: { effect: read, remember: [{ as: orders, key: '"a"', value: result }] }
+  quote: { effect: read, limits: [{ id: none, says: None., max: 0, across: all }] }
+  refund: { rules: [{ id: open, says: Open., require: 'orders["a"] == "open"' }] }`;
+  const specs = { find: { run: () => tick().then(() => "closed") }, quote: {}, refund: {} };
+  const { guard, ran } = guarded(specs, policy, { ledger });
+  const conversation = guard.open({ id: "c1", journal: disk.journal, facts: { orders: { a: "open" } } });
+  const release = delayNextCommit(disk);
+  const calls = [conversation.call("find"), conversation.call("quote")];
+  await tick().then(tick);
+  release();
+  expect((await Promise.all(calls)).map(word)).toEqual(["ok", "rate_limit"]);
+  expect([word(await disk.reopen(guard).call("refund")), ran.length]).toEqual(["policy", 1]);
+});
+
+test("a journal gets the events though nobody listens, and the end of an interrupted write once", async () => {
+  const disk = memoryJournal();
+  const { guard } = guarded({ pay: { run: never } }, undefined, { onEvent: undefined });
+  const controller = new AbortController();
+  disk.reopen(guard).call("pay", { n: 1 }, controller);
+  await tick();
+  for (const _ of [1, 2]) expect(await disk.reopen(guard).save()).toBe(true);
+  expect(disk.events.filter(({ type }) => type === "call_ended")).toMatchObject([
+    { args: { n: 1 }, outcome: { status: "unknown" }, idempotencyKey: expect.any(String) },
+  ]);
+  controller.abort();
+});

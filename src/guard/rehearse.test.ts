@@ -45,6 +45,12 @@ test.each([
   ["the time", rule("now.getHours() < 6"), "allow allow", "policy? policy?"],
   ["a fact that expires", SEEN, "allow policy", "allow policy?"],
   ["a window", total("across: all, within: 1h"), "allow over_limit", "allow over_limit?"],
+  [
+    "the time, beside one that fails",
+    "rules: [{ id: a, says: A., require: now.getHours() < 6 }, { id: b, says: B., require: false }]",
+    "policy policy",
+    "policy policy",
+  ],
   ["an absent argument", rule('args.to == "a"'), "policy policy", "policy policy"],
 ])("a check that reads %s never passes on a guess", async (_, lines, known, lacking) => {
   const steps = [[{ amount: 6 }], [{ amount: 6 }]];

@@ -12,6 +12,16 @@ describe("a snapshot", () => {
     expect(word(await pay(1, "a", guard.open({ snapshot, context: { user: "u2" } })))).toBe("policy");
   });
 
+  test("shares nothing with the conversation that it came from, or with one that it opens", async () => {
+    const lines = `rules: [{ id: r, says: R., require: 'payees["a"].trusted' }]`;
+    const { guard, pay, paid } = payments(lines, { top: "facts: [payees]" });
+    const first = guard.open({ snapshot: guard.open({ facts: { payees: { a: { trusted: false } } } }).snapshot() });
+    const snapshot = first.snapshot();
+    const second = guard.open({ snapshot });
+    new Map(snapshot.records).get("fact:payees:a").value.trusted = true;
+    expect([word(await pay(1, "a", first)), word(await pay(1, "a", second)), paid()]).toEqual(["policy", "policy", []]);
+  });
+
   test("taken while a write runs opens with that write in doubt", async () => {
     const { guard, conversation, pay, paid } = payments("timeout: 50ms", { run: never });
     const running = pay(1);
@@ -24,6 +34,11 @@ describe("a snapshot", () => {
   test.each([
     [{ version: 2, id: "a", records: [] }, /version 2.*Upgrade/],
     ['{"version":1}', /not a snapshot/],
+    [{ id: "a", records: [] }, /not a snapshot/],
+    [{ version: 1, records: [] }, /not a snapshot/],
+    [{ version: 1, id: "a", records: "" }, /not a snapshot/],
+    [{ version: 1, id: "a", records: [["message:1", {}]] }, /damaged/],
+    [{ version: 1, id: "a", records: [["toString:x", 1]] }, /unknown kind/],
     [null, /not a snapshot/],
     [{ version: 1, id: "a", records: [["counter:x", { total: "many", entries: [] }]] }, /damaged/],
     [{ version: 1, id: "a", records: [["user:1", "second"]] }, /damaged/],

@@ -328,6 +328,14 @@ describe("a held run", () => {
     expect(requests[1].messages.at(-1).results[0].isError).toBe(false);
   });
 
+  test("that is resumed while the approved call runs does not ask for it again", async () => {
+    const { go, conversation, names } = agent(TURNS, "", { run: () => tick().then(tick) });
+    const { pending } = await go();
+    conversation.resolve(pending[0].approvalId, YES);
+    await tick();
+    expect([(await go({})).status, conversation.pending(), names().sort()]).toEqual(["ok", [], ["find 1", "pay 200"]]);
+  });
+
   test.each([
     ["expired", 86_400_000, undefined, "ok"],
     ["was cancelled", 0, AbortSignal.abort(), "aborted"],
