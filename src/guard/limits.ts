@@ -119,16 +119,16 @@ export function addLocally(state: ConversationState, { run, conversation, at }: 
 }
 
 /** Takes a reservation back, together with the journal's other changes. A ledger out of reach keeps it, which is safe. */
-export async function giveBack({ state, setup, recorder }: Runtime, reservation: Reservation): Promise<boolean> {
+export async function giveBack({ state, setup, recorder }: Runtime, reservation: Reservation): Promise<void> {
   const { all: charges, at } = reservation;
   removeLocally(state, reservation);
   if (recorder.journal) {
     await recorder.commit(charges.length > 0 ? { release: { charges, at } } : {});
-    return recorder.failure === undefined;
+    return;
   }
-  if (charges.length === 0) return true;
+  if (charges.length === 0) return;
   const release = async (): Promise<void> => setup.ledger.release(charges, at);
-  return (await waitFor(release(), CHECK_TIMEOUT_MS)).kind === "returned";
+  await waitFor(release(), CHECK_TIMEOUT_MS);
 }
 
 export function removeLocally(state: ConversationState, { run, conversation, at, runNumber }: Reservation): void {

@@ -88,7 +88,10 @@ export interface Conversation {
   checkAnswer(text: string): AnswerVerdict;
   /** Decides a held call and gives its outcome, which is `held` again if another rule now asks. Never rejects. */
   resolve(approvalId: string, decision: ApprovalDecision): Promise<Outcome>;
-  /** Settles an `unknown` write. False if there is no such write, or if the ledger could not be reached. */
+  /**
+   * Settles an `unknown` write. False if there is no such write, or if the finding could not be recorded.
+   * Should the ledger fail after that, the write is settled and its shared sums stay counted.
+   */
   reconcile(
     callId: string,
     finding: { readonly happened: boolean; readonly by?: string | undefined },
