@@ -27,6 +27,12 @@ const RECORD = "adapter";
 const RECORD_VERSION = 1;
 type Saved = { readonly version: number; readonly calls: SavedCalls; readonly turns: SavedTurns };
 
+/** Without this, `guardTools(tools)` would read as a guard with no tools and no policy. */
+export function checkOptions(options: AdapterOptions<unknown>): void {
+  if (typeof options?.tools === "object" && options.tools !== null) return;
+  throw new ConfigError([{ message: "guardTools was given no `tools`.", fix: "Call guardTools({ tools, policy })." }]);
+}
+
 /** Builds the one guard behind an adapter, and gives the function that opens a conversation on it. */
 export function createAdapter<Item>(
   host: string,

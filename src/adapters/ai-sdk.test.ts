@@ -95,6 +95,15 @@ test.each([true, false])("a chat interface's answer of %s decides a held call", 
   expect([paid, conversation.pending()]).toEqual([approved ? [150] : [], []]);
 });
 
+test("failed_when recognises the error of an MCP tool", async () => {
+  const policy = "version: 1\nfailed_when: result.isError == true\ntools: { refund: {} }";
+  const execute = ({ amount }) => ({ content: [{ type: "text", text: "…" }], ...(amount > 5 && { isError: true }) });
+  const { server, events, turn } = await shop({ policy, execute });
+  server.play([refund(10)], [refund(1)]);
+  await generateText({ ...turn(), prompt: "Refund" });
+  expect(events.flatMap(({ outcome }) => outcome?.status ?? [])).toEqual(["failed", "ok"]);
+});
+
 test("the tools run nothing for a model that was not wrapped", async () => {
   const { server, paid, model, turn } = await shop({ policy: "" });
   server.play([refund(10)]);

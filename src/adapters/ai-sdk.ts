@@ -2,7 +2,7 @@ import { asSchema, type FlexibleSchema, type LanguageModel, type ToolSet } from 
 import { ConfigError } from "../core/errors.js";
 import type { JsonSchema } from "../core/json.js";
 import type { Schema } from "../core/tool.js";
-import { cannotGuard, createAdapter, type Session, type ToolReading } from "./adapter.js";
+import { cannotGuard, checkOptions, createAdapter, type Session, type ToolReading } from "./adapter.js";
 import { guardModel, type Step } from "./ai-sdk/model.js";
 import { guardTool } from "./ai-sdk/tool.js";
 import { isStandard, issuesOf, withValidator } from "./schemas.js";
@@ -23,6 +23,7 @@ const NO_EXECUTE = "it has no `execute`, so its provider or a client runs it";
 
 /** Checks the policy against an AI SDK tool set. Throws `ConfigError` with every problem. */
 export function guardTools(options: AdapterOptions<ToolSet>): AdapterGuard<AiSdkConversation> {
+  checkOptions(options);
   const tools = Object.entries(options.tools);
   const open = createAdapter("the AI SDK adapter", { ...options, tools }, ([name]) => name, readTool);
   return {

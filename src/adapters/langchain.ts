@@ -4,7 +4,7 @@ import { interopSafeParseAsync, isInteropZodSchema } from "@langchain/core/utils
 import type { CreateAgentParams } from "langchain";
 import { ConfigError } from "../core/errors.js";
 import type { JsonSchema } from "../core/json.js";
-import { cannotGuard, createAdapter, type ToolReading } from "./adapter.js";
+import { cannotGuard, checkOptions, createAdapter, type ToolReading } from "./adapter.js";
 import { guardMiddleware, type Thread } from "./langchain/middleware.js";
 import { isRunnable, nameOf, standIn } from "./langchain/tool.js";
 import { isStandard, issuesOf, withValidator } from "./schemas.js";
@@ -27,6 +27,7 @@ const NOT_RUNNABLE = "it was not made with `tool()` or `StructuredTool`";
 
 /** Checks the policy against LangChain tools. Throws `ConfigError` with every problem. */
 export function guardTools(options: AdapterOptions<Readonly<Tools>>): AdapterGuard<LangChainConversation> {
+  checkOptions(options);
   const open = createAdapter<object>("the LangChain adapter", options, nameOf, readTool);
   return {
     open(opening) {

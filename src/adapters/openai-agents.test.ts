@@ -93,6 +93,20 @@ test("the tools of an MCP server are guarded like any other", async () => {
   );
 });
 
+test.each([true, false])("a JSON Schema tool with strict: %s keeps its required keys", async (strict) => {
+  const { server, paid, run } = await shop({ policy: "", parameters: { ...z.toJSONSchema(REFUND) }, strict });
+  server.play([call("refund", { order_id: "A1" })], [refund(10)]);
+  await run();
+  expect([paid, server.told()[0]]).toEqual([[10], expect.stringContaining("amount is required")]);
+});
+
+test("an agent that stops on a tool ends with that tool's denial", async () => {
+  const { server, paid, agent, run } = await shop();
+  server.play([refund(10)]);
+  const { finalOutput } = await run(agent.clone({ toolUseBehavior: "stop_on_first_tool" }));
+  expect([paid, JSON.parse(finalOutput).error]).toEqual([[], "missing_fact"]);
+});
+
 test("the tools run nothing for a model that was not wrapped", async () => {
   const { server, paid, agent, runner, conversation } = await shop({ policy: "" });
   server.play([refund(10)]);

@@ -1,6 +1,6 @@
 import { type Agent, Handoff, type Runner, type Tool } from "@openai/agents";
 import { ConfigError } from "../core/errors.js";
-import { cannotGuard, createAdapter, type ToolReading } from "./adapter.js";
+import { cannotGuard, checkOptions, createAdapter, type ToolReading } from "./adapter.js";
 import { guardModel, type Run } from "./openai-agents/model.js";
 import { guardTool, schemaOf, unknownTool } from "./openai-agents/tool.js";
 import type { AdapterConversation, AdapterGuard, AdapterOptions, WrapOptions as SharedWrapOptions } from "./types.js";
@@ -28,6 +28,7 @@ export interface OpenAiAgentsConversation extends AdapterConversation {
 export function guardTools<Context>(
   options: AdapterOptions<readonly Tool<Context>[]>,
 ): AdapterGuard<OpenAiAgentsConversation> {
+  checkOptions(options);
   const tools = options.tools as readonly Tool[];
   const open = createAdapter("the OpenAI Agents adapter", { ...options, tools }, (tool) => tool.name, readTool);
   return {

@@ -201,6 +201,33 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
     ]);
   });
 
+  test("optional keys may be left out, at any depth, and required ones may not", async () => {
+    const item = z.object({ sku: z.string(), note: z.string().optional() });
+    const schema = z.object({ item, currency: z.string().default("USD"), reason: z.string().nullable() });
+    const given: unknown[] = [];
+    const { server, chat } = await shop({ policy: OPEN }, { schema, run: (args) => given.push(args) });
+    const sent = [{ item: { sku: "a" }, reason: null }, { item: { sku: "a" } }, { item: {}, reason: null }];
+    server.play(...sent.map((args) => [call("refund", args)]));
+    await chat.say("Refund");
+    expect(chat.outcomes()).toEqual(["ok", "bad_args", "bad_args"]);
+    expect(given).toEqual([{ ...sent[0], currency: "USD" }]);
+  });
+
+  test("what a refinement throws never reaches the model, whichever of its runs throws", async () => {
+    for (const failing of [1, 2, 3]) {
+      let runs = 0;
+      const amount = z.number().refine(() => {
+        if (++runs >= failing) throw new Error("cannot log in with hunter2");
+        return true;
+      });
+      const { server, paid, chat } = await shop({ policy: OPEN }, { schema: REFUND.extend({ amount }) });
+      server.play([refund(10)]);
+      await chat.say("Refund");
+      expect(JSON.stringify(server.requests)).not.toContain("hunter2");
+      expect([chat.outcomes(), paid]).toEqual(runs < failing ? [["ok"], [10]] : [["bad_args"], []]);
+    }
+  });
+
   test("a refinement is enforced, and the guard's fixes apply", async () => {
     const schema = z.object({
       amount: z.number().refine((n) => n % 2 === 0, "Even only."),

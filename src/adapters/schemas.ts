@@ -7,12 +7,16 @@ export function isStandard(schema: unknown): schema is StandardSchema {
   return (schema as Partial<StandardSchema> | undefined)?.["~standard"]?.jsonSchema !== undefined;
 }
 
-/** Joins a JSON Schema to a framework's own validator, so that rules see the value that the tool is given. */
+/**
+ * Joins a JSON Schema to a framework's own validator, so that rules see the value that the tool is given. `sent` is
+ * what a call is held to before that validator sees it.
+ */
 export function withValidator(
   json: JsonSchema,
   validate: (value: unknown) => MaybePromise<StandardResult<unknown>>,
+  sent: JsonSchema = json,
 ): Schema {
-  const jsonSchema = { input: () => json, output: () => json };
+  const jsonSchema = { input: () => sent, output: () => json };
   return { "~standard": { version: 1, vendor: "checkrein", validate, jsonSchema } };
 }
 

@@ -65,7 +65,12 @@ function guardSchema(step: Step, name: string, schema: Schema<unknown>): Schema<
     async validate(value) {
       const refusal = step.refusals.get(keyOf(name, value));
       if (refusal !== undefined) return { success: false, error: new Error(refusal) };
-      const own = (await schema.validate?.(value)) ?? { success: true, value };
+      let own: Awaited<ReturnType<NonNullable<Schema["validate"]>>> = { success: true, value };
+      try {
+        own = (await schema.validate?.(value)) ?? own;
+      } catch {
+        // The SDK would give the model a refinement's thrown text. The guard validates again before the tool runs.
+      }
       if (own.success) return own;
       // The guard's fixes accept a few things that the schema alone does not.
       const verdict = await step.session.calls.check(name, value);

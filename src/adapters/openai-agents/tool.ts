@@ -1,7 +1,7 @@
 import { type FunctionTool, getCurrentSpan, type RunContext, withCustomSpan } from "@openai/agents";
 import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
 import { isObject, type JsonSchema, stringify } from "../../core/json.js";
-import type { Schema } from "../../core/tool.js";
+import type { Schema, StandardResult } from "../../core/tool.js";
 import { issuesOf, withValidator } from "../schemas.js";
 import { type Run, UNKNOWN_TOOL } from "./model.js";
 
@@ -12,14 +12,33 @@ const DEFAULT_ERROR = "An error occurred while running the tool. Please try agai
 
 /** `tool()` keeps its zod schema to itself, and lends out only its parser. */
 export function schemaOf(tool: AnyTool): Schema {
-  return withValidator(tool.parameters as JsonSchema, (value) => {
+  const json = tool.parameters as JsonSchema;
+  const validate = (value: unknown): StandardResult<unknown> => {
     const { result } = prepareFunctionToolInput(tool, stringify(value)) ?? {};
     if (!result) return { value };
     if (result.success) return { value: result.value };
     // Anything but a list of issues was thrown by the user's own code, and its text is not for the model.
-    if (!isObject(result.error) || !("issues" in result.error)) throw result.error;
+    if (!hasIssues(result.error)) throw result.error;
     return issuesOf(result.error);
-  });
+  };
+  // The SDK's strict form of a zod schema requires optional keys too, so only zod knows which may be left out.
+  return withValidator(json, validate, validatesItself(tool) ? withoutRequired(json) : json);
+}
+
+/** A tool made from a JSON Schema has a parser too, which takes any JSON. */
+function validatesItself(tool: AnyTool): boolean {
+  const { result } = prepareFunctionToolInput(tool, "0") ?? {};
+  return result?.success === false && hasIssues(result.error);
+}
+
+function hasIssues(error: unknown): boolean {
+  return isObject(error) && "issues" in error;
+}
+
+function withoutRequired(schema: JsonSchema): JsonSchema {
+  return JSON.parse(stringify(schema), (key, value) =>
+    key === "required" && Array.isArray(value) ? undefined : value,
+  );
 }
 
 /** The same tool, with its `invoke` and `needsApproval` behind the guard. */
