@@ -136,9 +136,25 @@ test("allowing extra keys does not lift the schema's own ban, and a key is repor
   expect(messages(schema, { cty: "" })).toEqual(expected);
 });
 
-test("a branch that bans other keys does not open the object that holds it", () => {
-  const schema = { ...inner, anyOf: [{ unevaluatedProperties: false }, {}] };
+test.each([
+  ["an if, beside a ban on the rest", { ...inner, if: object({ x: {} }), unevaluatedProperties: false }],
+  ["a then that has no if", { ...inner, ...JSON.parse('{"then":{"properties":{"x":{}}}}') }],
+])("a key is not declared by %s", (_, schema) => {
   expect([passes(schema, { a: 1 }), passes(schema, { a: 1, x: 1 })]).toEqual([true, false]);
+});
+
+test("a property named __proto__ leaves its object closed", () => {
+  const schema = JSON.parse('{"properties":{"__proto__":{}}}');
+  expect(['{"__proto__":1}', '{"x":1}', '{"a__proto__":1}'].map((args) => passes(schema, args))).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
+
+test("a member is not opened by a branch that was not taken", () => {
+  const schema = { oneOf: [tagged("p", { to: inner }), tagged("q", { to: { additionalProperties: true } })] };
+  expect(["p", "q"].map((kind) => passes(schema, { kind, to: { x: 1 } }))).toEqual([false, true]);
 });
 
 test("a declared key's value is not opened by additionalProperties", () => {

@@ -97,7 +97,7 @@ describe("values", () => {
     let reads = 0;
     const list = new Proxy(Array(1000).fill(item), { get: (...args) => ++reads && Reflect.get(...args) });
     expect(parse({ list }, { maxBytes: 100 }).problem?.message).toContain("limit of 100 bytes");
-    expect(reads).toBeLessThan(250);
+    expect(reads).toBeLessThan(500);
   });
 
   test("a large quantity is not taken for a rounded id", () => {

@@ -70,6 +70,12 @@ test.each([
     [{ n: 6 }],
   ],
   [
+    "a $recursiveRef without anchors",
+    { ...DRAFT_2019, ...v({ $id: "urn:list", type: "array", items: { $recursiveRef: "#" } }) },
+    [[]],
+    [{ v: [] }],
+  ],
+  [
     "a plain $ref to a dynamic anchor",
     {
       ...v({ $ref: "urn:inner#n" }),
@@ -197,4 +203,9 @@ test("a pattern without flags is still enforced before a library's own code sees
     .regex(/z$/)
     .refine((value) => seen.push(value));
   expect([passes(z.object({ code }), { code: "Ab" }), seen]).toEqual([false, []]);
+});
+
+test("a policy is given the plain schemas to check its conditions against", () => {
+  const [args, output] = [object({ a: number }), object({ b: text })];
+  expect(prepare(args, output).signature).toMatchObject({ args, output });
 });

@@ -3,7 +3,7 @@ import { isObject, type Json, type JsonSchema } from "../../core/json.js";
 import { compilePattern } from "../../core/regex.js";
 import { nearest, quote } from "../../core/text.js";
 import { type Draft, draftOf, isNames, KEYWORDS, KINDS, TYPES } from "./keywords.js";
-import { hasParts, type Node, possibleParts } from "./node.js";
+import { hasParts, type Node, PROTO_PROPERTY, possibleParts } from "./node.js";
 import { describe } from "./problems.js";
 import { References } from "./references.js";
 
@@ -181,7 +181,7 @@ export class SchemaReader {
       // Ajv skips this one name in both maps, so a pattern that means the same repeats it.
       if (key === "__proto__") {
         node.patternProperties ??= Object.create(null) as Record<string, Node>;
-        node.patternProperties[name === "properties" ? "^(?:__proto__)$" : "(?:__proto__)"] = member;
+        node.patternProperties[name === "properties" ? PROTO_PROPERTY : "(?:__proto__)"] = member;
       }
     }
   }
