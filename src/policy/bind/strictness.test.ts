@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bindPolicy, DEFAULT_BUDGETS } from "../index.js";
+import { bindPolicy, checkPolicy, DEFAULT_BUDGETS } from "../index.js";
 import { bound, faultsOf, number, object, problemsOf, SHOP, scope, text } from "../policy.fixture.js";
 
 const STRICT = { effect: "write", retry: 0, timeoutMs: 30_000, coerce: false, allowExtraKeys: false };
@@ -34,7 +34,8 @@ test("a check is enforced unless it or its policy is in shadow", () => {
 
 test.each([
   ["args.amount < 5", { amount: 5 }],
-  ["context.on.orValue", {}],
+  ["args.note", { note: undefined }],
+  ["args.items[0]", { items: [null] }],
   ["args.?note.orValue(null)", {}],
 ])("the need %s is not met by a value that is false, null or absent", (source, args) => {
   const [need] = bound(`tools: { refund: { needs: { it: '${source}' } } }`).tools.get("refund").needs;
@@ -63,6 +64,23 @@ test.each([
   ["a rule with a blank id", "tools: { refund: { rules: [{ id: ' ', says: S., require: true }] } }", "must be a text"],
   ["a key that is a list", "tools: { refund: { [rules]: [] } }", "A key must be a name"],
   ["a second document", "tools: { refund: {} }\n---\nrules", "one YAML document"],
+  [
+    "a comment that folding would stretch over an ||",
+    "tools:\n  refund:\n    let:\n      a: >-\n        true || false // Why.\n        && false",
+    "hides the lines after it",
+  ],
+  [
+    "a constant list of the wrong kind",
+    "constants: { ids: [1, 2] }\ntools: { refund: { let: { a: '!(args.note in ids)' } } }",
+    "never in",
+  ],
+  [
+    "a misspelt key of a constant",
+    "constants: { caps: { EUR: 5 } }\ntools: { refund: { let: { a: '!has(caps.EUX)' } } }",
+    "no field",
+  ],
+  ["a name that is too long", `name: ${"n".repeat(129)}\ntools: { refund: {} }`, "1 to 128 characters"],
+  ["a text past the size limit", `tools: { refund: {} }\n#${"-".repeat(1_000_000)}`, "longer than 1,000,000"],
   ["a fraction of a step", "tools: { refund: {} }\nbudgets: { steps: 1.5 }", "whole number"],
   ["endless retries", "tools: { search: { effect: read, retry: 11 } }", "from 0 to 10"],
   ["an endless cost", "tools: { refund: {} }\nbudgets: { cost: .inf }", "a number of at least 0"],
@@ -100,6 +118,16 @@ test.each([
   ["args.items.filter(a, true, a.count < 5) == []", "takes a name and an expression"],
   ["args.items.count(a.count, true) == 0", "takes a name and an expression"],
   ["args.items.all(a, a.count > 0, a.count < 5)", "takes a name and an expression"],
+  ["args.items.map(a, true, a.count, a.sku) == []", "takes a name and an expression"],
+  ["cel.let(a, 1, true)", "no function"],
+  ["optional.maybe(1).hasValue()", "no function"],
+  ["args.items.all(at, a, !has(a.cuont))", 'no field "cuont"'],
+  ['args.items.all(at, a, at != "0")', "never equals"],
+  ['{"a": args.items[0]}.all(key, a, !has(a.cuont))', 'no field "cuont"'],
+  ["!has(args.items[?0].or(args.items[?1]).cuont)", 'no field "cuont"'],
+  ["!has(args.items.flatten()[0].cuont)", 'no field "cuont"'],
+  ["!(args.amount in args.items.map(a, a.sku).flatten())", "never in"],
+  ['type(args.note) != "text"', "is never"],
   ["has(args.note, args.amount)", "takes one field"],
   ["args.?amount.orValue(0, 1) < 5", "takes one value"],
   ["args.?amount.or(0) != optional.none()", "where an optional is needed"],
@@ -114,6 +142,27 @@ test.each([
 test.each([
   ["an item of a tuple", { type: "array", prefixItems: [object({ a: text })], items: false }, "args.v[0]"],
   ["an item of an old tuple", { type: "array", items: [object({ a: text })], additionalItems: false }, "args.v[0]"],
+  [
+    "a patterned value",
+    { type: "object", patternProperties: { "^k": object({ a: text }) }, additionalProperties: false },
+    'args.v["k"]',
+  ],
+  [
+    "a field that one part declares and another leaves open",
+    { allOf: [object({ k: object({ a: text }) }), object({ k: {} })] },
+    "args.v.k",
+  ],
+  [
+    "an item that only the first part describes",
+    { items: object({ a: text }), allOf: [{ type: "array" }] },
+    "args.v[0]",
+  ],
+  [
+    "an item that only the last part describes",
+    { type: "array", allOf: [{ items: object({ a: text }) }] },
+    "args.v[0]",
+  ],
+  ["a union with an untyped branch", { anyOf: [object({ a: text }), {}] }, "args.v"],
   ["the rest of a map", { type: "object", unevaluatedProperties: object({ a: text }) }, 'args.v["k"]'],
   ["a field that two parts declare", { allOf: [object({ k: {} }), object({ k: object({ a: text }) })] }, "args.v.k"],
   ["a branch beside a silent one", { anyOf: [object({ a: text }), { required: ["a"] }] }, "args.v"],
@@ -127,4 +176,34 @@ test.each([
 test("a string that neither part's enum allows does not load", () => {
   const schema = object({ v: { allOf: [{ enum: ["a", "b"] }, { enum: ["b", "c"] }, text] } });
   expect(["a", "b", "c"].map((value) => faultsOf(`args.v != "${value}"`, schema).length)).toEqual([1, 0, 1]);
+});
+
+test.each([
+  ["its value", "key: result.id, value: 'result.lines[0]'", "sku"],
+  ["each item", "each: result.lines, key: item.sku", "sku"],
+  ["the arguments", "key: args.id, on: attempt", "id"],
+  ["a list in the result", "key: result.id", "lines[0].sku"],
+])("a misspelt field of a fact made from %s does not load, however many tables there are", (_, entry, field) => {
+  const tables = ["a", "b", "c", "d"].map((name) => `{ as: ${name}, ${entry} }`);
+  const reading = (path) => `tools:
+  get_order: { remember: [${tables}] }
+  refund: { let: { it: '!has(d[args.order_id].${path})' } }`;
+  expect(problemsOf(reading(field))).toEqual([]);
+  expect(problemsOf(reading(`${field}zzz`)).join()).toContain("has no field");
+});
+
+test("a policy with a mistake gives nothing that could be run, and a sound one cannot be changed", () => {
+  const check = (tool) => checkPolicy(`version: 1\nconstants: { caps: [5] }\ntools: { ${tool}: {} }`, SHOP);
+  expect(Object.keys(check("refnud"))).toEqual(["problems"]);
+  expect(Object.isFrozen(check("refund").bound.constants[0].value)).toBe(true);
+});
+
+test.each([
+  ["rules", (names) => `rules: [${names.map((id) => `{ id: ${id}, says: S., require: true }`)}]`],
+  ["needs", (names) => `needs: { ${names.map((name) => `${name}: 1`)} }`],
+])("a group's %s count once for each of its tools against the size limit", (_, entries) => {
+  const names = (count) => Array.from({ length: count }, (_, at) => `n${at}`);
+  expect(problemsOf(`groups: { g: { tools: [${names(1000)}], ${entries(names(100))} } }`).join()).toContain(
+    "Groups expand",
+  );
 });

@@ -1,7 +1,7 @@
 import { evaluate as reference } from "@marcbachmann/cel-js";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { EvaluationError } from "../index.js";
+import { EvaluationError, factKey } from "../index.js";
 import { evaluate } from "../policy.fixture.js";
 
 const args = {
@@ -61,8 +61,15 @@ describe("values", () => {
     ['{"list": args.list, "word": {"in": args.word}}', { list: [1, 2, 3], word: { in: "tea" } }],
     ["[args.?map.a.hasValue(), args.?absent[0].hasValue(), args.?list[0].value()]", [true, false, 1]],
     ['["x"].map(string, type(args.word) == string)', [false]],
+    ['[args.none == "", args.map == args.map, {"b": 2, "a": 1} == args.map]', [false, true, true]],
+    ['[now == timestamp("2025-03-10T12:00Z"), now <= timestamp("2025-03-10T12:00Z")]', [true, true]],
     ["args.n // three\n + 1", 4],
   ])("%s", (source, value) => expect(run(source)).toEqual(value));
+});
+
+test("a constant may be a map, and wins over the name of a type", () => {
+  const constants = { list: "string", caps: { EUR: 5 } };
+  expect(run("[type(args.list) == list, caps.EUR]", { constants })).toEqual([false, 5]);
 });
 
 describe("macros and optionals", () => {
@@ -102,6 +109,11 @@ describe("fact tables", () => {
     ["t.map(k, k)", ["A", 7, [1.5, "x"], "~odd"]],
     ['[size(t), t[?"B"].orValue(0), has(t.entries)]', [4, 0, false]],
   ])("%s", (source, value) => expect(run(source)).toEqual(value));
+
+  test("a key is stored in a form that never changes", () => {
+    expect(["a~b", "~a", 7, ["a", 1]].map(factKey)).toEqual(["a~b", '~"~a"', "~7", '~["a",1]']);
+    expect(run("keys(t)", { facts: { t: [["a~b", 1]] } })).toEqual(["a~b"]);
+  });
 
   test("a table that nothing has filled is empty", () => {
     expect(run('[size(t), "A" in t]', { facts: {} })).toEqual([0, false]);
@@ -149,6 +161,9 @@ describe("a condition that cannot be decided has no value", () => {
     ["now != args.word", "Cannot compare a timestamp with a string."],
     ['duration("1s") != args.word', "Cannot compare a duration with a string."],
     ['!(dyn(now) in ["2025-03-10T12:00:00.000Z"])', "Cannot compare a timestamp with a string."],
+    ["args.word != now", "Cannot compare a string with a timestamp."],
+    ["args.n > args.nothing", "Cannot compare a number with null."],
+    ['!(args.word in ["a", timestamp(0)])', "Cannot compare a string with a timestamp."],
     ["args.word * 2", "* cannot take a string and a number."],
     ["args.word[0] == 1 || args.word.length == 3", "args.word is a string"],
     ["(args.yes ? args.n : args.?n).orValue(0)", "where an optional is needed."],
@@ -256,7 +271,7 @@ describe("data that is not plain JSON", () => {
           throw new Error("secret");
         },
       },
-      "args.v.x == 1",
+      "args.v.x == 1 || true",
     ],
   ])("%s passes no condition", (_, v, source) => {
     expect(() => evaluate(source, { args: { v } })).toThrow(EvaluationError);

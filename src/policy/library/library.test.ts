@@ -57,6 +57,7 @@ test.each([
   ['[duration("1m") + duration("1s"), 2 * duration("1m"), duration("0")].map(d, d.getSeconds())', [61, 120, 0]],
   ["[0.1 * 30, 30 * 0.1, 1.1 * 10, 100 * 1.1, 1.1 * 100, 33 / 1.1]", [3, 3, 11, 110, 110, 30]],
   ["[4.35 * 100, 100 * 4.35, 0.07 * 100, 1e-20 + 1, 2 % 0.1]", [435, 435, 7, 1, 0]],
+  ['[1e23 % 10, now.getHours("Etc/GMT+10")]', [0, 2]],
   ['distinct([[{"a": 1}], [{"a": 2}], {"a": 1}, {"a": 2}]).size()', 4],
 ])("%s", (source, value) => expect(evaluate(source)).toEqual(value));
 
@@ -153,6 +154,10 @@ describe("numbers", () => {
     ["room C 7", []],
   ])("with a unit in %j", (text, found) => expect(call("numbers", text, ["°", "degrees", "C"])).toEqual(found));
 
+  test("only a currency may come first, and only a unit that ends in a letter must end its word", () => {
+    expect(call("numbers", "ROOM 5, $x 6, 7 m2a", ["ROOM", "$x", "m2"])).toEqual([7]);
+  });
+
   test("a currency may come first", () => {
     expect(call("numbers", ["$1,200 for 3 bags", "USD 40, or 5 USD, or $-2"], ["$", "USD"])).toEqual([1200, 40, 5, -2]);
   });
@@ -241,6 +246,10 @@ describe("paths", () => {
     ["~/.ssh/id", "**/.ssh/*", true],
     ["a", "a,b", false],
     ["a}", "a}", true],
+    ["/x/.env", "**/.env", true],
+    ["C:/keys/a.PEM", "**/*.pem", true],
+    ["a0", "a[!-9]", true],
+    ["a.b", "{a.b,c}", true],
     ["a.", "a[!-9]", true],
   ])("glob(%j, %j) is %s", (path, pattern, answer) => expect(call("glob", path, pattern)).toBe(answer));
 
@@ -249,6 +258,7 @@ describe("paths", () => {
     ["/data/a.md", "data/**"],
     ["a.md", "/**/*.md"],
     ["../a.md", "./**"],
+    ["/a.md", "**.md"],
   ])("whether %j fits %j cannot be told", (path, pattern) => {
     expect(() => call("glob", path, pattern)).toThrow("Cannot tell where the path leads");
   });
