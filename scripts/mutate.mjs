@@ -19,7 +19,9 @@ const JUDGES = [
 const WORDING = ["guard/describe", "guard/shape/explain", "policy/cel/preview", "policy/read/positions"];
 const RESULTS = "node_modules/.cache/mutate.json";
 /** A mutant meets the likeliest tests that reach it, up to this much CPU time. That can only add survivors. */
-const BUDGET_MS = Number(process.env.MUTATE_BUDGET_MS ?? 1000);
+const BUDGET_MS = Number(process.env.MUTATE_BUDGET_MS ?? 2000);
+/** One that so few tests reach meets them all. */
+const FEW = 3;
 const PATIENCE_MS = 60_000;
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -91,13 +93,13 @@ async function measure() {
 function choose({ file, tests }, killers) {
   const cost = (test) => (test.cpuMs + test.idleMs / 4 + 1) / test.rarity[file];
   const likely = killers.filter((test) => tests.has(test));
-  let spent = 0;
-  const affordable = [...tests]
-    .sort((a, b) => cost(a) - cost(b))
-    .filter((test) => {
-      spent += test.cpuMs;
-      return spent - test.cpuMs < BUDGET_MS;
-    });
+  const affordable = [];
+  let left = BUDGET_MS;
+  for (const test of [...tests].sort((a, b) => cost(a) - cost(b))) {
+    if (test.cpuMs > left && tests.size > FEW) continue;
+    left -= test.cpuMs;
+    affordable.push(test);
+  }
   return [...new Set([...likely, ...affordable])];
 }
 

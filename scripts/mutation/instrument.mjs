@@ -67,8 +67,10 @@ export function instrument(file, source, mutants) {
       const id = register(node, to);
       // A call such as `sort()` or `deepFreeze()` gives back the very value that it changed.
       const comparable = node.type !== "CallExpression" && PURE.test(to);
-      const other = constants.includes(to) ? to : `__measuring && ${comparable ? `(() => (${to}))` : "null"}`;
-      code = `(__mutant(${id}, true) ? (${to}) : __watch(${id}, ${code}, ${constants.includes(to)}, ${other}))`;
+      // The value of a last operand may be used for more than its truth.
+      const isCondition = constants.includes(to) && parent.right !== node;
+      const other = isCondition ? to : `__measuring && ${comparable ? `(() => (${to}))` : "null"}`;
+      code = `(__mutant(${id}, true) ? (${to}) : __watch(${id}, ${code}, ${isCondition}, ${other}))`;
     }
     return code;
   }
