@@ -114,6 +114,21 @@ test("a file is changed only after all of it was read, and created only where a 
   expect(["Notes.txt", "app/main.js", "fresh.txt"].map(read)).toEqual(["1\ntwo\n", "new", "new"]);
 });
 
+test("another Unicode spelling of an unread file's name does not overwrite it, and a new such name is created", async () => {
+  const { call, at, folder, read } = await project();
+  const write = (name) => call("write_file", { path: at(name), content: "new" });
+  const kept = ["caf\u00e9.txt", "Key.txt"];
+  for (const name of kept) writeFileSync(at(name), "kept");
+  await call("list_directory", { path: folder });
+  for (const name of ["cafe\u0301.txt", "\u212aey.txt"]) expect(await write(name)).toBe("overwrite-after-reading");
+  expect(kept.map(read)).toEqual(["kept", "kept"]);
+
+  for (const name of ["th\u00e9.txt", "r\u00e9sum\u00e9.txt"]) await call("read_multiple_files", { paths: [at(name)] });
+  expect([await write("th\u00e9.txt"), read("th\u00e9.txt")]).toEqual(["ok", "new"]);
+  await call("move_file", { source: at("th\u00e9.txt"), destination: at("r\u00e9sum\u00e9.txt") });
+  expect(await write("r\u00e9sum\u00e9.txt")).toBe("overwrite-after-reading");
+});
+
 test("a folder is never moved, and a moved file must be read again", async () => {
   const { call, at, folder, read } = await project();
   const move = (source, destination) => call("move_file", { source: at(source), destination: at(destination) });

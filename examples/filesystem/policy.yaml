@@ -30,6 +30,11 @@ tools:
         key: item
         value: "true"
         expires: 1h
+      - as: absent
+        when: 'size(args.paths) == 1 && result.content.startsWith(args.paths[0] + ": Error - ENOENT")'
+        key: args.paths[0]
+        value: "true"
+        expires: 10m
 
   write_file:
     let:
@@ -37,10 +42,13 @@ tools:
       parent: args.path.substring(0, args.path.lastIndexOf("/") + 1)
     rules:
       - id: overwrite-after-reading
-        says: A file is overwritten only after all of it was read. To create a file, first call list_directory on its folder.
+        says: >-
+          A file is overwritten only after all of it was read. To create a file, first call list_directory on its
+          folder, or, if its name is not ASCII, read_multiple_files on its path alone.
+        # The server takes two Unicode spellings of a name for one file, so a listing vouches only for an ASCII name.
         require: >
-          args.path in seen ||
-          (parent in listings && !(name in ["", ".", ".."]) && !name.contains("\\") &&
+          args.path in seen || args.path in absent ||
+          (parent in listings && name.matches("^[ -~]+$") && !(name in [".", ".."]) && !name.contains("\\") &&
             !listings[parent].contains("] " + name.lowerAscii() + "\n"))
     remember:
       - { as: seen, key: args.path, value: "true", expires: 1h }
@@ -61,6 +69,7 @@ tools:
       - { from: seen, key: args.source }
       - { from: seen, key: args.destination }
       - { from: listings }
+      - { from: absent }
 
 groups:
   reading:
