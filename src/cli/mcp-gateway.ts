@@ -70,13 +70,15 @@ async function serve(
   const allowed = [...outlineOf(policy).outline.tools.keys()];
   if (!store) checkNothingIsLost(policy, allowed, options);
   await checkListening(options, store);
+  const context = { user: options.identity, ...options.context };
+  warnOfMissingContext(policy, context);
   const trace = options.trace === undefined ? undefined : openTraceFile(options.trace);
   const gateway = new Gateway({
     servers,
     policy,
     allowed,
     store: store && gatewayStore(store, store.identity({ agent: policy.name, user: options.identity })),
-    context: { user: options.identity, ...options.context },
+    context,
     features: (["resources", "prompts"] as const).filter((feature) => options[feature]),
     elicit: options.clientApproval,
     waitMs: options.wait * 1000,
@@ -128,6 +130,17 @@ function checkNothingIsLost(policy: Policy, allowed: readonly string[], { client
     place,
   }));
   if (problems.length > 0) throw new ConfigError(problems);
+}
+
+/** Only a warning, since a condition may test for the key with `has`. */
+function warnOfMissingContext({ source }: Policy, context: JsonObject): void {
+  const read = source.replace(/^[ \t]*#.*/gm, "").match(/(?<=(?<![\w.])context\.)\w+/g);
+  for (const key of new Set(read)) {
+    if (Object.hasOwn(context, key)) continue;
+    log(
+      `The policy reads context.${key}, which is not set, so a call that needs it is denied. Add --context '{"${key}":…}'.`,
+    );
+  }
 }
 
 /** Tells the operator of the calls that did not simply run. Arguments stay out of the log. */

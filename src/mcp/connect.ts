@@ -4,6 +4,7 @@ import {
   type ClientOptions,
   ProtocolError,
   type RequestOptions,
+  SdkHttpError,
   type StandardSchemaV1,
 } from "@modelcontextprotocol/client";
 import { ConfigError, messageOf } from "../core/errors.js";
@@ -63,8 +64,7 @@ export async function connect(
       await transport.close();
       if (error instanceof ConfigError) throw error;
       if (mode !== "auto" || signal.aborted) {
-        const cause = ending ? `it ${ending}` : clip(messageOf(error).replace(/\.$/, ""), 300);
-        throw new Error(`Cannot connect to ${labelOf(server)}: ${cause}.`);
+        throw new Error(`Cannot connect to ${labelOf(server)}: ${ending ? `it ${ending}` : causeOf(error)}.`);
       }
       // Some 2025 servers die of the probe, and a 2026 server may have started too slowly to answer it.
       mode = error instanceof ProtocolError && error.code === UNSUPPORTED_VERSION ? { pin: "2026-07-28" } : "legacy";
@@ -72,6 +72,14 @@ export async function connect(
       signal.removeEventListener("abort", stop);
     }
   }
+}
+
+/** The SDK's message quotes the body of an HTTP error, which may repeat the request's key or its URL. */
+function causeOf(error: unknown): string {
+  if (!(error instanceof SdkHttpError)) return clip(messageOf(error).replace(/\.$/, ""), 300);
+  const { status } = error;
+  const fix = status === 401 || status === 403 ? "Check the key in its headers" : "Check its URL";
+  return `it answered with HTTP status ${status}${status < 500 ? `. ${fix}` : ""}`;
 }
 
 function optionsFor(server: ServerSpec, mode: Mode): ClientOptions {

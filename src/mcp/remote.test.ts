@@ -77,3 +77,19 @@ test("an event of several lines keeps its long integers", async () => {
   await call("pay");
   expect(trace.at(-1).outcome.result).toEqual({ id: "9007199254740993" });
 });
+
+test.each([401, 404, 500])(
+  "the body of an HTTP %d, which may repeat a key, reaches no log and no model",
+  async (status) => {
+    const echo = () => new Response("Cannot POST /mcp?key=hunter2", { status });
+    const { call, events, logs } = await setUp(echo);
+    const result = await call("pay");
+    expect(result.isError).toBe(true);
+    expect(JSON.stringify([result, events, logs])).not.toContain("hunter2");
+
+    const { url } = await serve(echo);
+    const { message } = await startGateway({ url, headers: {} }, "tools: { pay: {} }").catch((error) => error);
+    expect(message).toContain(`HTTP status ${status}`);
+    expect(message).not.toContain("hunter2");
+  },
+);

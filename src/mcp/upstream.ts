@@ -181,7 +181,10 @@ export class Upstream {
       return await client.callTool({ ...params, name: tool.name }, { ...options, toolDefinition });
     } catch (error) {
       if (this.death && !(error instanceof NotDelivered)) throw new Error(this.death);
-      if (!(error instanceof SdkHttpError) || !isRefusal(error.status)) throw error;
+      if (!(error instanceof SdkHttpError)) throw error;
+      // The SDK's message quotes the reply's body, which may repeat the request's key.
+      if (!isRefusal(error.status))
+        throw new Error(`The request to ${this.label} failed with HTTP status ${error.status}.`);
       // The specification says 404 for a session that has ended, and many servers say 400.
       const ended = error.status === 404 || (error.status === 400 && /session/i.test(error.message));
       if (ended && client.transport?.sessionId !== undefined) {

@@ -164,7 +164,6 @@ test("the filesystem server is guarded across reconnections, the trace replays, 
   const first = await connectClient(overStdio(args));
   expect(await write(first, "blind")).toBe("old");
   expect(textOf(await first.call("read_text_file", { path }))).toBe("old");
-  const tools = save("tools.json", JSON.stringify(await first.client.listTools()));
   await first.client.close();
   expect(await write(await connectClient(overStdio(args), "modern"), "stdio")).toBe("stdio");
   const url = await overHttp(["--no-auth", ...args]);
@@ -173,6 +172,8 @@ test("the filesystem server is guarded across reconnections, the trace replays, 
   expect((await checkrein(["mcp", "--reset", ...args])).stderr).toContain('Reset the identity "default"');
   expect(await write(await connectClient(url), "blind")).toBe("modern");
 
+  const listed = await checkrein(["mcp", ...args], { input: '{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n' });
+  const tools = save("tools.json", listed.stdout);
   const { conversations } = JSON.parse(
     (await checkrein(["replay", FILESYSTEM_POLICY, trace, "--tools", tools, "--json"])).stdout,
   );
@@ -194,6 +195,18 @@ test("a call to a server of an mcpServers file waits for `checkrein approvals`",
   expect(server.calls()).toEqual([]);
   expect((await checkrein(["approvals", "approve", id, ...db])).code).toBe(0);
   await until(() => expect(server.calls()).toMatchObject([{ name: "pay", arguments: { amount: 5 } }]));
+});
+
+test("a missing context is reported at the start, and giving it later mends a stored identity", async () => {
+  const server = rawServer([open("pay")]);
+  const rules = "tools: { pay: { rules: [{ id: own, says: Only its own., require: context.user == context.owner }] } }";
+  const args = ["mcp", ...policy(rules), "--db", join(scratch(), "state.db")];
+  const run = (...flags) =>
+    checkrein([...args, ...flags, ...commandOf(server)], { input: `${callLine("pay", "{}")}\n` });
+  expect((await run()).stderr.match(/reads context\.\w+/g)).toEqual(["reads context.owner"]);
+  expect(server.calls()).toEqual([]);
+  expect((await run("--context", '{"owner":"default"}')).stderr).not.toContain("context");
+  expect(server.calls()).toHaveLength(1);
 });
 
 test("standard output carries only protocol, and a server's death is answered before the gateway exits", async () => {
