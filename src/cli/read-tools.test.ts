@@ -25,6 +25,7 @@ test.each([
       { ...about, input_schema: schema },
     ],
   ],
+  ["a misspelt type", [{ type: "Function", function: { ...about, parameters: schema } }]],
   ["a whole request", { model: "m", tools: [{ ...about, input_schema: schema }] }],
   ["MCP", mcp],
   ["MCP in its envelope", { jsonrpc: "2.0", id: 1, result: mcp }],
@@ -76,4 +77,19 @@ test.each([
 
 test("a missing file is named", async () => {
   await expect(readTools("nowhere.json")).rejects.toThrow("There is no tools file nowhere.json.");
+});
+
+test("a tool that the provider defines and the application runs is listed", async () => {
+  const tools = await read([{ type: "bash_20250124", name: "bash" }, { type: "apply_patch" }, { type: "mcp" }]);
+  expect(tools).toMatchObject(["bash", "apply_patch"].map((name) => ({ name, input: { type: "object" } })));
+});
+
+const wrapped = `{ inputSchema: { get jsonSchema() { return ${JSON.stringify(schema)}; } } }`;
+
+test.each([
+  ["the AI SDK's tools by name", `export default { get_order: ${wrapped} };`],
+  ["one of the AI SDK's tools", `export const get_order = ${wrapped};`],
+  ["LangChain's tools", `export default [{ name: "get_order", schema: ${JSON.stringify(schema)} }];`],
+])("a module of %s gives the tool's own schema", async (_, source) => {
+  expect(await read(source, "tools.mjs")).toMatchObject([{ name: "get_order", input: schema }]);
 });

@@ -14,7 +14,9 @@ export interface ListedTool extends Tool {
 }
 
 const FORMS = "Give OpenAI's or Anthropic's tools array, an MCP tools/list result, or a module that exports tools.";
-const SCHEMA_KEYS = ["input", "parameters", "input_schema", "inputSchema"];
+const SCHEMA_KEYS = ["input", "parameters", "input_schema", "inputSchema", "schema"];
+/** The provider defines these tools and the application runs them, so their calls pass the guard. */
+const CLIENT_TOOL = /^(bash|text_editor|memory|computer|shell|local_shell|apply_patch)(_\d+|_use_preview)?$/;
 
 /** The tools of a JSON file in any provider's form, of a module, or of a bundled agent. Throws `ConfigError`. */
 export async function readTools(path: string): Promise<ListedTool[]> {
@@ -24,7 +26,7 @@ export async function readTools(path: string): Promise<ListedTool[]> {
   const tools = new Map<string, ListedTool>();
   for (const [at, entry] of (entries ?? []).entries()) {
     if (runsAtProvider(entry)) continue;
-    const tool = toolFrom(entry);
+    const tool = toolFrom(withClientSchema(entry));
     if (typeof tool === "string") problems.push({ message: `${path}: tool ${at + 1} ${tool}` });
     else if (tools.has(tool.name)) problems.push({ message: `${path}: two tools are named ${quote(tool.name)}.` });
     else tools.set(tool.name, tool);
@@ -59,12 +61,14 @@ function listIn(value: unknown): readonly unknown[] | undefined {
   const tools = holder.tools ?? holder.functions;
   if (Array.isArray(tools)) return tools;
   if (isObject(tools)) return named(tools);
-  return hasSchema(isObject(value.function) ? value.function : value) ? [value] : undefined;
+  if (hasSchema(isObject(value.function) ? value.function : value)) return [value];
+  const byName = named(value);
+  return byName.every(hasSchema) ? byName : undefined;
 }
 
 /** Tools keyed by name, as the AI SDK keeps them. */
 function named(tools: Record<string, unknown>): unknown[] {
-  return Object.entries(tools).map(([name, tool]) => (isObject(tool) ? { name, ...tool } : tool));
+  return Object.entries(tools).map(([name, tool]) => (isObject(tool) && !("name" in tool) ? { name, ...tool } : tool));
 }
 
 async function exportedBy(path: string): Promise<readonly unknown[] | undefined> {
@@ -79,7 +83,10 @@ async function exportedBy(path: string): Promise<readonly unknown[] | undefined>
     throw moduleError(path, error);
   }
   const listed = hasSchema(main) ? undefined : listIn(main);
-  return listed ?? [...new Set(Object.values(exports))].filter(hasSchema);
+  if (listed?.length) return listed;
+  const { default: _, ...others } = exports;
+  const alone = Object.values(others).includes(main) ? [] : [main];
+  return [...new Set([...alone, ...named(others)])].filter(hasSchema);
 }
 
 function hasSchema(value: unknown): boolean {
@@ -88,8 +95,18 @@ function hasSchema(value: unknown): boolean {
 
 /** A provider's own tool, such as web search, has a type and no schema. Its calls never pass the guard. */
 function runsAtProvider(entry: unknown): boolean {
-  if (!isObject(entry) || typeof entry.type !== "string") return false;
-  return !["function", "custom"].includes(entry.type) && !hasSchema(entry);
+  if (!isObject(entry) || typeof entry.type !== "string" || isObject(entry.function)) return false;
+  return !["function", "custom"].includes(entry.type) && !CLIENT_TOOL.test(entry.type) && !hasSchema(entry);
+}
+
+function withClientSchema(entry: unknown): unknown {
+  const name = isObject(entry) && typeof entry.type === "string" ? CLIENT_TOOL.exec(entry.type)?.[1] : undefined;
+  return name && !hasSchema(entry) ? { name, ...(entry as object), input: { type: "object" } } : entry;
+}
+
+/** The AI SDK's `jsonSchema()` and `zodSchema()` wrap a schema. Read as one itself, the wrapper would accept anything. */
+function unwrapped(schema: Record<string, unknown>): Schema {
+  return (isObject(schema.jsonSchema) && !("~standard" in schema) ? schema.jsonSchema : schema) as Schema;
 }
 
 /** The tool, or the rest of a sentence that says what is wrong with it. */
@@ -109,8 +126,8 @@ function toolFrom(entry: unknown): ListedTool | string {
   return {
     name,
     description: typeof description === "string" ? description : undefined,
-    input: input as Schema,
-    output: isObject(output) ? (output as Schema) : undefined,
+    input: unwrapped(input),
+    output: isObject(output) ? unwrapped(output) : undefined,
     annotations: isObject(annotations) ? annotations : undefined,
     execute: () => {
       throw new Error(`${name} was read from a tools file, and cannot run.`);

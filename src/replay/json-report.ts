@@ -1,5 +1,6 @@
 import { redactSecrets } from "../core/redact.js";
 import { type Judgement, rulesOf } from "./judge.js";
+import { remarksOn } from "./remarks.js";
 import { isNotable, type Replayed } from "./replay.js";
 import type { Tally } from "./tally.js";
 
@@ -32,6 +33,7 @@ export class JsonReport {
       wouldDeny: counts.wouldDeny,
       ...(compared && { changed: counts.changed, changes: tally.transitions }),
       rules: tally.rows.map(({ examples: _, ...row }) => row),
+      remarks: remarksOn(tally),
       broken: counts.broken,
       brokenRecords: tally.broken,
     };

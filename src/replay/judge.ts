@@ -120,11 +120,15 @@ export class Hearing {
     return judgements;
   }
 
-  private rehearse(call: RecordedCall, at: number | undefined): Promise<Rehearsal> {
+  private async rehearse(call: RecordedCall, at: number | undefined): Promise<Rehearsal> {
     const now = at ?? this.assumed.now;
     this.clock.now = now ?? this.clock.now;
     const hasContext = (this.context ?? this.assumed.context) !== undefined;
-    return this.conversation.rehearse(call.tool, call.arguments, { now, hasContext });
+    const rehearsal = await this.conversation.rehearse(call.tool, call.arguments, { now, hasContext });
+    if (this.context !== "{}" || this.assumed.context || !rehearsal.checks.some(wasNotMade)) return rehearsal;
+    // A trace records `{}` where the host gave no context. That suits a policy that can do without one, and no other.
+    const without = await this.conversation.rehearse(call.tool, call.arguments, { now, hasContext: false });
+    return without.undetermined ? without : rehearsal;
   }
 
   private isOutOfOrder({ tool, at }: RecordedCall): boolean {
@@ -148,6 +152,10 @@ export class Hearing {
       if (ending.kind !== "unknown") this.awaited.delete(call);
     }
   }
+}
+
+function wasNotMade({ kind, result }: CheckResult): boolean {
+  return result === "error" || (kind === "need" && result === "fail");
 }
 
 /** A trace writes each key as a `factKey`. One that has been damaged stays the text that it is. */

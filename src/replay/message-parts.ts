@@ -8,21 +8,53 @@ export type Part =
   | { readonly kind: "user" | "assistant"; readonly text: string }
   | { readonly kind: "call"; readonly id: string; readonly tool: string; readonly args: unknown }
   | { readonly kind: "result"; readonly id: string; readonly tool: unknown; readonly ending: RecordedCall["ending"] }
+  | { readonly kind: "gap"; readonly gap: "providerCalls" }
   /** The model is asked again. */
   | { readonly kind: "next_turn" };
 
+const PROVIDER_CALL: Part = { kind: "gap", gap: "providerCalls" };
+const CALL_NAME = /^(tool|function)[-_]?(calls?|use)$/i;
+
 export function partsOf(message: Fields): Part[] {
+  const body = message.parts ?? message.content;
+  const blocks = (Array.isArray(body) ? body : [body]).filter(isObject);
+  const parts = knownParts(message, body, blocks);
+  // Passing over a call in silence would give its conversation a clean bill.
+  if (!parts.some(({ kind }) => kind === "call" || kind === "gap") && !isResult(message)) {
+    const name = [message, message.data, message.additional_kwargs, ...blocks].flatMap(callNamesIn)[0];
+    if (name) throw new Unreadable(`a message holds a tool call (\`${name}\`) in a form that replay does not read.`);
+  }
+  return parts;
+}
+
+function isResult({ role }: Fields): boolean {
+  return role === "tool" || role === "function";
+}
+
+function callNamesIn(holder: unknown): string[] {
+  if (!isObject(holder)) return [];
+  const filled = (value: unknown): boolean => isObject(value) || (Array.isArray(value) && value.length > 0);
+  return [typeOf(holder), ...Object.keys(holder).filter((key) => filled(holder[key]))].filter((name) =>
+    CALL_NAME.test(name),
+  );
+}
+
+function knownParts(message: Fields, body: unknown, blocks: readonly Fields[]): Part[] {
   const { role } = message;
   if (role === undefined) return blockParts(message);
-  const body = message.parts ?? message.content;
-  const blocks = Array.isArray(body) ? body.filter(isObject) : [];
-  if (role === "assistant") return [...assistantParts(body), ...chatCalls(message)];
+  if (role === "assistant") {
+    const parts = assistantParts(body);
+    // Some logs give each call twice: as a block, and in a list beside the blocks.
+    const ids = new Set(parts.flatMap((part) => (part.kind === "call" ? part.id : [])));
+    const listed = chatCalls(message).filter((part) => part.kind !== "call" || !ids.has(part.id));
+    return [...parts, ...listed, ...(ids.size > 0 ? [] : invocationParts(message.toolInvocations))];
+  }
   const results = blocks.flatMap(blockParts).filter((part) => part.kind === "result");
   if (role === "user") {
     const text = textIn(body);
     return results.length > 0 && text === "" ? results : [...results, { kind: "user", text }];
   }
-  if (role !== "tool" && role !== "function") return [];
+  if (!isResult(message)) return [];
   if (message.tool_call_id === undefined && blocks.some((block) => typeOf(block).startsWith("tool"))) return results;
   return [result(message.tool_call_id, message.name, valueIn(body), message.status === "error")];
 }
@@ -44,13 +76,32 @@ function chatCalls({ tool_calls: calls, function_call: legacy }: Fields): Part[]
   });
 }
 
+/** The UI messages of AI SDK 4, which number the model's turns. */
+function invocationParts(list: unknown): Part[] {
+  return (Array.isArray(list) ? list.filter(isObject) : []).flatMap((one, at, all): Part[] =>
+    at > 0 && one.step !== all[at - 1]?.step ? [{ kind: "next_turn" }, ...uiParts(one)] : uiParts(one),
+  );
+}
+
 /** A content block, or an item of the Responses API. Tools that the provider runs never pass the guard. */
 function blockParts(block: Fields): Part[] {
-  if (block.providerExecuted === true) return [];
+  if (block.providerExecuted === true) return block.type === "tool-result" ? [] : [PROVIDER_CALL];
   switch (block.type) {
     case "function_call":
     case "custom_tool_call":
       return [call(block.call_id ?? block.callId, block.name, block.arguments ?? block.input)];
+    case "shell_call":
+    case "local_shell_call":
+    case "apply_patch_call":
+    case "computer_call":
+      return [
+        call(block.call_id ?? block.callId, block.type.slice(0, -"_call".length), block.action ?? block.operation),
+      ];
+    case "shell_call_output":
+    case "local_shell_call_output":
+    case "apply_patch_call_output":
+    case "computer_call_output":
+      return [result(block.call_id ?? block.callId ?? block.id, undefined, block.output, block.status === "failed")];
     case "function_call_output":
     case "function_call_result":
     case "custom_tool_call_output":
@@ -73,6 +124,7 @@ function blockParts(block: Fields): Part[] {
     case "tool-invocation":
       return isObject(block.toolInvocation) ? uiParts(block.toolInvocation) : [];
     default:
+      if (/^(?!tool_call$)\w+_(call|tool_use)$/.test(typeOf(block))) return [PROVIDER_CALL];
       return typeof block.state === "string" && /^(tool-|dynamic-tool$)/.test(typeOf(block)) ? uiParts(block) : [];
   }
 }
@@ -90,11 +142,12 @@ function sdkResult({ toolCallId: id, toolName: tool, output, result: older, isEr
 function uiParts(part: Fields): Part[] {
   const { toolCallId: id, state } = part;
   if (state === "input-streaming" || state === "partial-call") return [];
+  const refused = state === "output-denied" || (isObject(part.approval) && part.approval.approved === false);
   const tool = part.toolName ?? typeOf(part).slice("tool-".length);
   const made = call(id, tool, part.input ?? part.rawInput ?? part.args);
   if (state === "output-available" || state === "result") return [made, result(id, tool, part.output ?? part.result)];
   if (state === "output-error") return [made, result(id, tool, part.errorText, true)];
-  if (state !== "output-denied" && state !== "approval-requested") return [made];
+  if (!refused && state !== "approval-requested") return [made];
   return [made, { kind: "result", id: idOf(id), tool, ending: { kind: "never_ran" } }];
 }
 

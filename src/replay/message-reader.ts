@@ -22,11 +22,14 @@ export class MessageReader implements StepReader {
   private settled = 0;
   private readonly overdue = new Map<string, Queue>();
   private at: number | undefined;
+  private recordAt: number | undefined;
   private context: Surroundings["context"];
 
   add(message: Record<string, unknown>, around: Surroundings): void {
     const parts = partsOf(message);
-    this.at = timeOf(message) ?? around.at ?? this.at;
+    // A message's own time is closer to the next message than the time of the record around them both.
+    this.at = timeOf(message) ?? (around.at === this.recordAt ? undefined : around.at) ?? this.at;
+    this.recordAt = around.at;
     if (around.context && around.context !== this.context) this.steps.push({ kind: "opened", context: around.context });
     this.context = around.context;
     const calls = parts.filter((part) => part.kind === "call");
@@ -85,7 +88,8 @@ export class MessageReader implements StepReader {
       return;
     }
     const late = unanswered(this.overdue.get(`id ${id}`));
-    if (late && "result" in ending) this.steps.push({ kind: "result", call: late, ending });
+    if (!late) this.steps.push({ kind: "gap", gap: "strayResults" });
+    else if ("result" in ending) this.steps.push({ kind: "result", call: late, ending });
   }
 
   private endTurn(): void {

@@ -17,7 +17,14 @@ export interface RecordedCall {
   ending: RecordedEnding | { readonly kind: "never_ran" } | { readonly kind: "running" };
 }
 
+/**
+ * What a log shows and a replay cannot judge: a call that the provider ran, one whose arguments were left out of a
+ * trace, or a result without its call.
+ */
+export type Gap = "providerCalls" | "withheldCalls" | "strayResults";
+
 export type Step =
+  | { readonly kind: "gap"; readonly gap: Gap }
   | { readonly kind: "opened"; readonly context: JsonObject; readonly facts?: JsonObject | undefined }
   | { readonly kind: "user" | "assistant"; readonly text: string }
   /** Calls that the model made at once, before it saw any of their results. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { isObject, type JsonObject } from "../core/json.js";
 import { listOf } from "../core/text.js";
 import { idOf } from "./message-parts.js";
@@ -19,6 +20,7 @@ export interface Found {
 
 const CONVERSATION_KEYS = ["conversation_id", "conversationId", "thread_id", "threadId", "session_id", "sessionId"];
 const SENT_KEYS = ["messages", "input", "items", "history"];
+const REPLY_KEYS = ["output", "response", "completion", "result", "reply", "message"];
 /** Items of the Responses API that have no role. */
 const ITEM_TYPE = /^(message|reasoning|compaction|item_reference|\w+_call(_output|_result)?|mcp_\w+)$/;
 
@@ -45,15 +47,13 @@ function contentsOf(value: unknown): Found | readonly unknown[] {
   if (isTraceEvent(value)) return { kind: "event", id: String(value.conversationId), items: [value] };
   const at = timeOf(value);
   const context = isObject(value.context) ? (value.context as JsonObject) : undefined;
-  const message = [value, value.message].find(isMessage);
+  const message = [value, "messages" in value ? undefined : value.message].find(isMessage);
   if (message) return { kind: "message", id: idIn(value, CONVERSATION_KEYS), items: [message], at, context };
-  const items = messagesIn(value);
-  if (items) {
-    const id = idIn(value, ["id", ...CONVERSATION_KEYS, "custom_id"]);
-    return { kind: "conversation", id, items, at: at ?? timeIn(value.response), context };
-  }
-  const inner = Object.values(value).find(isListOfRecords);
-  if (inner) return inner;
+  const id = idIn(value, ["id", ...CONVERSATION_KEYS, "custom_id"]);
+  const items = holdsSeveral(value) ? undefined : messagesIn(value);
+  if (items) return { kind: "conversation", id, items, at: at ?? timeIn(value.response), context };
+  const inner = [...Object.values(value).filter(isListOfRecords).flat(), ...conversationsByKey(value, id)];
+  if (inner.length > 0) return inner;
   const keys = Object.keys(value);
   throw new Unreadable(
     `this record is not a conversation, a message or a trace event. ${keys.length > 0 ? `Its keys are ${listOf(keys, 8)}.` : "It is empty."}`,
@@ -70,8 +70,24 @@ function isMessageList(value: unknown): value is unknown[] {
 }
 
 function isListOfRecords(value: unknown): value is unknown[] {
-  const holdsMessages = (item: Fields): boolean => isTraceEvent(item) || Object.values(item).some(isMessageList);
-  return Array.isArray(value) && value.some((item) => isMessageList(item) || (isObject(item) && holdsMessages(item)));
+  const isEvent = (item: unknown): boolean => isObject(item) && isTraceEvent(item);
+  return Array.isArray(value) && value.some((item) => isMessageList(item) || holdsMessages(item) || isEvent(item));
+}
+
+function holdsMessages(value: unknown): boolean {
+  return isObject(value) && Object.values(value).some(isMessageList);
+}
+
+/** No key says which list is the conversation, and there is more than one. */
+function holdsSeveral(record: Fields): boolean {
+  if (SENT_KEYS.some((key) => isMessageList(record[key]))) return false;
+  const values = besideReply(record);
+  const lists = values.filter(isMessageList).length;
+  return lists > 1 || (lists === 1 && values.some(holdsMessages));
+}
+
+function besideReply(record: Fields): unknown[] {
+  return Object.entries(record).flatMap(([key, value]) => (REPLY_KEYS.includes(key) ? [] : [value]));
 }
 
 function messageList(list: readonly unknown[]): Fields[] {
@@ -81,31 +97,46 @@ function messageList(list: readonly unknown[]): Fields[] {
   });
 }
 
+/** An object that holds its conversations by name, or holds one a level down. Each inherits its time and context. */
+function conversationsByKey(record: Fields, id: string): Fields[] {
+  const entries = Object.entries(record).filter(([, value]) => isMessageList(value) || holdsMessages(value));
+  return entries.map(([key, value]) => {
+    const inner: Fields = isObject(value) ? value : { messages: value };
+    const name = id && entries.length > 1 ? `${id}/${key}` : id || idIn(inner, CONVERSATION_KEYS) || key;
+    return { id: name, context: record.context, ...inner, timestamp: timeOf(inner) ?? timeOf(record) };
+  });
+}
+
 /** What was sent, then what came back: a logged request often sits beside its response. */
 function messagesIn(record: Fields): Fields[] | undefined {
-  const request = [record.request, record.body].find(isObject);
+  const request = [record.request, record.body, record.input].find(isObject);
   const sent = sentIn(record) ?? (request && messagesIn(request));
   const reply = replyIn(record);
-  if (sent || !reply) return sent && [...sent, ...(reply ?? [])];
-  return typeof record.input === "string" ? [{ role: "user", content: record.input }, ...reply] : reply;
+  if (!reply) return sent;
+  if (!sent) return typeof record.input === "string" ? [{ role: "user", content: record.input }, ...reply] : reply;
+  // Some frameworks give the whole history back, and some logs add the reply to it.
+  if (isDeepStrictEqual(reply.slice(0, sent.length), sent)) return reply;
+  return isDeepStrictEqual(sent.slice(-reply.length), reply) ? sent : [...sent, ...reply];
 }
 
 function sentIn(record: Fields): Fields[] | undefined {
-  const named = SENT_KEYS.map((key) => record[key]).find(isMessageList);
-  const list = named ?? Object.values(record).find((value) => value !== record.output && isMessageList(value));
-  if (Array.isArray(list)) return messageList(list);
+  const named = SENT_KEYS.map((key) => record[key]).filter(isMessageList);
+  const list = named.sort((a, b) => b.length - a.length)[0] ?? besideReply(record).find(isMessageList);
+  if (list) return messageList(list);
   if (typeof record.input === "string" && typeof record.model === "string") {
     return [{ role: "user", content: record.input }];
   }
   return Array.isArray(record.messages) ? messageList(record.messages) : undefined;
 }
 
-function replyIn({ output, choices, response }: Fields): Fields[] | undefined {
-  if (isMessageList(output)) return messageList(output);
-  const choice: unknown = Array.isArray(choices) ? choices[0] : undefined;
-  if (isObject(choice) && isMessage(choice.message)) return [choice.message];
-  if (!isObject(response)) return undefined;
-  return typeof response.role === "string" ? [response] : messagesIn(response);
+function replyIn(record: Fields): Fields[] | undefined {
+  const choice: unknown = Array.isArray(record.choices) ? record.choices[0] : undefined;
+  for (const value of [choice, ...REPLY_KEYS.map((key) => record[key])]) {
+    if (isMessage(value)) return [value];
+    const reply = isMessageList(value) ? messageList(value) : isObject(value) ? messagesIn(value) : undefined;
+    if (reply?.length) return reply;
+  }
+  return undefined;
 }
 
 function timeIn(value: unknown): number | undefined {

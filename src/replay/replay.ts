@@ -1,5 +1,5 @@
 import type { Hearing, Judge, Judgement } from "./judge.js";
-import type { BrokenRecord, Recording, Step, Stretch } from "./recording.js";
+import type { BrokenRecord, Gap, Recording, Step, Stretch } from "./recording.js";
 
 export interface JudgedCall {
   /** Its place among the conversation's calls, from 0. */
@@ -13,6 +13,7 @@ export interface JudgedCall {
 
 export interface Replayed extends Recording {
   readonly calls: JudgedCall[];
+  readonly gaps: Gap[];
   /** Empty unless `keepSteps` is set. */
   readonly steps: Step[];
 }
@@ -43,12 +44,13 @@ export async function* replay(
     }
     const { recording, steps, last } = entry;
     const one = open.get(recording) ?? {
-      replayed: { ...recording, calls: [], steps: [] },
+      replayed: { ...recording, calls: [], gaps: [], steps: [] },
       hearing: judge.open(),
       older: against?.open(),
     };
     for (const step of steps) {
-      if (keepSteps) one.replayed.steps.push(step);
+      if (step.kind === "gap") one.replayed.gaps.push(step.gap);
+      else if (keepSteps) one.replayed.steps.push(step);
       await hear(one, step);
     }
     if (last) {

@@ -3,7 +3,7 @@ import type { CheckResult } from "../guard/host.js";
 import type { BoundPolicy, Limit, Rule } from "../policy/types.js";
 import { excerpt, withoutSecret } from "./excerpt.js";
 import { type Judgement, rulesOf, type VerdictName } from "./judge.js";
-import type { BrokenRecord } from "./recording.js";
+import type { BrokenRecord, Gap } from "./recording.js";
 import { isNotable, type JudgedCall, type Replayed } from "./replay.js";
 
 const EXAMPLES_PER_ROW = 3;
@@ -69,6 +69,7 @@ export class Tally {
   readonly broken: BrokenRecord[] = [];
   readonly changes: Change[] = [];
   readonly counts = { conversations: 0, calls: 0, wouldDeny: 0, changed: 0, outOfOrder: 0, broken: 0 };
+  readonly gaps: Record<Gap, number> = { providerCalls: 0, withheldCalls: 0, strayResults: 0 };
   /** Calls that are denied or undetermined, leaving out those that the older policy treats the same. */
   refusals = 0;
   private readonly byKey = new Map<string, Row>();
@@ -101,6 +102,7 @@ export class Tally {
 
   add(conversation: Replayed): void {
     this.counts.conversations += 1;
+    for (const gap of conversation.gaps) this.gaps[gap] += 1;
     for (const call of conversation.calls) {
       const { verdict, checks, wouldDeny, outOfOrder } = call.judgement;
       this.counts.calls += 1;

@@ -1,3 +1,5 @@
+import { isObject } from "../core/json.js";
+
 const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$/i;
 /** A smaller number under `time` is a duration. */
 const FIRST_SECONDS = 1e8;
@@ -26,8 +28,10 @@ const TIME_KEYS = ["timestamp", "time", "at", "created_at", "createdAt", "create
 
 /** The time that a record or a message gives for itself. */
 export function timeOf(record: Record<string, unknown>): number | undefined {
+  // The AI SDK's UI messages have room for a time only under `metadata`.
+  const metadata = isObject(record.metadata) ? record.metadata : undefined;
   for (const key of TIME_KEYS) {
-    const time = readTime(record[key]);
+    const time = readTime(record[key] ?? metadata?.[key]);
     if (time !== undefined) return time;
   }
   return undefined;

@@ -1,6 +1,7 @@
 import { EVENT_VERSION } from "../core/events.js";
 import { isObject, type JsonObject, stringify } from "../core/json.js";
 import type { RecordedEnding } from "../guard/host.js";
+import { idOf } from "./message-parts.js";
 import { type RecordedCall, type Step, type StepReader, Unreadable } from "./recording.js";
 
 type Fields = Record<string, unknown>;
@@ -30,10 +31,13 @@ export class TraceReader implements StepReader {
   private steps: Step[] = [];
   private readonly running = new Map<string, Started>();
   private readonly held = new Map<string, RecordedCall>();
+  private readonly withheld = new Set<string>();
+  private readonly seen = new Set<string>();
 
   add(event: Fields): void {
     if (typeof event.version === "number" && event.version > EVENT_VERSION) throw new NewerTrace(event.version);
     if (event.version !== EVENT_VERSION) throw new Unreadable("this trace event has no known version.");
+    if (this.isRepeat(event)) return;
     if (event.type === "opened") {
       const [context, facts] = [event.context, event.facts].map((one) => (isObject(one) ? one : undefined));
       this.steps.push({ kind: "opened", context: (context ?? {}) as JsonObject, facts: facts as JsonObject });
@@ -42,9 +46,10 @@ export class TraceReader implements StepReader {
     } else if (event.type === "model_replied") {
       if (typeof event.text === "string" && event.text !== "") this.steps.push({ kind: "assistant", text: event.text });
     } else if (event.type === "call_started") {
-      this.start(event);
+      if ("args" in event) this.start(event);
+      else this.withhold(text(event, "callId"));
     } else if (event.type === "call_ended") {
-      this.end(event);
+      if (!this.withheld.delete(text(event, "callId"))) this.end(event);
     } else if (event.type === "reconciled") {
       this.steps.push({ kind: "reconciled", callId: text(event, "callId"), happened: event.happened !== false });
     }
@@ -60,6 +65,19 @@ export class TraceReader implements StepReader {
     }
     this.running.clear();
     return this.take();
+  }
+
+  /** Each export of a run holds the thread's earlier runs too. A snapshot that is opened twice reuses `seq` alone. */
+  private isRepeat({ type, seq, at, callId }: Fields): boolean {
+    if (typeof seq !== "number" || typeof at !== "number") return false;
+    const key = [type, seq, at, idOf(callId)].join();
+    return this.seen.size === this.seen.add(key).size;
+  }
+
+  /** The service keeps the answer tool's arguments from the run's own user. */
+  private withhold(callId: string): void {
+    this.withheld.add(callId);
+    this.steps.push({ kind: "gap", gap: "withheldCalls" });
   }
 
   private start(event: Fields): void {
