@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 // Every customer, flight and reservation here is invented. It is noon on 10 June 2030.
 const NOW = Date.UTC(2030, 5, 10, 12);
 const [PAST, TODAY, OUT, BACK] = ["2030-06-08", "2030-06-10", "2030-06-20", "2030-06-27"];
+const NEXT_DAY = "2030-06-21";
 const policy = await loadPolicy(new URL("policy.yaml", import.meta.url));
 
 /** A flight's number is its route, such as "BOS-DEN". */
@@ -24,6 +25,7 @@ const RESERVATION = {
   user_id: "u1",
   origin: "BOS",
   destination: "DEN",
+  flight_type: "round_trip",
   cabin: "economy",
   flights: [leg("BOS-DEN"), leg("DEN-BOS", BACK)],
   passengers: party(2),
@@ -73,7 +75,13 @@ async function attempt(tool, args, world = {}) {
     get_reservation_details: () => reservation,
     search_direct_flight: () =>
       ["BOS-DEN", "DEN-BOS", "BOS-MIA", "JFK-DEN"].map((one) => ({ ...leg(one), ...OFFER, date: undefined })),
-    search_onestop_flight: () => [["BOS-ORD", "ORD-DEN"].map((one) => ({ ...leg(one), ...OFFER }))],
+    search_onestop_flight: () => [
+      ["BOS-ORD", "ORD-DEN"].map((one) => ({ ...leg(one), ...OFFER })),
+      [
+        { ...leg("BOS-ORD"), ...OFFER },
+        { ...leg("ORD-DEN", NEXT_DAY), status: "delayed" },
+      ],
+    ],
     update_reservation_flights: ({ payment_id }) => (payment_id === "gift_card_4" ? "Error: it is empty" : reservation),
   };
   const ran = [];
@@ -121,6 +129,8 @@ cases("book_reservation", [
   ["six passengers", "denied party-size", { passengers: party(6), ...costing(1200) }],
   ["no date of birth", "denied party-size", { passengers: party(2).with(0, { ...party(1)[0], dob: "" }) }],
   ["the widest mix", "ok", { payment_methods: paying("credit_card_1", "certificate_1", ...WALLET.slice(5)) }],
+  ["one card in two parts", "ok", { payment_methods: paying("credit_card_1", "credit_card_1") }],
+  ["a connection on a day that was not searched", "ok", { flights: [on("BOS-ORD"), on("ORD-DEN", NEXT_DAY)] }],
   ["two credit cards", "denied payment-mix", { payment_methods: paying(...WALLET.slice(0, 2)) }],
   ["two certificates", "denied payment-mix", { payment_methods: paying(...WALLET.slice(2, 4)) }],
   ["four gift cards", "denied payment-mix", { payment_methods: paying(...WALLET.slice(4)) }],
@@ -155,7 +165,13 @@ cases("update_reservation_flights", [
   ["new flights with an upgrade", "ok", NEW_WAY_OUT, { cabin: "basic_economy" }],
   ["the return left out", "denied whole-trip", { flights: [on("BOS-DEN")] }],
   ["flights that do not join", "denied whole-trip", { flights: [on("BOS-MIA"), ...NEW_WAY_OUT.flights.slice(1)] }],
-  ["the city's other airport", "held same-airports", { flights: [on("JFK-DEN")] }, { flights: [leg("LGA-DEN")] }],
+  [
+    "the city's other airport",
+    "held same-airports",
+    { flights: [on("JFK-DEN")] },
+    { origin: "LGA", flight_type: "one_way", flights: [leg("LGA-DEN")] },
+  ],
+  ["a lost return put back", "ok", {}, { flights: [leg("BOS-DEN")] }],
   ["a new return, the flown leg kept", "ok", { flights: [on("BOS-DEN", PAST), on("DEN-BOS")] }, HALF_FLOWN],
   ["a past leg replaced", "held past-flight-replaced", {}, HALF_FLOWN],
   [
@@ -181,6 +197,7 @@ cases("update_reservation_baggages", [
     bags(4, 0),
     { earlier: [[upgrade[0], { ...upgrade[1], payment_id: "gift_card_4" }]] },
   ],
+  ["a paid bag stays paid in a higher cabin", "ok", bags(4, 1), { ...bags(3, 1), earlier: [upgrade] }],
   ["old bags stay free in a lower cabin", "ok", bags(5, 1), { total_baggages: 4 }],
 ]);
 
@@ -199,7 +216,14 @@ cases("cancel_reservation", [
   ["insured", "held cancellation-reason", {}, { insurance: "yes" }],
   ["blaming the airline", "held cancellation-reason", {}, { said: "My flight to Denver was cancelled." }],
   ["half flown", "denied not-flown", {}, { cabin: "business", ...HALF_FLOWN }],
-  ["flying today", "held flying-today", {}, { cabin: "business", flights: [leg("BOS-DEN", TODAY)] }],
+  ["a cancelled flight", "held cancellation-reason", {}, { said: "It is about my canceled flight." }],
+  [
+    "a past flight that the airline is said to have cancelled",
+    "held perhaps-flown",
+    {},
+    { cabin: "business", said: "The airline cancelled it.", ...HALF_FLOWN },
+  ],
+  ["flying today", "held perhaps-flown", {}, { cabin: "business", flights: [leg("BOS-DEN", TODAY)] }],
 ]);
 
 cases("send_certificate", [

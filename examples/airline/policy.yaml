@@ -2,7 +2,11 @@
 #
 # A rule denies what the tool results show to be wrong, and asks a person only where they cannot tell.
 # Left to the prompt, because no tool result bears on them: getting a "yes" before a change, offering
-# insurance, giving no opinions, and when to hand over to a person.
+# insurance, giving no opinions, making one call at a time, and when to hand over to a person.
+# Left to the tools, which cannot break them: one cabin and the same flights for the whole party,
+# no insurance after booking, cancelling only whole trips, and refunds to the original payment method.
+#
+# A tool's rules are its own and those of each group that lists it. `let` names a value for them all.
 version: 1
 name: airline
 
@@ -45,7 +49,10 @@ tools:
   search_onestop_flight:
     effect: read
     remember:
-      - { as: offers, each: flatten(result), key: [item.flight_number, item.date] }
+      # For a connection on the next day, the seats and prices shown differ from those that a booking meets.
+      - as: offers
+        each: flatten(result).filter(leg, leg.date == args.date)
+        key: [item.flight_number, item.date]
       - { as: routes, each: flatten(result), key: item.flight_number }
 
   book_reservation:
@@ -53,7 +60,7 @@ tools:
       customer: args.user_id
       cabin: args.cabin
       party: size(args.passengers)
-      methods: args.payment_methods.map(p, p.payment_id)
+      methods: distinct(args.payment_methods.map(p, p.payment_id))
       bought: args.flights
       rerouted: true
       trip: [args.origin, args.destination, 'args.flight_type == "round_trip" ? args.origin : args.destination']
@@ -93,9 +100,9 @@ tools:
       # A change of cabin buys every flight anew.
       bought: "args.cabin == cabin ? added : args.flights"
       trip:
-        - first(reservation.flights).value().origin
+        - reservation.origin
         - reservation.destination
-        - last(reservation.flights).value().destination
+        - 'reservation.flight_type == "round_trip" ? reservation.origin : reservation.destination'
     # This tool's result, and every later look-up, still shows the cabin from before the change.
     remember:
       - { as: changed_cabins, key: args.reservation_id, value: args.cabin }
@@ -112,7 +119,8 @@ tools:
   update_reservation_baggages:
     let:
       extra: args.total_baggages - reservation.total_baggages
-      # Bags that were free stay free, even after a move to a lower cabin.
+      # When bags are added, the earlier ones may stay as they were, free or paid for, even in another cabin.
+      most: "max(max(chargeable), extra > 0 ? reservation.nonfree_baggages : 0)"
       least: min(min(chargeable), reservation.nonfree_baggages + max(0, extra))
       least_in_business: min(memberships_possible.map(m, max(0, args.total_baggages - party * free_bags[m].business)))
     rules:
@@ -121,7 +129,7 @@ tools:
         require: extra >= 0
       - id: bags-not-overcharged
         says: No bag within the free allowance is charged for.
-        require: args.nonfree_baggages <= max(chargeable)
+        require: args.nonfree_baggages <= most
       - id: bags-not-given-away
         says: Every added bag beyond the free allowance is charged for.
         require: >-
@@ -142,11 +150,14 @@ tools:
       just_booked: now - timestamp(reservation.created_at) <= duration("24h")
       # No tool shows a flight's status, so the customer's word can only send the call to a person.
       airline_blamed: >-
-        user_messages.exists(m, m.matches("(?i)(airline|you) (has |have |had )?cancell?ed|flights? [^.?!]{0,40}(was|were|got|has been|have been) cancell?ed"))
+        user_messages.exists(m,
+          m.matches("(?i)(airline|you) (has |have |had )?cancell?ed")
+          || m.matches("(?i)flights? [^.?!]{0,40}(was|were|got|has been|have been) cancell?ed")
+          || m.matches("(?i)cancell?ed (flight|by (the airline|you))"))
     rules:
       - id: not-flown
         says: A trip cannot be cancelled once any of it is flown. Transfer the customer to a person.
-        require: reservation.flights.all(f, timestamp(f.date) >= date(now))
+        require: reservation.flights.all(f, timestamp(f.date) >= date(now)) || airline_blamed
       - id: cancellation-grounds
         says: After 24 hours, an economy trip is cancelled only if it is insured or the airline cancelled it.
         require: cabin == "business" || just_booked || reservation.insurance == "yes" || airline_blamed
@@ -154,9 +165,9 @@ tools:
         says: A person confirms that the reason is insured (health or weather), or that the airline cancelled.
         require: cabin == "business" || just_booked
         otherwise: ask
-      - id: flying-today
-        says: A person checks that today's flight has not left.
-        require: reservation.flights.all(f, timestamp(f.date) != date(now))
+      - id: perhaps-flown
+        says: A person checks that today's flight has not left, or that the airline cancelled a past one.
+        require: reservation.flights.all(f, timestamp(f.date) > date(now))
         otherwise: ask
 
   send_certificate:
@@ -237,6 +248,7 @@ groups:
   checks_bags:
     tools: [book_reservation, update_reservation_baggages]
     let:
+      # How many bags to charge for: one number with the profile in hand, and one for each tier without it.
       memberships_possible: "customer in memberships ? [memberships[customer]] : tiers"
       chargeable: memberships_possible.map(m, max(0, args.total_baggages - party * free_bags[m][cabin]))
     rules:
