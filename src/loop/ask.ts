@@ -9,6 +9,7 @@ import { type Ending, waitFor } from "../core/wait.js";
 import { NO_USAGE, type Stop } from "./progress.js";
 import type { Run } from "./run.js";
 import { addUsage, reportedUsage, worstCase } from "./spend.js";
+import { outOfSteps } from "./stops.js";
 
 /** A model's turn, with our own id on each call. */
 export interface Turn {
@@ -26,7 +27,7 @@ const LONGEST_BACKOFF_MS = 30_000;
 export async function ask(run: Run): Promise<Turn | Stop> {
   const { progress, runtime } = run;
   for (let attempt = 0; ; attempt += 1) {
-    const worst = run.interruption() ?? worstCase(run);
+    const worst = run.interruption() ?? outOfSteps(run) ?? worstCase(run);
     if ("status" in worst) return worst;
     progress.reserved = worst;
     run.touch();
@@ -35,11 +36,11 @@ export async function ask(run: Run): Promise<Turn | Stop> {
     const unsent = runtime.recorder.journal && run.interruption();
     if (unsent) return unsent;
 
-    const started = run.now();
+    const started = run.at;
     let ending: Ending<ModelReply>;
     try {
       ending = await waitFor(request(run, worst), undefined, run.signal);
-      if (ending.kind === "returned") return accept(run, ending.value, worst, run.now() - started);
+      if (ending.kind === "returned") return accept(run, ending.value, worst, run.tick() - started);
     } catch (error) {
       ending = { kind: "threw", error };
     }
@@ -48,7 +49,7 @@ export async function ask(run: Run): Promise<Turn | Stop> {
       ending.kind === "threw" ? ending.error : run.signal.reason,
       worst,
       attempt,
-      run.now() - started,
+      run.tick() - started,
     );
     if (typeof retry !== "number") return retry;
     await waitFor(new Promise(() => {}), retry, run.signal);

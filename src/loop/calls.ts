@@ -85,7 +85,7 @@ function withdraw(run: Run, calls: readonly CallPart[]): Promise<unknown>[] {
   const { conversation, withdrawn } = run;
   return pendingAmong(conversation, calls).flatMap(({ approvalId, expiresAt }) => {
     const reason = run.interruption()?.reason;
-    if (withdrawn.has(approvalId) || (!reason && run.now() < expiresAt)) return [];
+    if (withdrawn.has(approvalId) || (!reason && run.at < expiresAt)) return [];
     withdrawn.add(approvalId);
     return [conversation.resolve(approvalId, { approve: false, by: "checkrein", reason })];
   });

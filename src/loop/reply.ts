@@ -17,18 +17,21 @@ export function takeReply(run: Run, turn: Turn): Stop | undefined {
   progress.steps += 1;
   runtime.state.history.push(message);
   run.touch();
-  runtime.recorder.emit({
-    type: "model_replied",
-    step: progress.steps,
-    model: model.name,
-    provider: model.provider,
-    text,
-    calls: calls.map((call) => ({ callId: call.callId, name: call.name, arguments: call.arguments })),
-    stop,
-    problem,
-    usage,
-    ms,
-  });
+  runtime.recorder.emit(
+    {
+      type: "model_replied",
+      step: progress.steps,
+      model: model.name,
+      provider: model.provider,
+      text,
+      calls: calls.map((call) => ({ callId: call.callId, name: call.name, arguments: call.arguments })),
+      stop,
+      problem,
+      usage,
+      ms,
+    },
+    run.at,
+  );
 
   if (problem !== undefined) return setAside(run, turn, calls, problem);
   if (calls.length > 0 || stop === "pause") return undefined;

@@ -1,14 +1,13 @@
 import type { TraceEvent } from "../core/events.js";
-import { redactEvent } from "../core/redact.js";
 import type { Budgets, OpenConversation } from "../guard/index.js";
 import { ask } from "./ask.js";
 import { begin } from "./begin.js";
-import { callsOf, pendingAmong, runCalls } from "./calls.js";
+import { callsOf, runCalls } from "./calls.js";
 import { budgetsOf, conversationOf } from "./options.js";
 import type { Progress, Stop } from "./progress.js";
 import { takeReply } from "./reply.js";
+import { resultOf } from "./result.js";
 import { Run } from "./run.js";
-import { outOfSteps } from "./stops.js";
 import type { RunOptions, RunResult } from "./types.js";
 
 /** What the loop keeps in memory for a conversation between calls to `runAgent`. */
@@ -34,7 +33,7 @@ export async function runAgent(options: RunOptions): Promise<RunResult> {
 async function loop(run: Run): Promise<Stop> {
   for (;;) {
     const calls = callsOf(run.runtime.state.history.items.at(-1));
-    const stop = (calls.length > 0 ? await runCalls(run, calls) : undefined) ?? run.interruption() ?? outOfSteps(run);
+    const stop = calls.length > 0 ? await runCalls(run, calls) : undefined;
     if (stop) return stop;
     const turn = await ask(run);
     const ended = "status" in turn ? turn : takeReply(run, turn);
@@ -107,22 +106,4 @@ async function end(conversation: OpenConversation, progress: Progress, stop: Sto
   progress.ended = { status: "store_error", reason: `A step could not be stored: ${recorder.failure}` };
   recorder.emit({ type: "run_ended", ...progress.ended, steps, validationErrors, usage });
   return progress.ended;
-}
-
-function resultOf(
-  conversation: OpenConversation,
-  progress: Progress,
-  stop: Stop,
-  events: readonly TraceEvent[],
-): RunResult {
-  const { steps, validationErrors, usage } = progress;
-  const calls = callsOf(conversation.runtime.state.history.items.at(-1));
-  const pending = stop.status === "held" && { pending: pendingAmong(conversation, calls) };
-  const result = Object.assign({}, stop, pending, { steps, validationErrors, usage });
-  const count = events.length;
-  let redacted: TraceEvent[] | undefined;
-  // Results get logged whole. Redacting costs more than the run did, so it waits for a reader.
-  const get = (): TraceEvent[] => (redacted ??= events.slice(0, count).map(redactEvent));
-  Object.defineProperty(result, "events", { get, enumerable: true, configurable: true });
-  return Object.defineProperty(result, "conversation", { value: conversation }) as typeof result & RunResult;
 }

@@ -14,7 +14,8 @@ export class Run {
   readonly #controller = new AbortController();
   readonly #timer: NodeJS.Timeout;
   readonly #abort = (): void => this.#controller.abort(this.caller?.reason);
-  #since: number;
+  /** When the clock was last read. */
+  at: number;
 
   constructor(
     readonly conversation: OpenConversation,
@@ -28,20 +29,21 @@ export class Run {
     this.signal = this.#controller.signal;
     // Each call of a turn listens to it.
     setMaxListeners(0, this.signal);
-    this.#since = this.now();
+    this.at = this.runtime.setup.clock();
     this.#timer = after(this.remainingMs(), () => this.#timeOut());
     if (caller?.aborted) this.#abort();
     caller?.addEventListener("abort", this.#abort);
   }
 
-  now(): number {
-    return this.runtime.setup.clock();
+  /** Reads the clock, and counts the time since it was last read. */
+  tick(): number {
+    const now = this.runtime.setup.clock();
+    this.progress.activeMs += Math.max(0, now - this.at);
+    this.at = now;
+    return now;
   }
 
   remainingMs(): number {
-    const now = this.now();
-    this.progress.activeMs += Math.max(0, now - this.#since);
-    this.#since = now;
     return Math.max(0, this.budgets.timeMs - this.progress.activeMs);
   }
 
@@ -49,6 +51,7 @@ export class Run {
   interruption(): Stop | undefined {
     const { failure } = this.runtime.recorder;
     if (failure !== undefined) return { status: "store_error", reason: `A step could not be stored: ${failure}` };
+    this.tick();
     if (this.remainingMs() === 0) this.#timeOut();
     if (!this.signal.aborted) return undefined;
     if (this.caller?.aborted) return { status: "aborted", reason: "The run was cancelled." };
@@ -64,7 +67,7 @@ export class Run {
   }
 
   close(): void {
-    this.remainingMs();
+    this.tick();
     clearTimeout(this.#timer);
     this.caller?.removeEventListener("abort", this.#abort);
   }
