@@ -33,6 +33,7 @@ describe("a mistake in a condition does not load", () => {
     ['args.currency != "UDS"', 'args.currency is never "UDS". Did you mean "USD"?'],
     ['"BTC" == args.currency', 'It is one of "USD", "EUR".'],
     ['args.currency in ["USD", "EURO"]', 'Did you mean "EUR"?'],
+    ['args.currency in ["GBP", "BTC"]', 'is never "GBP"'],
     ['"GBP" in [args.currency]', 'is never "GBP"'],
     ['args.?currency.orValue("") == "UDS"', 'Did you mean "USD"?'],
     ["args.note < now", "Convert the string with timestamp()."],
@@ -84,6 +85,7 @@ test.each([
   "[].all(x, x.field > 0) && args.items != []",
   "args.?items.orValue([]).all(i, i.count > 0)",
   Array(500).fill("args.amount > 0").join(" && "),
+  'args.currency in ["USD", "EUR", "GBP"]',
 ])("a sound condition loads: %s", (source) => expect(faultsOf(source)).toEqual([]));
 
 describe("types come from the schema", () => {

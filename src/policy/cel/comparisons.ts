@@ -124,15 +124,19 @@ function checkMembership(compiler: Compiler, node: NodeOf<"in">, left: Term, rig
   return true;
 }
 
-/** A named list may serve several tools, so an entry that this one lacks is only suspect, unless it lacks them all. */
+/**
+ * A list may be wider than one tool's enum, so an entry that the enum lacks is only suspect.
+ * It is a mistake when the enum lacks them all, or when it is written in place and all but spells one of the enum's.
+ */
 function checkAllListed(compiler: Compiler, { args: [item, all] }: NodeOf<"in">, type: Type, values: unknown[]): void {
-  if (all.op === "list") {
-    for (const [at, value] of values.entries()) checkListed(compiler, item, type, all.args[at] ?? all, value);
-    return;
-  }
+  const listed = [...(type.strings ?? [])];
   const texts = stringsOf(values);
-  const level = !texts || [...(type.strings ?? [])].some((one) => texts.has(one)) ? "warn" : "fail";
-  for (const value of values.slice(0, 100)) checkListed(compiler, item, type, all, value, level);
+  const overlaps = !texts || listed.some((one) => texts.has(one));
+  const written = all.op === "list" ? all.args : undefined;
+  for (const [at, value] of values.slice(0, written ? undefined : 100).entries()) {
+    const misspelt = written && typeof value === "string" && didYouMean(value, listed) !== undefined;
+    checkListed(compiler, item, type, written?.[at] ?? all, value, overlaps && !misspelt ? "warn" : "fail");
+  }
 }
 
 function operands(compiler: Compiler, node: Comparison): [Term, Term] {
