@@ -132,7 +132,7 @@ describe.each(databases().each)("access on $name", ({ create }) => {
     expect((await admin.get(`/v1/runs/${run.id}`)).json.reason).toContain("HIDDEN");
   });
 
-  test("a sign-in token gives one admin's key, and only while there has never been a key", async () => {
+  test("a sign-in token gives one admin's key, and only while there has never been one", async () => {
     const { keys } = await testStore(await create());
     const tokens = [await keys.offerSignIn(), await keys.offerSignIn()];
     expect(await keys.signIn("guess")).toBeUndefined();
@@ -141,10 +141,16 @@ describe.each(databases().each)("access on $name", ({ create }) => {
     expect(await keys.verify(won[0].key)).toEqual({ user: "admin", role: "admin" });
     await keys.revoke(won[0].key);
     expect(await keys.offerSignIn()).toBeUndefined();
+  });
 
-    const other = (await testStore(await create())).keys;
-    const token = await other.offerSignIn();
-    await other.create({ user: "ann", role: "user" });
-    expect(await other.signIn(token)).toBeUndefined();
+  test.each([
+    ["user", "admin"],
+    ["approver", "admin"],
+    ["admin", undefined],
+  ])("once a key is made for the role %s, no link is offered, and an earlier one gives: %s", async (role, given) => {
+    const { keys } = await testStore(await create());
+    const token = await keys.offerSignIn();
+    await keys.create({ user: "ann", role });
+    expect([await keys.offerSignIn(), (await keys.signIn(token))?.role]).toEqual([undefined, given]);
   });
 });

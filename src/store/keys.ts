@@ -67,21 +67,21 @@ export class Keys {
   /** A token that `signIn` takes once, as long as the database has never had a key. */
   offerSignIn(): Promise<string | undefined> {
     return this.db.transaction(async (tx) => {
-      if (await hasKeys(tx)) return undefined;
+      if (await hasKeys(tx, ROLES)) return undefined;
       const token = randomBytes(24).toString("base64url");
       tx.insert("sign_ins", [{ hash: sha256(token), expires_at: Date.now() + SIGN_IN_MS }]);
       return token;
     });
   }
 
-  /** Exchanges a token for the first key, an admin's. */
+  /** Exchanges a token for the first admin's key. Keys of other roles, made since it was offered, do not spoil it. */
   async signIn(token: string): Promise<(KeyHolder & { readonly key: string }) | undefined> {
     const hash = sha256(token);
     const offered = "SELECT 1 FROM checkrein.sign_ins WHERE hash = ? AND expires_at > ?";
     if ((await this.db.all(offered, hash, Date.now())).length === 0) return undefined;
     return this.db.transaction(async (tx) => {
       const spent = await tx.all("DELETE FROM checkrein.sign_ins RETURNING hash");
-      if (!spent.some((row) => row.hash === hash) || (await hasKeys(tx))) return undefined;
+      if (!spent.some((row) => row.hash === hash) || (await hasKeys(tx, ["admin"]))) return undefined;
       const holder = { user: "admin", role: "admin" } as const;
       return { ...holder, key: addKey(tx, holder) };
     });
@@ -113,6 +113,6 @@ function addKey(tx: Transaction, { user, role }: KeyHolder): string {
   return key;
 }
 
-async function hasKeys(tx: Transaction): Promise<boolean> {
-  return (await tx.all("SELECT 1 FROM checkrein.keys LIMIT 1")).length > 0;
+async function hasKeys(tx: Transaction, roles: readonly Role[]): Promise<boolean> {
+  return (await tx.all("SELECT 1 FROM checkrein.keys WHERE role = ANY(?) LIMIT 1", roles)).length > 0;
 }
