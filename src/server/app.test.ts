@@ -24,7 +24,7 @@ async function app(settings = {}, agents = [shop().agent]) {
 test("the console is served for its own links, and nothing outside its folder is", async () => {
   const { request } = await app();
   const get = async (path) => {
-    const response = await request(path);
+    const response = await request(path, { headers: { Accept: "text/html,*/*" } });
     expect(response.headers.get("Content-Security-Policy")).toMatch(/^default-src 'none'; script-src 'self';/);
     return response.ok ? [response.headers.get("Content-Type").split(";")[0], await response.text()] : response.status;
   };
@@ -32,6 +32,12 @@ test("the console is served for its own links, and nothing outside its folder is
     expect(await get(path)).toEqual(["text/html", "console/index.html"]);
   expect(await get("/assets/app.js")).toEqual(["text/javascript", "console/assets/app.js"]);
   expect([await get("/assets/old.js"), await get("/v1/nothing"), await get("/v1/me")]).toEqual([404, 404, 401]);
+});
+
+test("a probe of a path that is no route is a 404, and not the console's page", async () => {
+  const { request } = await app();
+  const replies = await Promise.all(["/healthz", "/health/", "/health", "/"].map((path) => request(path)));
+  expect(replies.map(({ status }) => status)).toEqual([404, 404, 200, 200]);
 });
 
 test("the wrong method is told which ones a route takes", async () => {

@@ -13,8 +13,10 @@ export function consoleFiles(folder: string): (c: Context) => Response | undefin
   );
   return (c) => {
     const isAsset = c.req.path.startsWith("/assets/");
-    // The console's own links, such as /runs/<id>, are all its one page.
-    const path = files.has(c.req.path) || isAsset ? c.req.path : "/index.html";
+    // The console's own links, such as /runs/<id>, are all its one page. Only a browser gets it for those:
+    // a load balancer that probes a mistyped path must not be told 200 for ever.
+    const isLink = c.req.path === "/" || (!isAsset && c.req.header("Accept")?.includes("text/html"));
+    const path = isLink && !files.has(c.req.path) ? "/index.html" : c.req.path;
     const file = files.get(path);
     if (!file) return undefined;
     // An asset's name holds a hash of its content.
