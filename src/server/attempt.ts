@@ -36,16 +36,19 @@ export class Attempt {
       threadId: thread.id,
       agent: agent.name,
       user: (run ?? thread).user_name,
-      runId: run?.id,
+      runId: undefined,
       answerTool,
     };
     this.journal = new StoredJournal(store.committer, subject, thread.revision);
+    this.turnTo(run?.id);
     // A write begins only after its commit, so a cancellation that is stored by then stops it.
     this.journal.onCommit = ({ cancelled_run }) => {
       this.unseenSince = undefined;
       if (cancelled_run === run?.id) this.cancel();
     };
-    if (thread.cancelled_run === run?.id || job.attempt >= MAX_ATTEMPTS) this.cancelling.abort();
+    const hopeless = job.attempt >= MAX_ATTEMPTS;
+    if (hopeless && run) log(`The run ${run.id} is given up: ${MAX_ATTEMPTS} workers took it and none could end it.`);
+    if (thread.cancelled_run === run?.id || hopeless) this.cancelling.abort();
   }
 
   /** A write that has begun is left to end, since breaking it off would make its outcome unknown. */
@@ -89,12 +92,21 @@ export class Attempt {
     });
     this.conversation = conversation;
     for (const review of decisions) {
-      this.journal.subject.runId = review.runId ?? undefined;
+      // Opening may have ended an interrupted write, which belongs to the open run and not to this review's.
+      if (review.runId !== this.journal.subject.runId) await conversation.save();
+      this.turnTo(review.runId ?? undefined);
       await this.carryOut(review, conversation);
       if (!(await conversation.save())) return { status: "store_error", result: {} };
     }
-    this.journal.subject.runId = run?.id;
+    this.turnTo(run?.id);
     return run && run.status !== "held" ? this.moveOn(run, conversation) : undefined;
+  }
+
+  /** Names the run that the next events belong to. */
+  private turnTo(runId: string | undefined): void {
+    const { name, hash } = this.agent.guard.policy;
+    this.journal.subject.runId = runId;
+    this.journal.subject.policy = runId === this.ticket.run?.id ? JSON.stringify({ name, hash }) : undefined;
   }
 
   private async carryOut(review: Review, conversation: HostConversation): Promise<void> {

@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { scratch } from "../../test/cli.js";
 import { databases, hasPostgres } from "../store/databases.fixture.js";
 import { sql } from "../store/postgres.fixture.js";
 import { eventually, gate, look, refund, script, testService } from "./service.fixture.js";
@@ -23,6 +25,16 @@ test.each(each)(
     expect(model.wait).toHaveBeenCalledTimes(3);
   },
 );
+
+test("a run that has outlived 50 workers is given up, with nothing run and the cause logged", async () => {
+  const location = join(scratch(), "a.db");
+  const front = await testService(location, { worker: false });
+  const { id } = (await front.ann.submit(script(look(), refund(5)))).json;
+  await front.store.db.transaction((tx) => tx.run("UPDATE checkrein.jobs SET attempt = 49"));
+  const { ann, paid, logged } = await testService(location);
+  await ann.until(id, "aborted");
+  expect([paid, logged]).toEqual([[], [expect.stringContaining(`${id} is given up`)]]);
+});
 
 test.runIf(hasPostgres)(
   "while the database is down nothing is accepted and no tool runs, and then work goes on",

@@ -133,6 +133,38 @@ describe.each(databases().each)("reviews on $name", ({ create }) => {
     expect(await used()).toBe(200);
   });
 
+  test("reconciling an old run's write leaves its policy, and takes nothing from the run after it", async () => {
+    const location = await create();
+    const before = await testService(location);
+    before.hooks.refund = () => Promise.reject(new Error("socket hang up"));
+    const old = await before.ann.ask(script(look(), refund(50)));
+    await before.stop(30_000);
+
+    const shops = [shop(`${POLICY}# revised`)];
+    const { ann, approver, pending, hooks } = await testService(location, { shops, worker: false });
+    const reconcile = ({ id }) => approver.post(`/v1/unknown-writes/${id}/reconcile`, { happened: true });
+    const ask = async (query) => (await ann.submit(query, { thread_id: old.thread_id })).json;
+    await reconcile((await pending("unknown-writes"))[0]);
+    const second = await ask(script(refund(6)));
+    const third = await ask(script(refund(7)));
+    const tool = gate();
+    hooks.refund = tool.wait.mockRejectedValueOnce(new Error("socket hang up"));
+    const dying = await testService(location, { shops });
+    await tool.reached(2);
+    const { name, hash } = (await approver.get("/v1/agents/shop/policy")).json;
+    expect(hash).not.toBe(old.policy.hash);
+    expect([(await ann.until(old.id)).policy, (await ann.until(second.id)).policy]).toEqual([
+      old.policy,
+      { name, hash },
+    ]);
+
+    await dying.stop();
+    await reconcile((await pending("unknown-writes"))[0]);
+    await testService(location, { shops });
+    await ann.until(third.id, "ok");
+    expect(await pending("unknown-writes")).toMatchObject([{ run_id: third.id, args: { amount: 7 } }]);
+  });
+
   test("a write that did not happen gives its sum back, once, and not on its own user's word", async () => {
     const { admin, approver, hooks, pending, used } = await testService(await create());
     await admin.ask(script(look(), refund(7)));

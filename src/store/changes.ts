@@ -14,12 +14,17 @@ export interface Subject {
   readonly user: string;
   /** The run that new events belong to. A gateway has none, and keeps its events in a trace file. */
   runId: string | undefined;
+  /** The policy that judges that run, as JSON. A run that has ended keeps its own, so it is then absent. */
+  policy?: string | undefined;
   /** The policy's `answer.from` tool. It is stored with each event, as a later policy may name another. */
   readonly answerTool?: string | undefined;
 }
 
 /** What a run's `result` column holds. */
 export type StoredResult = Pick<RunEnded, "answer" | "reason" | "steps" | "validationErrors" | "usage">;
+
+/** A worker's turn at a run has one of these, whichever run took the conversation's `opened`. */
+const MILESTONES = new Set<TraceEvent["type"]>(["opened", "run_started", "approval_decided", "run_ended"]);
 
 /** One batch as rows. They are made before the transaction, so that a batch which cannot be stored fails alone. */
 export class Changes {
@@ -51,7 +56,7 @@ export class Changes {
   }
 
   private add(event: TraceEvent): void {
-    const { threadId, runId, agent, user, answerTool } = this.subject;
+    const { threadId, runId, agent, user, policy, answerTool } = this.subject;
     const tallies = talliesOf(event, agent, user);
     this.tallies.push(...tallies);
     if (runId !== undefined) {
@@ -59,7 +64,7 @@ export class Changes {
       const answer_tool = answerTool === undefined ? null : stringify(answerTool);
       this.events.push({ thread_id: threadId, seq: event.seq, run_id: runId, body: stringify(redacted), answer_tool });
       for (const { rule } of tallies) if (rule !== undefined) this.rules.push({ rule, run_id: runId });
-      if (event.type === "opened") this.run.policy = stringify(event.policy);
+      if (policy !== undefined && MILESTONES.has(event.type)) this.run.policy = policy;
       if (event.type === "run_started") this.run.started = 1;
       if (redacted.type === "run_ended" && event.type === "run_ended")
         this.endRun({ ...redacted, answer: event.answer });
