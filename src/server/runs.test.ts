@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { databases } from "../store/databases.fixture.js";
-import { prune } from "../store/prune.js";
+import { prune, sweep } from "../store/prune.js";
+import { DAY } from "../store/tallies.js";
 import { eventually, gate, look, POLICY, refund, script, shop, testService } from "./service.fixture.js";
 
 describe.each(databases().each)("runs on $name", ({ create }) => {
@@ -179,6 +180,17 @@ describe.each(databases().each)("runs on $name", ({ create }) => {
     }
     expect(await store.db.all("SELECT run_id FROM checkrein.run_rules")).toEqual([{ run_id: held.id }]);
     expect(await used()).toBe(10);
+  });
+
+  test("what each user spent is forgotten after two days, and everyone's total is kept", async () => {
+    const { ann, store } = await testService(await create());
+    await ann.ask("hello");
+    const spenders = async (days: number) => {
+      await sweep(store.db, Date.now() + days * DAY);
+      return store.db.all("SELECT DISTINCT subject FROM checkrein.tallies WHERE kind = 'spend' ORDER BY subject");
+    };
+    expect(await spenders(0)).toEqual([{ subject: "" }, { subject: "ann" }]);
+    expect(await spenders(2)).toEqual([{ subject: "" }]);
   });
 
   test("stopping lets the runs in flight end, and leaves the queued ones for the next process", async () => {

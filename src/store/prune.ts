@@ -1,5 +1,6 @@
 import type { Database } from "./database.js";
 import type { Store } from "./store.js";
+import { DAY, startOf } from "./tallies.js";
 
 /** Rows in one transaction, so that a running service is never kept waiting for long. */
 const STEP = 200;
@@ -34,7 +35,10 @@ export async function prune({ db, runs }: Store, before: number, { dryRun = fals
   return pruned;
 }
 
-/** Forgets what can no longer matter: counters whose whole window has passed, and claims and links past their time. */
+/**
+ * Forgets what can no longer matter: counters whose whole window has passed, claims and links past their time,
+ * and what each user spent before yesterday, which for a public agent lists every address that has asked.
+ */
 export async function sweep(db: Database, now: number): Promise<void> {
   for (let swept = STEP; swept === STEP; ) {
     swept = await db.transaction(async (tx) => {
@@ -52,5 +56,6 @@ export async function sweep(db: Database, now: number): Promise<void> {
   await db.transaction((tx) => {
     tx.run("DELETE FROM checkrein.claims WHERE until < ?", now);
     tx.run("DELETE FROM checkrein.sign_ins WHERE expires_at < ?", now);
+    tx.run("DELETE FROM checkrein.tallies WHERE kind = 'spend' AND subject > '' AND at < ?", startOf(DAY, now) - DAY);
   });
 }
