@@ -6,6 +6,7 @@ import { type RunnableAgent, type ServedAgents, serveAgents } from "../server/ag
 import { WORKER_DEFAULTS, type WorkerSettings } from "../server/settings.js";
 import { dialectOf } from "../store/connect.js";
 import { POSTGRES_LEASE_MS } from "../store/postgres-queue.js";
+import { endDeadLeases } from "../store/sqlite-queue.js";
 import type { Store } from "../store/store.js";
 import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
 import { addModelOptions, type ModelOptions, modelFrom } from "./model-options.js";
@@ -67,6 +68,7 @@ export async function hostAgents(names: readonly string[], options: HostOptions,
     const left = await running.stop(options.drain * 1000);
     if (left > 0) log(`${left} runs had not ended after ${options.drain} s. The next worker goes on with them.`);
   };
+  if (dialectOf(options.db) === "sqlite") endDeadLeases(options.db);
   await withStore(options, host, { create: true });
   // Tools may have left timers or sockets open.
   process.exit();

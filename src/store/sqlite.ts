@@ -1,4 +1,4 @@
-import { closeSync, openSync } from "node:fs";
+import { closeSync, existsSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ConfigError, messageOf } from "../core/errors.js";
@@ -15,6 +15,7 @@ interface Connection {
 type Work = (tx: Transaction) => unknown;
 
 const BUSY_MS = 10_000;
+const DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
 
 export async function openSqlite(file: string): Promise<Database> {
   const writer = await connect(file);
@@ -63,6 +64,23 @@ export async function openSqlite(file: string): Promise<Database> {
   };
 }
 
+/**
+ * Runs a script if no other connection, in any process, has the file open, and otherwise does nothing.
+ * In WAL mode each connection keeps a shared lock, which the system drops when its process dies.
+ */
+export function ifAlone(file: string, script: string): void {
+  if (!existsSync(file)) return;
+  let connection: Connection | undefined;
+  try {
+    connection = new (driver())(file);
+    connection.exec(`PRAGMA locking_mode = EXCLUSIVE; ${DURABLE}; BEGIN EXCLUSIVE; ${translate(script)}; COMMIT`);
+  } catch {
+    // It is in use, or it is no database of ours, which opening it will report.
+  } finally {
+    connection?.close();
+  }
+}
+
 function statements(connection: Connection): Transaction {
   const prepared = byText((sql) => connection.prepare(translate(sql)));
   const bind = (parameters: Parameter[]): Value[] =>
@@ -106,7 +124,7 @@ async function connect(file: string): Promise<Connection> {
     if (file !== ":memory:") createPrivately(file);
     const opened = new (driver())(file);
     connection = opened;
-    await whenFree(() => opened.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"));
+    await whenFree(() => opened.exec(`PRAGMA journal_mode = WAL; ${DURABLE}`));
     return opened;
   } catch (error) {
     connection?.close();
