@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { JsonObject } from "../core/json.js";
-import type { DenialCode, Held, Outcome, PendingCall } from "../core/outcome.js";
+import { type Held, type Outcome, type PendingCall, SHAPE_CODES } from "../core/outcome.js";
 import type { Tool } from "../core/tool.js";
 import type { HostConversation, Verdict } from "../guard/index.js";
 import { asExecute } from "./current-call.js";
@@ -57,7 +57,6 @@ export interface Decision {
 /** The tool's own value, for the framework to treat as it always does, or what the model is told in its place. */
 export type Ending = { readonly value: unknown } | { readonly error: string };
 
-const SHAPE_CODES: readonly DenialCode[] = ["unknown_tool", "bad_json", "bad_args"];
 const CUT_OFF = "Your reply was cut off, so none of its calls ran. Send them again, in a shorter reply.";
 const NOT_OFFERED = "This tool is not available at this step.";
 const ROUNDED = "An integer above 9007199254740991 may have been rounded on its way here.";
@@ -100,7 +99,7 @@ export class CallBook {
     const conversation = this.#conversation;
     if (!complete) return conversation.setAside(name, text, CUT_OFF, { id });
     const verdict = await conversation.check(name, text);
-    if (verdict.verdict === "deny" && SHAPE_CODES.includes(verdict.code)) return conversation.call(name, text, { id });
+    if (verdict.verdict === "deny" && SHAPE_CODES.has(verdict.code)) return conversation.call(name, text, { id });
     if (!offered) return conversation.setAside(name, text, NOT_OFFERED, { id });
     return mayBeRounded(text) ? conversation.setAside(name, text, ROUNDED, { id }) : undefined;
   }

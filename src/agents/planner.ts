@@ -25,6 +25,9 @@ export interface Call {
 /** The calls to make next, or the answer. */
 export type Move = string | readonly Call[];
 
+/** What a planner says once its answer has been sent back. */
+export const BLOCKED = "cannot: the policy does not allow the answer that I have.";
+
 /** A model made of rules. It reads only the request's messages, so a run can go on in another process. */
 export function rulePlanner(plan: (turn: Turn, earlier: readonly Turn[]) => Move): Model {
   return {

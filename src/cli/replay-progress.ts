@@ -1,4 +1,4 @@
-import { counted } from "../replay/excerpt.js";
+import { counted } from "../core/text.js";
 import type { Logs } from "./replay-sources.js";
 
 const QUIET_MS = 500;

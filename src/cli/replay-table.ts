@@ -1,5 +1,4 @@
-import { clip, visible } from "../core/text.js";
-import { counted, figure } from "../replay/excerpt.js";
+import { clip, counted, figure, visible } from "../core/text.js";
 import type { VerdictName } from "../replay/judge.js";
 import { remarksOn } from "../replay/remarks.js";
 import { type Example, labelOf, objectionsOf, type Row, type Tally } from "../replay/tally.js";

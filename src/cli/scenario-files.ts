@@ -1,6 +1,7 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join, parse } from "node:path";
 import { ConfigError } from "../core/errors.js";
+import { figure } from "../core/text.js";
 import { MAX_CHARACTERS } from "../tooling/scenarios/format.js";
 import { textOf } from "./policy-subject.js";
 
@@ -46,7 +47,7 @@ export async function readScenarioFiles(
     }
     const text = await textOf(path, MAX_BYTES);
     if (text !== undefined) return void files.push({ file: path, text });
-    const tooLong = `is longer than ${MAX_CHARACTERS.toLocaleString("en")} characters. Split it`;
+    const tooLong = `is longer than ${figure(MAX_CHARACTERS)} characters. Split it`;
     throw new ConfigError(`${path} ${stats.size > MAX_BYTES ? tooLong : "is not a file that can be read"}.`);
   }
   for (const path of paths) await visit(path);

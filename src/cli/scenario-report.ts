@@ -1,10 +1,9 @@
 import { redactSecrets } from "../core/redact.js";
-import { clip } from "../core/text.js";
+import { clip, counted } from "../core/text.js";
 import type { Covered } from "../tooling/scenarios/coverage.js";
 import type { Evidence } from "../tooling/scenarios/evidence.js";
 import type { ScenarioResult, TestReport } from "../tooling/scenarios/index.js";
 import type { Failure } from "../tooling/scenarios/play.js";
-import { counted } from "../tooling/words.js";
 import { problemJson, type Sources, safe, showProblem, where } from "./show-problems.js";
 import type { Paint } from "./terminal.js";
 

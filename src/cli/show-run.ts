@@ -3,7 +3,7 @@ import { stringify } from "../core/json.js";
 import type { Usage } from "../core/model.js";
 import type { Outcome, Problem } from "../core/outcome.js";
 import { redactEvent, redactSecrets } from "../core/redact.js";
-import { clip, visible } from "../core/text.js";
+import { clip, visible, wrap } from "../core/text.js";
 import { type Paint, painter } from "./terminal.js";
 
 export type Screen = NodeJS.WritableStream & { readonly isTTY?: boolean; readonly columns?: number };
@@ -107,19 +107,6 @@ export class RunView {
   #wrap(text: string, used: number): string[] {
     return wrap(text, this.#screen.columns ? this.#room(used) : Number.POSITIVE_INFINITY);
   }
-}
-
-/** Breaks at spaces. A word that is too long keeps a line of its own. */
-export function wrap(text: string, width: number): string[] {
-  if (text.length <= width) return text === "" ? [] : [text];
-  const lines: string[] = [];
-  for (const word of text.split(" ")) {
-    const line = lines.pop();
-    if (line === undefined) lines.push(word);
-    else if (line.length + word.length < width) lines.push(`${line} ${word}`);
-    else lines.push(line, word);
-  }
-  return lines;
 }
 
 /** Redacts before it clips, so that a cut cannot leave half a key. */

@@ -1,6 +1,8 @@
 import type { Message, ProposedCall, ReasoningPart, TextPart } from "./messages.js";
 import type { ToolSpec } from "./tool.js";
 
+export const DEFAULT_OUTPUT_TOKENS = 4096;
+
 export interface Model {
   readonly name: string;
   readonly provider?: string | undefined;
@@ -53,6 +55,10 @@ export interface Prices {
   readonly output: number;
   readonly cacheRead?: number | undefined;
   readonly cacheWrite?: number | undefined;
+}
+
+export function areValidPrices({ input, output, cacheRead, cacheWrite }: Prices): boolean {
+  return [input, output, cacheRead ?? 0, cacheWrite ?? 0].every((price) => Number.isFinite(price) && price >= 0);
 }
 
 export interface Usage {

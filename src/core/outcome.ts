@@ -21,6 +21,9 @@ export type DenialCode =
   /** A check itself broke. */
   | "internal_error";
 
+/** The denials of a call that never reached the policy: its name, its JSON or its shape is wrong. */
+export const SHAPE_CODES: ReadonlySet<string | undefined> = new Set(["unknown_tool", "bad_json", "bad_args"]);
+
 export interface Problem {
   /** Written for the model, so that it can correct itself. */
   readonly message: string;
@@ -28,6 +31,11 @@ export interface Problem {
   readonly path?: string;
   /** The id of the rule or limit. */
   readonly rule?: string;
+}
+
+/** The ids of the rules and limits behind some problems. */
+export function rulesOf(problems: readonly Problem[]): string[] {
+  return [...new Set(problems.flatMap(({ rule }) => rule ?? []))];
 }
 
 /** What a check in shadow mode would have done. */

@@ -34,6 +34,28 @@ export function listOf(names: readonly string[], max = 40): string {
   return names.length > max ? `${shown.join(", ")} and ${names.length - max} more` : shown.join(", ");
 }
 
+export function figure(count: number): string {
+  return count.toLocaleString("en");
+}
+
+/** "1 call", "1,200 calls". */
+export function counted(count: number, noun: string): string {
+  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** Breaks at spaces. A word that is too long keeps a line of its own. */
+export function wrap(text: string, width: number): string[] {
+  if (text.length <= width) return text === "" ? [] : [text];
+  const lines: string[] = [];
+  for (const word of text.split(" ")) {
+    const line = lines.pop();
+    if (line === undefined) lines.push(word);
+    else if (line.length + word.length < width) lines.push(`${line} ${word}`);
+    else lines.push(line, word);
+  }
+  return lines;
+}
+
 const HIDDEN = /[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Cs}\p{Default_Ignorable_Code_Point}]/gu;
 
 /** Spells out control, invisible and direction-changing characters, so that text cannot steer a terminal or hide. */

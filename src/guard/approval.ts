@@ -3,11 +3,9 @@ import { clip } from "../core/text.js";
 import { ABORTED, Call, type Denial, denial, type Runtime } from "./call.js";
 import { claimOnce } from "./claim.js";
 import { denied } from "./finish.js";
-import type { HostConversation } from "./host.js";
+import type { HostDecision } from "./host.js";
 import { perform, stop } from "./pipeline.js";
 import type { HeldCall } from "./state.js";
-
-type Decision = Parameters<HostConversation["resolve"]>[1];
 
 /** A claim outlives its approval by this much, since the clocks of two hosts differ. */
 const CLOCK_SKEW_MS = 3_600_000;
@@ -19,7 +17,7 @@ const NOT_PENDING = denial(
 const UNRECORDED = denial("store_error", "The decision could not be recorded. The call did not run, and still waits.");
 
 /** Decides a held call, once. An approved call goes through every stage again. */
-export async function resolve(runtime: Runtime, approvalId: string, decision: Decision): Promise<Outcome> {
+export async function resolve(runtime: Runtime, approvalId: string, decision: HostDecision): Promise<Outcome> {
   const { state, setup, queue, recorder } = runtime;
   const held = state.held.get(approvalId);
   if (!held) return denied(new Call(String(approvalId), "", undefined, 0), NOT_PENDING);

@@ -10,7 +10,7 @@ import { scopeOf } from "./decide.js";
 import { describe } from "./describe.js";
 import { doubtRecord, reconcile } from "./doubt.js";
 import { denied, finish, pendingOf } from "./finish.js";
-import type { HostCallOptions, HostConversation, Rehearsal, RehearsalSetting } from "./host.js";
+import type { HostCallOptions, HostConversation, HostDecision, Rehearsal, RehearsalSetting } from "./host.js";
 import { SNAPSHOT_VERSION, type Snapshot } from "./journal.js";
 import { perform, preview, stop } from "./pipeline.js";
 import { rehearse } from "./rehearse.js";
@@ -84,7 +84,7 @@ export class OpenConversation implements HostConversation {
     return { verdict: "allow", answer: publishAnswer(setup.policy.answer, text), ...shadow };
   }
 
-  resolve(approvalId: string, decision: Parameters<HostConversation["resolve"]>[1]): Promise<Outcome> {
+  resolve(approvalId: string, decision: HostDecision): Promise<Outcome> {
     const { resolving } = this.#runtime;
     const outcome: Promise<Outcome> = resolve(this.#runtime, approvalId, { ...decision }).finally(() =>
       resolving.delete(outcome),

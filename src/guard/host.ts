@@ -21,9 +21,11 @@ export interface HostCallOptions extends CallOptions {
   readonly execute?: Tool["execute"] | undefined;
 }
 
+export type HostDecision = ApprovalDecision & Pick<HostCallOptions, "execute">;
+
 export interface HostConversation extends Conversation {
   call(name: string, args?: unknown, options?: HostCallOptions): Promise<Outcome>;
-  resolve(approvalId: string, decision: ApprovalDecision & Pick<HostCallOptions, "execute">): Promise<Outcome>;
+  resolve(approvalId: string, decision: HostDecision): Promise<Outcome>;
   /** Holds the call if it needs a person. Otherwise it gives undefined, having run, counted and traced nothing. */
   holdIfAsked(name: string, args: unknown, options?: CallOptions): Promise<Outcome | undefined>;
   /** Denies and traces a call that the host itself turns down, such as one from a reply that was cut off. */

@@ -4,6 +4,7 @@ import { clip } from "../core/text.js";
 import { EvaluationError } from "../policy/evaluation-error.js";
 import type { Check, Limit, Need, Rule, Scope } from "../policy/types.js";
 import type { Denial } from "./call.js";
+import { expressionsOf, isRule, kindOf } from "./checks.js";
 import type { CheckResult } from "./host.js";
 
 interface Ask {
@@ -111,13 +112,12 @@ export class Review {
   }
 
   #explain(check: Rule | Limit): Seen[] {
-    const expressions = isRule(check) ? [check.when, check.require] : [check.when, check.sum, check.per, check.max];
-    return distinct(expressions.flatMap((expression) => expression?.explain(this.scope) ?? []));
+    return distinct(expressionsOf(check).flatMap((expression) => expression.explain(this.scope)));
   }
 
   #log(check: Rule | Limit, result: CheckResult["result"], message: string | undefined, seen: readonly Seen[]): void {
     const { id, otherwise, shadow } = check;
-    this.checks?.push({ kind: isRule(check) ? "rule" : "limit", id, result, otherwise, shadow, message, seen });
+    this.checks?.push({ kind: kindOf(check), id, result, otherwise, shadow, message, seen });
   }
 }
 
@@ -125,7 +125,6 @@ export function distinct(seen: readonly Seen[]): Seen[] {
   return [...new Map(seen.map((one) => [one.expression, one])).values()];
 }
 
-const isRule = (check: Rule | Limit): check is Rule => "require" in check;
 const stageOf = (code: string): string => (code === "rate_limit" ? "over_limit" : code);
 const reasonOf = (error: unknown): string => clip(messageOf(error), 400);
 

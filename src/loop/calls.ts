@@ -1,11 +1,10 @@
 import type { CallPart, Message, ToolResult } from "../core/messages.js";
-import type { PendingCall } from "../core/outcome.js";
+import { type PendingCall, SHAPE_CODES } from "../core/outcome.js";
 import type { OpenConversation, Settled } from "../guard/index.js";
 import type { Stop } from "./progress.js";
 import type { Run } from "./run.js";
 import { answered, blockedAnswer, rateLimitedTurn, unusableTurn } from "./stops.js";
 
-const INVALID = new Set<string | undefined>(["unknown_tool", "bad_json", "bad_args"]);
 const ANSWER_TOO_EARLY = "Another call in the same reply did not succeed. Read its result, then answer again.";
 const AFTER_THE_ANSWER = "It came after the answer, which ends the run.";
 
@@ -94,7 +93,7 @@ function withdraw(run: Run, calls: readonly CallPart[]): Promise<unknown>[] {
 function tally(run: Run, endings: readonly Settled[]): Stop | undefined {
   const refused = (code: string) => (ending: Settled) => ending.status === "denied" && ending.code === code;
   run.progress.validationErrors += endings.filter(
-    ({ status, code }) => status === "denied" && INVALID.has(code),
+    ({ status, code }) => status === "denied" && SHAPE_CODES.has(code),
   ).length;
   if (endings.every(refused("bad_json"))) return unusableTurn(run);
   run.progress.unusable = 0;

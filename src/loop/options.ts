@@ -1,5 +1,6 @@
 import { ConfigError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
+import { areValidPrices } from "../core/model.js";
 import { listOf, quote } from "../core/text.js";
 import { type Budgets, hostConversation, hostGuard, type OpenConversation } from "../guard/index.js";
 import type { RunOptions } from "./types.js";
@@ -23,7 +24,7 @@ export function budgetsOf({ model, budgets: given }: RunOptions, fromPolicy: Bud
   }
   const budgets = given ? overridden(fromPolicy, given) : fromPolicy;
   const { prices, maxOutputTokens = 1 } = model;
-  if (prices && ![prices.input, prices.output, prices.cacheRead ?? 0, prices.cacheWrite ?? 0].every(isAmount)) {
+  if (prices && !areValidPrices(prices)) {
     throw new ConfigError("The model's prices need `input` and `output`, each a number for a million tokens.");
   }
   if (!Number.isInteger(maxOutputTokens) || maxOutputTokens < 1) {

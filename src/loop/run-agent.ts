@@ -8,6 +8,7 @@ import type { Progress, Stop } from "./progress.js";
 import { takeReply } from "./reply.js";
 import { resultOf } from "./result.js";
 import { Run } from "./run.js";
+import { unstored } from "./stops.js";
 import type { RunOptions, RunResult } from "./types.js";
 
 /** What the loop keeps in memory for a conversation between calls to `runAgent`. */
@@ -103,7 +104,7 @@ async function end(conversation: OpenConversation, progress: Progress, stop: Sto
   }
   await recorder.commit({ event });
   if (recorder.failure === undefined) return stop;
-  progress.ended = { status: "store_error", reason: `A step could not be stored: ${recorder.failure}` };
+  progress.ended = unstored(recorder.failure);
   recorder.emit({ type: "run_ended", ...progress.ended, steps, validationErrors, usage });
   return progress.ended;
 }

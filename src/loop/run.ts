@@ -3,6 +3,7 @@ import type { Model } from "../core/model.js";
 import { after } from "../core/wait.js";
 import type { Budgets, OpenConversation } from "../guard/index.js";
 import type { Progress, Stop } from "./progress.js";
+import { unstored } from "./stops.js";
 
 /** A run while it is active: what it was given, how far it has come, and its clock. */
 export class Run {
@@ -50,7 +51,7 @@ export class Run {
   /** Why nothing more may start, if that is so. It reads the clock, since a run that never waits lets no timer fire. */
   interruption(): Stop | undefined {
     const { failure } = this.runtime.recorder;
-    if (failure !== undefined) return { status: "store_error", reason: `A step could not be stored: ${failure}` };
+    if (failure !== undefined) return unstored(failure);
     this.tick();
     if (this.remainingMs() === 0) this.#timeOut();
     if (!this.signal.aborted) return undefined;

@@ -1,11 +1,10 @@
 import { Decimal } from "../core/decimal.js";
 import type { Message } from "../core/messages.js";
-import type { Prices, TokenUsage, Usage } from "../core/model.js";
+import { DEFAULT_OUTPUT_TOKENS, type Prices, type TokenUsage, type Usage } from "../core/model.js";
 import type { ToolSpec } from "../core/tool.js";
 import type { Stop } from "./progress.js";
 import type { Run } from "./run.js";
 
-const DEFAULT_OUTPUT_TOKENS = 4096;
 /** Providers refuse a lower cap, and no reply fits in less. */
 const LEAST_OUTPUT_TOKENS = 16;
 /** What a provider adds around the prompt and the tools, and around each message, call and result. */

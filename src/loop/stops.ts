@@ -35,3 +35,7 @@ export function outOfSteps({ progress, budgets }: Run): Stop | undefined {
     reason: `The model took ${progress.steps} turns without an answer. Raise budgets.steps to allow more.`,
   };
 }
+
+export function unstored(failure: string): Stop {
+  return { status: "store_error", reason: `A step could not be stored: ${failure}` };
+}

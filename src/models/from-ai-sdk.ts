@@ -1,6 +1,14 @@
 import { ConfigError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
-import { type Model, ModelError, type ModelReply, type ModelRequest, type Prices } from "../core/model.js";
+import {
+  areValidPrices,
+  DEFAULT_OUTPUT_TOKENS,
+  type Model,
+  ModelError,
+  type ModelReply,
+  type ModelRequest,
+  type Prices,
+} from "../core/model.js";
 import type { ToolSpec } from "../core/tool.js";
 import type { AiSdkModel, CallOptions, PromptTool, ProviderOptions, StreamResult } from "./ai-sdk-types.js";
 import { toModelError } from "./failure.js";
@@ -113,7 +121,7 @@ function validate(model: AiSdkModel, options: AiSdkOptions): void {
       `fromAiSdk takes a language model of AI SDK specification v3 or v4, such as anthropic("<id>").${got}`,
     );
   }
-  const { prices, maxOutputTokens = 4096 } = options;
+  const { prices, maxOutputTokens = DEFAULT_OUTPUT_TOKENS } = options;
   if (!Number.isSafeInteger(maxOutputTokens) || maxOutputTokens < 1) {
     throw new ConfigError("maxOutputTokens must be a whole number above zero.");
   }
@@ -123,9 +131,7 @@ function validate(model: AiSdkModel, options: AiSdkOptions): void {
       `maxOutputTokens (${maxOutputTokens}) includes thinking. Set it above thinking.budgetTokens (${thinking}).`,
     );
   }
-  if (!prices) return;
-  const amounts = [prices.input, prices.output, prices.cacheRead ?? 0, prices.cacheWrite ?? 0];
-  if (!amounts.every((amount) => Number.isFinite(amount) && amount >= 0)) {
+  if (prices && !areValidPrices(prices)) {
     throw new ConfigError("prices needs input and output, and each price must be a number that is not negative.");
   }
 }

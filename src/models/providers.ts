@@ -1,4 +1,5 @@
 import { ConfigError } from "../core/errors.js";
+import { DEFAULT_OUTPUT_TOKENS } from "../core/model.js";
 import { listOf, nearest, quote } from "../core/text.js";
 import type { AiSdkModel } from "./ai-sdk-types.js";
 import { tooLarge } from "./draft.js";
@@ -52,7 +53,10 @@ const PROVIDERS = new Map<string, Provider>(
 /** Loads the package for `provider:id`, and no other. It sends nothing. */
 export async function connect(
   spec: string,
-  { baseUrl, maxOutputTokens = 4096 }: { baseUrl?: string | undefined; maxOutputTokens?: number | undefined },
+  {
+    baseUrl,
+    maxOutputTokens = DEFAULT_OUTPUT_TOKENS,
+  }: { baseUrl?: string | undefined; maxOutputTokens?: number | undefined },
   variables: Readonly<Record<string, string | undefined>>,
 ): Promise<{ model: AiSdkModel; key: string | undefined }> {
   const [name = "", ...rest] = spec.split(":");

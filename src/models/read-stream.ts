@@ -6,7 +6,7 @@ import { Draft, type DraftPart, type Flaw, tooLarge } from "./draft.js";
 import { StreamError } from "./failure.js";
 import { ChatReader } from "./wire/chat.js";
 import { MessagesReader } from "./wire/messages.js";
-import { type Chunk, UNFINISHED_CALL, type WireReader } from "./wire/reader.js";
+import { type Chunk, NOT_TEXT, UNFINISHED_CALL, type WireReader } from "./wire/reader.js";
 import { ResponsesReader } from "./wire/responses.js";
 
 const MAX_EVENTS = 1_000_000;
@@ -123,7 +123,7 @@ class Assembly {
     // What was streamed is the model's own text; `input` may be a package's repair of it.
     if (this.wireHasCalls || call.text !== "") return;
     if (typeof input === "string") this.draft.append(call, input);
-    else this.draft.malformed("A tool call's arguments did not arrive as text.");
+    else this.draft.malformed(NOT_TEXT);
   }
 
   /** Gives the calls that were read from the wire what their package noted on them. */

@@ -16,11 +16,3 @@ export function excerpt(text: string, max: number): string {
 export function withoutSecret({ expression, value }: Seen): Seen {
   return { expression, value: holdsSecret(expression, value) ? REDACTED : value };
 }
-
-export function figure(count: number): string {
-  return count.toLocaleString("en");
-}
-
-export function counted(count: number, noun: string): string {
-  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
-}

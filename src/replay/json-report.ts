@@ -1,5 +1,6 @@
+import { rulesOf } from "../core/outcome.js";
 import { redactSecrets } from "../core/redact.js";
-import { type Judgement, rulesOf } from "./judge.js";
+import type { Judgement } from "./judge.js";
 import { remarksOn } from "./remarks.js";
 import { isNotable, type Replayed } from "./replay.js";
 import type { Tally } from "./tally.js";

@@ -180,8 +180,3 @@ function judgementOf({ verdict, undetermined, checks }: Rehearsal, outOfOrder: b
     wouldDeny: verdict.wouldDeny ?? [],
   };
 }
-
-/** The ids of the rules and limits behind some problems. */
-export function rulesOf(problems: readonly Problem[]): string[] {
-  return [...new Set(problems.flatMap(({ rule }) => rule ?? []))];
-}

@@ -1,5 +1,4 @@
-import { listOf } from "../core/text.js";
-import { counted } from "./excerpt.js";
+import { counted, listOf } from "../core/text.js";
 import { labelOf, type Tally } from "./tally.js";
 
 /** What a reader must know to trust the figures. */

@@ -1,4 +1,5 @@
 import { messageOf } from "../core/errors.js";
+import { figure } from "../core/text.js";
 
 /** What a log's text falls into. A list at the top is taken apart, so that it streams as JSON Lines do. */
 export type Piece =
@@ -185,7 +186,7 @@ export class Splitter {
   private keep(open: Unfinished, text: string): void {
     const maxValues = this.maxMb * VALUES_PER_MB;
     if (open.text.length + text.length > this.maxMb * 2 ** 20 || open.values > maxValues) {
-      open.refusal ??= tooLarge(this.maxMb, `, or ${maxValues.toLocaleString("en")} values`);
+      open.refusal ??= tooLarge(this.maxMb, `, or ${figure(maxValues)} values`);
     }
     open.text = open.refusal && !open.doubt ? "" : open.text + text;
   }

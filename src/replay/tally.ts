@@ -1,8 +1,9 @@
-import type { Seen } from "../core/outcome.js";
+import { rulesOf, type Seen } from "../core/outcome.js";
+import { isRule, kindOf } from "../guard/checks.js";
 import type { CheckResult } from "../guard/host.js";
 import type { BoundPolicy, Limit, Rule } from "../policy/types.js";
 import { excerpt, withoutSecret } from "./excerpt.js";
-import { type Judgement, rulesOf, type VerdictName } from "./judge.js";
+import type { Judgement, VerdictName } from "./judge.js";
 import type { BrokenRecord, Gap } from "./recording.js";
 import { isNotable, type JudgedCall, type Replayed } from "./replay.js";
 
@@ -156,7 +157,7 @@ export class Tally {
   /** A group's check is one row for all its tools. */
   private declareCheck(tool: string, check: Rule | Limit): void {
     const { id, says, shadow, place } = check;
-    const kind = "require" in check ? "rule" : "limit";
+    const kind = kindOf(check);
     this.declare(tool, `${id} ${place.line}:${place.column}`, {
       id,
       kind,
@@ -183,7 +184,7 @@ export class Tally {
 }
 
 function conditionOf(check: Rule | Limit): string {
-  const parts = "require" in check ? { require: check.require } : { sum: check.sum, per: check.per, max: check.max };
+  const parts = isRule(check) ? { require: check.require } : { sum: check.sum, per: check.per, max: check.max };
   return Object.entries({ when: check.when, ...parts })
     .flatMap(([key, expression]) => (expression ? `${key}: ${expression.source.trim()}` : []))
     .join("\n");

@@ -1,13 +1,6 @@
 import type { Place } from "../core/errors.js";
 import type { BoundPolicy, Expression, Limit, Rule } from "../policy/types.js";
 
-export const isRule = (check: Rule | Limit): check is Rule => "require" in check;
-
-export function expressionsOf(check: Rule | Limit): Expression<unknown>[] {
-  const all = isRule(check) ? [check.when, check.require] : [check.when, check.sum, check.per, check.max];
-  return all.filter((expression) => expression !== undefined);
-}
-
 /** Every rule and limit. A group's comes once for each of its tools. */
 export function checksOf({ tools, answer }: BoundPolicy): (Rule | Limit)[] {
   return [...[...tools.values()].flatMap(({ rules, limits }) => [...rules, ...limits]), ...answer.rules];

@@ -1,10 +1,11 @@
 import { parse } from "yaml";
 import { type RedactionKind, redactSecrets } from "../core/redact.js";
-import { clip, visible } from "../core/text.js";
+import { clip, counted, visible, wrap } from "../core/text.js";
+import { isRule } from "../guard/checks.js";
 import type { BoundPolicy, Budgets, Definition, Limit, Remember, Rule, ToolPolicy } from "../policy/types.js";
 import type { Loaded } from "./check/index.js";
-import { fixedValue, isRule, onceEach } from "./checks.js";
-import { counted, series, spanOf, wrap } from "./words.js";
+import { fixedValue, onceEach } from "./checks.js";
+import { series, spanOf } from "./words.js";
 
 /** A sentence, and those that are indented under it. */
 type Statement = string | readonly [string, ...Statement[]];

@@ -1,6 +1,4 @@
-export function counted(count: number, noun: string): string {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
+import { counted } from "../core/text.js";
 
 /** "a, b and c". */
 export function series(items: readonly string[], word = "and", max = Number.POSITIVE_INFINITY): string {
@@ -33,15 +31,4 @@ export function wordsOf(name: string): string[] {
 
 export function oneLine(text: string): string {
   return text.trim().replace(/\s+/g, " ");
-}
-
-/** Breaks at spaces. A word longer than a line is left whole. */
-export function wrap(text: string, width: number): string[] {
-  const lines: string[] = [];
-  for (const word of text.split(" ")) {
-    const last = lines.at(-1);
-    if (last !== undefined && last.length + 1 + word.length <= width) lines[lines.length - 1] = `${last} ${word}`;
-    else lines.push(word);
-  }
-  return lines;
 }

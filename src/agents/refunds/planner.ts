@@ -1,5 +1,5 @@
 import type { Model } from "checkrein";
-import { type Move, reasonOf, rulePlanner, type Step, type Turn } from "../planner.js";
+import { BLOCKED, type Move, reasonOf, rulePlanner, type Step, type Turn } from "../planner.js";
 import { type Ask, ordersIn, readRequest } from "./request.js";
 import type { Order, Receipt } from "./tools.js";
 
@@ -9,7 +9,7 @@ export const refundsPlanner: Model = rulePlanner((turn, earlier) => {
   const refunds = turn.steps.filter(({ tool }) => tool === "refund");
   // Refunds are asked for once, together, and never again: a second try could pay twice.
   if (refunds.length > 0) return report(refunds);
-  return turn.corrected ? "cannot: the policy does not allow the answer that I have." : plan(turn, earlier);
+  return turn.corrected ? BLOCKED : plan(turn, earlier);
 });
 
 function plan(turn: Turn, earlier: readonly Turn[]): Move {

@@ -1,5 +1,5 @@
 import type { Model } from "checkrein";
-import { type Move, reasonOf, rulePlanner, type Step, type Turn } from "../planner.js";
+import { BLOCKED, type Move, reasonOf, rulePlanner, type Step, type Turn } from "../planner.js";
 import { fold, shorten } from "../words.js";
 import type { Hits, Page } from "./tools.js";
 
@@ -10,9 +10,7 @@ const OPENING =
 const SAME_TOPIC = /^(?:it|that|this|him|her|them|more|(?:he|she|it|they)\b.*)?$/;
 const MAX_READS = 3;
 
-export const researchPlanner: Model = rulePlanner((turn, earlier) =>
-  turn.corrected ? "cannot: the policy does not allow the answer that I have." : plan(turn, earlier),
-);
+export const researchPlanner: Model = rulePlanner((turn, earlier) => (turn.corrected ? BLOCKED : plan(turn, earlier)));
 
 function plan({ question, steps }: Turn, earlier: readonly Turn[]): Move {
   const saving = SAVING.exec(question);

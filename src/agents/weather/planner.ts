@@ -1,5 +1,5 @@
 import type { Model } from "checkrein";
-import { type Call, type Move, reasonOf, rulePlanner, type Step, type Turn } from "../planner.js";
+import { BLOCKED, type Call, type Move, reasonOf, rulePlanner, type Step, type Turn } from "../planner.js";
 import { shorten } from "../words.js";
 import { labelOf } from "./places.js";
 import { type Mention, readQuestion } from "./question.js";
@@ -11,7 +11,7 @@ const OFF_TOPIC = 'cannot: I only report the weather in a city. Try "What is the
 
 export const weatherPlanner: Model = rulePlanner((turn, earlier) => {
   const blocked = turn.steps.some(({ tool }) => tool === "finish");
-  const move = blocked ? "cannot: the policy does not allow the answer that I have." : plan(turn, earlier);
+  const move = blocked ? BLOCKED : plan(turn, earlier);
   return typeof move === "string" ? [{ tool: "finish", args: { answer: shorten(move, 500) } }] : move;
 });
 

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { visible } from "../../core/text.js";
+import { counted, visible } from "../../core/text.js";
 import { explain } from "../../tooling/explain.js";
-import { counted } from "../../tooling/words.js";
 import { addToolOptions, checkTarget, refuseExtra, splitOperands, type ToolOptions } from "../policy-subject.js";
 import { problemJson, Sources, showProblem } from "../show-problems.js";
 import { painter } from "../terminal.js";

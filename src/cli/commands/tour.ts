@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
 import type { Model } from "../../core/model.js";
+import { wrap } from "../../core/text.js";
 import { createHostGuard } from "../../guard/index.js";
 import { memoryLedger, runAgent } from "../../index.js";
 import { scriptedModel } from "../../models/testing.js";
 import { loadAgent } from "../load-agent.js";
-import { RunView, wrap } from "../show-run.js";
+import { RunView } from "../show-run.js";
 import { painter } from "../terminal.js";
 import { SCENES, type Scene } from "../tour-scenes.js";
 

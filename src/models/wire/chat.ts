@@ -1,6 +1,6 @@
 import { isObject, type Json, type JsonObject, stringify } from "../../core/json.js";
 import type { Draft, DraftPart } from "../draft.js";
-import { AMBIGUOUS_CALLS, type Chunk, labelOf, objectOf, type WireReader } from "./reader.js";
+import { AMBIGUOUS_CALLS, type Chunk, labelOf, NOT_TEXT, objectOf, type WireReader } from "./reader.js";
 
 /** What servers ask to have back. Other fields of a delta describe the chunk, and a strict server refuses them. */
 const MESSAGE_FIELDS = ["reasoning", "reasoning_content", "reasoning_details", "extra_content"];
@@ -55,7 +55,7 @@ export class ChatReader implements WireReader {
     call.name ??= name;
     touched.add(call);
     if (typeof text === "string") this.draft.append(call, text);
-    else if (text != null) this.draft.malformed("A tool call's arguments did not arrive as text.");
+    else if (text != null) this.draft.malformed(NOT_TEXT);
     // The compatible package copies what is under this key onto the call when it is sent back.
     this.draft.annotate(call, { openaiCompatible: extra as JsonObject });
   }

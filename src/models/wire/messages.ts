@@ -1,5 +1,14 @@
 import type { Draft, DraftPart } from "../draft.js";
-import { AMBIGUOUS_CALLS, type Chunk, labelOf, objectOf, UNFINISHED_CALL, type WireReader } from "./reader.js";
+import {
+  AMBIGUOUS_CALLS,
+  type Chunk,
+  labelOf,
+  NOT_TEXT,
+  objectOf,
+  STRAY_ARGUMENTS,
+  UNFINISHED_CALL,
+  type WireReader,
+} from "./reader.js";
 
 /** Anthropic's Messages. */
 export class MessagesReader implements WireReader {
@@ -31,7 +40,7 @@ export class MessagesReader implements WireReader {
         if (typeof text !== "string" || text === "") break;
         const call = this.open.get(chunk.index);
         if (call) this.draft.append(call, text);
-        else if (call === undefined) this.draft.malformed("Arguments arrived outside any tool call.");
+        else if (call === undefined) this.draft.malformed(STRAY_ARGUMENTS);
         break;
       }
       case "content_block_stop":
@@ -49,8 +58,7 @@ export class MessagesReader implements WireReader {
 
   private startCall(block: Chunk): DraftPart {
     // Parsing has already dropped duplicate keys and rounded large integers, so these can no longer be checked.
-    if (Object.keys(block.input ?? {}).length > 0)
-      this.draft.malformed("A tool call's arguments did not arrive as text.");
+    if (Object.keys(block.input ?? {}).length > 0) this.draft.malformed(NOT_TEXT);
     return this.draft.add("call", labelOf(block.name), labelOf(block.id));
   }
 }

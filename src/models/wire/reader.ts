@@ -13,6 +13,8 @@ export interface WireReader {
 }
 
 export const UNFINISHED_CALL = "A tool call was left unfinished.";
+export const NOT_TEXT = "A tool call's arguments did not arrive as text.";
+export const STRAY_ARGUMENTS = "Arguments arrived outside any tool call.";
 export const AMBIGUOUS_CALLS = "The tool calls could not be told apart. Make one call at a time.";
 
 export function objectOf(value: unknown): Chunk {

@@ -1,6 +1,14 @@
 import { quote } from "../../core/text.js";
 import type { Draft, DraftPart } from "../draft.js";
-import { AMBIGUOUS_CALLS, type Chunk, labelOf, objectOf, UNFINISHED_CALL, type WireReader } from "./reader.js";
+import {
+  AMBIGUOUS_CALLS,
+  type Chunk,
+  labelOf,
+  objectOf,
+  STRAY_ARGUMENTS,
+  UNFINISHED_CALL,
+  type WireReader,
+} from "./reader.js";
 
 /** OpenAI's Responses. */
 export class ResponsesReader implements WireReader {
@@ -20,7 +28,7 @@ export class ResponsesReader implements WireReader {
       case "response.function_call_arguments.delta": {
         const call = this.open.get(chunk.output_index);
         if (call && typeof chunk.delta === "string") this.draft.append(call, chunk.delta);
-        else this.draft.malformed("Arguments arrived outside any tool call.");
+        else this.draft.malformed(STRAY_ARGUMENTS);
         break;
       }
       case "response.output_item.done":

@@ -1,7 +1,8 @@
 import { quote } from "../../core/text.js";
+import { expressionsOf, isRule, kindOf } from "../../guard/checks.js";
 import type { Document } from "../../policy/read/grammar.js";
 import type { BoundPolicy, Reads, ToolPolicy } from "../../policy/types.js";
-import { checksOf, expressionsOf, fixedValue, isRule, onceEach, placeKey } from "../checks.js";
+import { checksOf, fixedValue, onceEach, placeKey } from "../checks.js";
 import { series } from "../words.js";
 import type { Warning } from "./finding.js";
 
@@ -37,14 +38,14 @@ function shadowWarnings(policy: BoundPolicy, { places }: Document): Warning[] {
   return checks
     .filter(({ shadow }) => shadow)
     .map((check) => {
-      const message = `${isRule(check) ? "rule" : "limit"} ${quote(check.id)}: it is in shadow mode, and stops nothing.`;
+      const message = `${kindOf(check)} ${quote(check.id)}: it is in shadow mode, and stops nothing.`;
       return { code: "shadow", message, fix, place: check.place };
     });
 }
 
 function truisms(policy: BoundPolicy): Warning[] {
   return onceEach(checksOf(policy)).flatMap((check): Warning | [] => {
-    const label = `${isRule(check) ? "rule" : "limit"} ${quote(check.id)}`;
+    const label = `${kindOf(check)} ${quote(check.id)}`;
     const fix = "Make it read the call: args, a fact, context or now.";
     if (check.when && fixedValue(check.when, policy) === false) {
       return {

@@ -1,8 +1,9 @@
 import { quote } from "../../core/text.js";
 import type { ToolSpec } from "../../core/tool.js";
+import { expressionsOf } from "../../guard/checks.js";
 import type { BoundPolicy, ToolPolicy } from "../../policy/types.js";
 import { type Argument, argumentsOf, type DescribedTool, type Power } from "../arguments.js";
-import { expressionsOf, fixedValue } from "../checks.js";
+import { fixedValue } from "../checks.js";
 import { series } from "../words.js";
 import type { Warning } from "./finding.js";
 

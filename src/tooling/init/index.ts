@@ -1,10 +1,10 @@
 import { ConfigError, type ConfigProblem } from "../../core/errors.js";
 import { redactSecrets } from "../../core/redact.js";
-import { clip, quote, visible } from "../../core/text.js";
+import { clip, quote, visible, wrap } from "../../core/text.js";
 import { checkPolicy } from "../../policy/index.js";
 import { type Argument, argumentsOf, type DescribedTool } from "../arguments.js";
 import { tryTool } from "../prepare.js";
-import { oneLine, series, wrap } from "../words.js";
+import { oneLine, series } from "../words.js";
 import { type Draft, readHintOf, suggester } from "./suggestions.js";
 
 export interface StarterOptions {

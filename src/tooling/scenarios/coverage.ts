@@ -1,7 +1,8 @@
 import type { Place } from "../../core/errors.js";
+import { isRule, kindOf } from "../../guard/checks.js";
 import type { CheckResult } from "../../guard/index.js";
 import type { BoundPolicy, Limit, Rule } from "../../policy/types.js";
-import { byPlace, checksOf, fixedValue, isRule, placeKey } from "../checks.js";
+import { byPlace, checksOf, fixedValue, placeKey } from "../checks.js";
 
 export interface Covered {
   readonly kind: CheckResult["kind"];
@@ -27,7 +28,7 @@ export class Coverage {
         : !check.sum && fixedValue(check.max, policy) === 0;
       const { id, place } = check;
       const entry: Covered = {
-        kind: isRule(check) ? "rule" : "limit",
+        kind: kindOf(check),
         id,
         place,
         passed: absolute && !check.when,

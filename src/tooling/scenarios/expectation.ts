@@ -1,4 +1,4 @@
-import type { Outcome, Problem, ShadowProblem } from "../../core/outcome.js";
+import { type Outcome, rulesOf, SHAPE_CODES, type ShadowProblem } from "../../core/outcome.js";
 import type { AnswerVerdict } from "../../guard/index.js";
 
 /** What a step expects, or what it got. In an expectation, what is undefined is not compared. */
@@ -11,10 +11,6 @@ export interface Sighting {
   readonly shown?: string | undefined;
 }
 
-/** A misspelt tool or argument is denied too, and a test of a rule must not pass on that. */
-const SLIPS = ["unknown_tool", "bad_json", "bad_args"];
-
-const rulesOf = (problems: readonly Problem[]): string[] => [...new Set(problems.flatMap(({ rule }) => rule ?? []))];
 /** A need has no id, and goes by its code. */
 const shadowsOf = (problems: readonly ShadowProblem[] = []): string[] => [
   ...new Set(problems.map(({ rule, code }) => rule ?? code)),
@@ -45,8 +41,9 @@ export function meets(got: Sighting, expected: Sighting): boolean {
   );
 }
 
+/** A misspelt tool or argument is denied too, and a test of a rule must not pass on that. */
 function isSlip(got: Sighting, expected: Sighting): boolean {
-  return got.verdict === "deny" && expected.code === undefined && SLIPS.includes(got.code ?? "");
+  return got.verdict === "deny" && expected.code === undefined && SHAPE_CODES.has(got.code);
 }
 
 /** Advice for the mismatches whose cause the two lines do not show. */

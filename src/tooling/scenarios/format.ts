@@ -1,6 +1,6 @@
 import type { ConfigProblem, Place } from "../../core/errors.js";
 import type { JsonObject } from "../../core/json.js";
-import { quote } from "../../core/text.js";
+import { figure, quote } from "../../core/text.js";
 import { didYouMean } from "../../policy/hints.js";
 import { Problems } from "../../policy/problems.js";
 import { about, choice, list, type Read, record, scalar, text } from "../../policy/read/fields.js";
@@ -61,11 +61,7 @@ export function readScenarios(source: string, file: string): { scenarios: Scenar
     steps.reduce((sum, one) => sum + ("repeat" in one ? (one.repeat ?? 1) : 1), 0);
   const total = size(setup) * written.length + size(written.flatMap(({ steps = [] }) => steps));
   if (document && total > MAX_STEPS) {
-    problems.add(
-      document.place,
-      `The scenarios take more than ${MAX_STEPS.toLocaleString("en")} steps.`,
-      "Split the file.",
-    );
+    problems.add(document.place, `The scenarios take more than ${figure(MAX_STEPS)} steps.`, "Split the file.");
     return { scenarios: [], problems: problems.list() };
   }
   const scenarios = written.map(({ name = "", place, places, steps = [], ...own }): Scenario => {
@@ -85,7 +81,7 @@ function readDocument(source: string, file: string, problems: Problems): Read<ty
   const refuse = (message: string, fix: string, place = { file, line: 1, column: 1 }): undefined =>
     void problems.add(place, message, fix);
   if (source.length > MAX_CHARACTERS) {
-    return refuse(`The file is longer than ${MAX_CHARACTERS.toLocaleString("en")} characters.`, "Split it.");
+    return refuse(`The file is longer than ${figure(MAX_CHARACTERS)} characters.`, "Split it.");
   }
   const placeOf = placesIn(file, source);
   const garbled = [source.indexOf("\0"), source.indexOf("\ufffd")].find((at) => at >= 0);
