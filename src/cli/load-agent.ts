@@ -3,7 +3,7 @@ import { ConfigError } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import { nearest, quote } from "../core/text.js";
 import type { Agent } from "../loop/types.js";
-import { loadModule, moduleError } from "./load-module.js";
+import { defaultOf, loadModule } from "./load-module.js";
 
 const setting = (name: string): string | undefined => process.env[name] || undefined;
 
@@ -41,14 +41,7 @@ export async function loadAgent(nameOrPath: string, options: AgentOptions = {}):
   if (bundled) return bundled(options);
   if (!/[./\\]/.test(nameOrPath) && !existsSync(nameOrPath)) throw unknownAgent(nameOrPath);
   const exports = await loadModule(nameOrPath);
-  let agent: unknown;
-  try {
-    agent = await (typeof exports.default === "function"
-      ? exports.default({ live: options.live === true, flaky: options.flaky === true })
-      : exports.default);
-  } catch (error) {
-    throw moduleError(nameOrPath, error);
-  }
+  const agent = await defaultOf(nameOrPath, exports, { live: options.live === true, flaky: options.flaky === true });
   if (exports.default === undefined) {
     const message = `${nameOrPath} has no default export.`;
     throw new ConfigError([{ message, fix: "Write `export default defineAgent({ name, tools, policy })`." }]);

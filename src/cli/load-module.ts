@@ -31,8 +31,17 @@ export async function loadModule(path: string): Promise<Record<string, unknown>>
   }
 }
 
+/** A module's default export or, if that is a function, what it gives for `options`. */
+export async function defaultOf(path: string, exports: Record<string, unknown>, options: object): Promise<unknown> {
+  try {
+    return await (typeof exports.default === "function" ? exports.default(options) : exports.default);
+  } catch (error) {
+    throw moduleError(path, error);
+  }
+}
+
 /** An error from a user's module. A mistake in a policy keeps its own place. */
-export function moduleError(path: string, error: unknown): ConfigError {
+function moduleError(path: string, error: unknown): ConfigError {
   if (error instanceof ConfigError) return error;
   const text = messageOf(error);
   const syntax = /^ParseError: (.*?)\s*\n\s*(.+):(\d+):(\d+)/.exec(text);

@@ -4,7 +4,7 @@ import { ConfigError, type ConfigProblem, messageOf } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import { decodeFile, quote } from "../core/text.js";
 import type { ServerSpec } from "../mcp/types.js";
-import { serverEnvironment, urlServer, withVariables } from "./live-tools.js";
+import { serverEnvironment, urlServer, withVariables } from "./server-spec.js";
 
 /** Reads the `mcpServers` file that MCP clients use. Keys that only a client needs are ignored. */
 export function readMcpConfig(path: string): ServerSpec[] {

@@ -9,11 +9,12 @@ import type { Front, ServerSpec } from "../mcp/types.js";
 import { checkPolicy, loadPolicy, type Policy } from "../policy/index.js";
 import { outlineOf } from "../policy/load.js";
 import type { Store } from "../store/store.js";
-import { logToStderr as log, serverSpec } from "./live-tools.js";
 import { readMcpConfig } from "./mcp-config.js";
 import { checkListening, type Listening, listen } from "./mcp-listen.js";
 import { gatewayStore } from "./mcp-store.js";
+import { serverSpec } from "./server-spec.js";
 import { withStore } from "./store-options.js";
+import { logToStderr as log } from "./terminal.js";
 import { openTraceFile } from "./trace-file.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;

@@ -4,7 +4,7 @@ import { ConfigError, messageOf } from "../core/errors.js";
 import type { Gateway } from "../mcp/gateway.js";
 import type { Front } from "../mcp/types.js";
 import type { Store } from "../store/store.js";
-import { logToStderr as log } from "./live-tools.js";
+import { logToStderr as log } from "./terminal.js";
 
 const LOOPBACK = ["127.0.0.1", "::1", "localhost"];
 

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { ConfigError } from "../core/errors.js";
 import type { Model, Prices } from "../core/model.js";
 
-/** What commander parses from the flags of `addModelOptions`. It is plain JSON, so it can be passed to a worker. */
+/** What commander parses from the flags of `addModelOptions`. */
 export interface ModelOptions {
   readonly model?: string | undefined;
   readonly baseUrl?: string | undefined;

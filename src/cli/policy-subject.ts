@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
-import { readFile, stat } from "node:fs/promises";
 import { extname, isAbsolute, relative } from "node:path";
 import type { Command } from "commander";
 import { ConfigError, type ConfigProblem } from "../core/errors.js";
-import { decodeFile, quote } from "../core/text.js";
+import { quote } from "../core/text.js";
 import { GATEWAY_HOST } from "../mcp/types.js";
 import { readPolicyFile } from "../policy/index.js";
 import { type CheckReport, check, type Subject } from "../tooling/check/index.js";
@@ -11,6 +10,7 @@ import { toolPlaces } from "../tooling/check/tool-places.js";
 import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
 import { MODULE_EXTENSIONS } from "./load-module.js";
 import { readTools } from "./read-tools.js";
+import { textOf } from "./text-file.js";
 
 export interface ToolOptions {
   readonly tools?: string;
@@ -72,16 +72,6 @@ export async function toolsFrom(source: ToolSource): Promise<Omit<Subject, "poli
     throw new Error("The tool was only listed, and cannot run.");
   };
   return { tools: listed.map((tool) => ({ ...tool, execute })), gateway: GATEWAY_HOST };
-}
-
-/** The text of a regular file of at most some size, with its lines ended as places count them. */
-export async function textOf(path: string, maxBytes: number): Promise<string | undefined> {
-  const stats = await stat(path).catch(() => undefined);
-  if (!stats?.isFile() || stats.size > maxBytes) return undefined;
-  return readFile(path).then(
-    (bytes) => decodeFile(bytes).replace(/\r\n?/g, "\n"),
-    () => undefined,
-  );
 }
 
 const isAgent = (target: string): boolean =>

@@ -4,26 +4,21 @@ import { ConfigError, type ConfigProblem, messageOf } from "../core/errors.js";
 import { isObject } from "../core/json.js";
 import { decodeFile, quote } from "../core/text.js";
 import type { Schema, Tool } from "../core/tool.js";
+import type { DescribedTool } from "../tooling/arguments.js";
 import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
-import { loadModule, MODULE_EXTENSIONS, moduleError } from "./load-module.js";
-
-/** A tool from a tools file. One that came from JSON cannot run. */
-export interface ListedTool extends Tool {
-  /** MCP's hints, such as `readOnlyHint`. They are the server's own claims. */
-  readonly annotations?: Readonly<Record<string, unknown>> | undefined;
-}
+import { defaultOf, loadModule, MODULE_EXTENSIONS } from "./load-module.js";
 
 const FORMS = "Give OpenAI's or Anthropic's tools array, an MCP tools/list result, or a module that exports tools.";
 const SCHEMA_KEYS = ["input", "parameters", "input_schema", "inputSchema", "schema"];
 /** The provider defines these tools and the application runs them, so their calls pass the guard. */
 const CLIENT_TOOL = /^(bash|text_editor|memory|computer|shell|local_shell|apply_patch)(_\d+|_use_preview)?$/;
 
-/** The tools of a JSON file in any provider's form, of a module, or of a bundled agent. Throws `ConfigError`. */
-export async function readTools(path: string): Promise<ListedTool[]> {
+/** The tools of a module, a bundled agent, or a JSON file in any provider's form. Those from JSON cannot run. */
+export async function readTools(path: string): Promise<DescribedTool[]> {
   if (BUNDLED_AGENTS.includes(path)) return [...(await loadAgent(path)).tools];
   const entries = MODULE_EXTENSIONS.includes(extname(path)) ? await exportedBy(path) : listIn(await readJson(path));
   const problems: ConfigProblem[] = [];
-  const tools = new Map<string, ListedTool>();
+  const tools = new Map<string, DescribedTool>();
   for (const [at, entry] of (entries ?? []).entries()) {
     if (runsAtProvider(entry)) continue;
     const tool = toolFrom(withClientSchema(entry));
@@ -74,14 +69,7 @@ function named(tools: Record<string, unknown>): unknown[] {
 async function exportedBy(path: string): Promise<readonly unknown[] | undefined> {
   const exports = await loadModule(path);
   if (exports.tools !== undefined) return listIn({ tools: exports.tools });
-  let main: unknown;
-  try {
-    main = await (typeof exports.default === "function"
-      ? exports.default({ live: false, flaky: false })
-      : exports.default);
-  } catch (error) {
-    throw moduleError(path, error);
-  }
+  const main = await defaultOf(path, exports, { live: false, flaky: false });
   const listed = hasSchema(main) ? undefined : listIn(main);
   if (listed?.length) return listed;
   const { default: _, ...others } = exports;
@@ -110,7 +98,7 @@ function unwrapped(schema: Record<string, unknown>): Schema {
 }
 
 /** The tool, or the rest of a sentence that says what is wrong with it. */
-function toolFrom(entry: unknown): ListedTool | string {
+function toolFrom(entry: unknown): DescribedTool | string {
   if (!isObject(entry)) return "is not an object.";
   const spec = isObject(entry.function) ? entry.function : entry;
   const { name, description, annotations } = spec;

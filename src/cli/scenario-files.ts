@@ -3,7 +3,7 @@ import { dirname, join, parse } from "node:path";
 import { ConfigError } from "../core/errors.js";
 import { figure } from "../core/text.js";
 import { MAX_CHARACTERS } from "../tooling/scenarios/format.js";
-import { textOf } from "./policy-subject.js";
+import { textOf } from "./text-file.js";
 
 const SCENARIOS = /^(?:(.+)\.)?scenarios\.ya?ml$/i;
 const YAML = /\.ya?ml$/i;

@@ -2,17 +2,14 @@ import type { ConfigProblem, Place } from "../core/errors.js";
 import { redactSecrets } from "../core/redact.js";
 import { lengthOf, visible } from "../core/text.js";
 import type { Warning } from "../tooling/check/finding.js";
-import { textOf } from "./policy-subject.js";
-import type { Paint } from "./terminal.js";
+import { type Paint, safe } from "./terminal.js";
+import { textOf } from "./text-file.js";
 
 const MAX_BYTES = 3_000_000;
 /** Of a long line, the characters shown before the caret, and in all. */
 const [BEFORE, SHOWN] = [80, 120];
 const WIDE =
   /[\p{Script=Han}\p{Script=Hiragana}\p{Script=Katakana}\p{Script=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
-
-/** Others' text, fit for a terminal or a log. */
-export const safe = (text: string): string => visible(redactSecrets(text));
 
 export const where = ({ file, line, column }: Place): string => `${visible(file)}:${line}:${column}`;
 

@@ -2,9 +2,9 @@ import type { CallEnded, RunEnded, TraceEvent } from "../core/events.js";
 import { stringify } from "../core/json.js";
 import type { Usage } from "../core/model.js";
 import type { Outcome, Problem } from "../core/outcome.js";
-import { redactEvent, redactSecrets } from "../core/redact.js";
-import { clip, visible, wrap } from "../core/text.js";
-import { type Paint, painter } from "./terminal.js";
+import { redactEvent } from "../core/redact.js";
+import { wrap } from "../core/text.js";
+import { type Paint, painter, safe } from "./terminal.js";
 
 export type Screen = NodeJS.WritableStream & { readonly isTTY?: boolean; readonly columns?: number };
 
@@ -107,11 +107,6 @@ export class RunView {
   #wrap(text: string, used: number): string[] {
     return wrap(text, this.#screen.columns ? this.#room(used) : Number.POSITIVE_INFINITY);
   }
-}
-
-/** Redacts before it clips, so that a cut cannot leave half a key. */
-function safe(text: string, max = Number.POSITIVE_INFINITY): string {
-  return visible(clip(redactSecrets(text), max));
 }
 
 function sentence({ message, rule }: Problem): string {

@@ -1,4 +1,6 @@
 import { styleText } from "node:util";
+import { redactSecrets } from "../core/redact.js";
+import { clip, visible } from "../core/text.js";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "magenta";
 
@@ -10,4 +12,13 @@ export function painter(stream: { readonly isTTY?: boolean }): Paint {
   const forced = FORCE_COLOR !== undefined && FORCE_COLOR !== "0";
   const coloured = !NO_COLOR && (forced || (stream.isTTY === true && TERM !== "dumb"));
   return coloured ? (style, text) => styleText(style, text, { validateStream: false }) : (_, text) => text;
+}
+
+/** Others' text, fit for a terminal or a log. It is redacted first, so that a cut cannot leave half a key. */
+export function safe(text: string, max = Number.POSITIVE_INFINITY): string {
+  return visible(clip(redactSecrets(text), max));
+}
+
+export function logToStderr(line: string): void {
+  console.error(`checkrein: ${safe(line)}`);
 }

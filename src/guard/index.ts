@@ -1,6 +1,6 @@
 export type { Budgets, Policy } from "../policy/types.js";
 export { hostConversation, type OpenConversation } from "./conversation.js";
-export { createGuard, createHostGuard, hostGuard } from "./guard.js";
+export { createHostGuard, hostGuard } from "./guard.js";
 export type * from "./host.js";
 export type * from "./journal.js";
 export type { Charge, Ledger, Reading } from "./ledger.js";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isObject, stringify } from "../core/json.js";
 import type { PendingCall } from "../core/outcome.js";
 import { cut, lengthOf, visible } from "../core/text.js";
-import { takesForms } from "./rounds.js";
+import { takesForms } from "./callers.js";
 import type { Decision, GatewayStore } from "./store.js";
 import type { Caller, Log, Question } from "./types.js";
 

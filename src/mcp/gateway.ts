@@ -10,10 +10,9 @@ import { Keeper } from "./keeper.js";
 import { type Feature, Passage } from "./passage.js";
 import { Rounds } from "./rounds.js";
 import type { GatewayStore } from "./store.js";
-import type { Caller, ListedTool, Log, Result, ServerSpec } from "./types.js";
+import { type Caller, type ListedTool, type Log, type Result, type ServerSpec, TOOLS_CHANGED } from "./types.js";
 import { Upstream } from "./upstream.js";
 
-const TOOLS_CHANGED = "notifications/tools/list_changed";
 const RELIST_MS = 10_000;
 
 export interface GatewayOptions {

@@ -7,10 +7,11 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { canonical } from "../core/json.js";
+import { legacyCaller } from "./callers.js";
 import { IMPLEMENTATION } from "./connect.js";
 import type { Gateway } from "./gateway.js";
 import { RAW_ARGUMENTS } from "./inbound.js";
-import { type Job, legacyCaller } from "./rounds.js";
+import type { Job } from "./rounds.js";
 import type { Result } from "./types.js";
 
 const RELAYED = {

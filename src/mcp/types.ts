@@ -6,6 +6,8 @@ export const GATEWAY_HOST = {
   lacks: ["answer", "input", "budgets", "user_messages", "run_limits"],
 } as const;
 
+export const TOOLS_CHANGED = "notifications/tools/list_changed";
+
 export type Result = Record<string, unknown>;
 
 /** A line for the operator. It may hold an upstream's text, unescaped. */

@@ -26,6 +26,7 @@ import {
   type Question,
   type Result,
   type ServerSpec,
+  TOOLS_CHANGED,
 } from "./types.js";
 
 const MAX_PAGES = 1_000;
@@ -34,7 +35,6 @@ const LIST_MS = 30_000;
 const RENEWAL_GAP_MS = 5_000;
 /** The policy's timeout and the client's cancellation end a request. This is the longest that a timer can wait. */
 const NO_TIMEOUT_MS = 2 ** 31 - 1;
-const TOOLS_CHANGED = { method: "notifications/tools/list_changed" };
 
 export interface Forwarding {
   readonly caller: Caller;
@@ -202,7 +202,7 @@ export class Upstream {
     const renewed = (): void => {
       this.#renewedAt = Date.now();
       void transport.close();
-      this.onNotification?.(TOOLS_CHANGED);
+      this.onNotification?.({ method: TOOLS_CHANGED });
     };
     this.start().then(renewed, (error) => this.#log(messageOf(error)));
   }
@@ -234,7 +234,7 @@ export class Upstream {
       await sleep(subscription ? 1_000 : 10_000, undefined, { ref: false });
       if (this.#closed.signal.aborted || this.death) return;
       await this.#listen(client);
-      if (subscription) this.onNotification?.(TOOLS_CHANGED);
+      if (subscription) this.onNotification?.({ method: TOOLS_CHANGED });
     })();
   }
 

@@ -186,7 +186,8 @@ export class Splitter {
   private keep(open: Unfinished, text: string): void {
     const maxValues = this.maxMb * VALUES_PER_MB;
     if (open.text.length + text.length > this.maxMb * 2 ** 20 || open.values > maxValues) {
-      open.refusal ??= tooLarge(this.maxMb, `, or ${figure(maxValues)} values`);
+      const limit = `${this.maxMb} MB, or ${figure(maxValues)} values`;
+      open.refusal ??= `this record is over the limit of ${limit}. Put one conversation on each line, or raise --max-record.`;
     }
     open.text = open.refusal && !open.doubt ? "" : open.text + text;
   }
@@ -221,8 +222,4 @@ export class Splitter {
     this.pieces.push({ kind: "broken", line, message });
     if (this.list) this.list.damaged = true;
   }
-}
-
-export function tooLarge(maxMb: number, or = ""): string {
-  return `this record is over the limit of ${maxMb} MB${or}. Put one conversation on each line, or raise --max-record.`;
 }

@@ -7,7 +7,7 @@ import { ConfigError, formatProblem, messageOf } from "../../core/errors.js";
 import { cut, visible } from "../../core/text.js";
 import { starterPolicy } from "../../tooling/init/index.js";
 import { addToolOptions, refuseExtra, splitOperands, type ToolOptions, toolsFrom } from "../policy-subject.js";
-import { safe } from "../show-problems.js";
+import { safe } from "../terminal.js";
 
 interface Options extends ToolOptions {
   readonly output?: string;
