@@ -4,12 +4,13 @@ import { announce } from "../lib/announce.js";
 import { api } from "../lib/api.js";
 import { moment } from "../lib/format.js";
 import { useAction } from "../lib/load.js";
+import type { Approval } from "../lib/types.js";
 import { callVerdict, spelled, type Verdict } from "../lib/words.js";
 import { current } from "../shell/session.js";
 import { Icon, TONE_ICONS } from "../ui/icon.js";
 import { Callout, ErrorLine } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
-import type { Review } from "./waiting.js";
+import { type Review, viaGateway } from "./waiting.js";
 
 const VERDICTS: Readonly<Record<Review["status"], Verdict>> = {
   pending: { label: "Waiting", tone: "wait" },
@@ -98,7 +99,7 @@ export function Decision({ review, source, next, reload }: Props): JSX.Element {
               “<Text>{review.reason}</Text>”
             </p>
           )}
-          {held && review.status === "approved" && <p role="status">{aftermath(review.outcome)}</p>}
+          {held && review.status === "approved" && <p role="status">{aftermath(review)}</p>}
           {review.decided_at && <p class="small">{moment(review.decided_at)}</p>}
         </Callout>
         {next && (
@@ -155,7 +156,11 @@ function sentenceOf(review: Review): string {
   return by === current().me?.user ? `This call was ${means} by you.` : `This call was already ${means} by ${by}.`;
 }
 
-function aftermath(outcome: { status: string; code?: string } | null): string {
+function aftermath(approval: Approval): string {
+  const { outcome, expires_at } = approval;
+  if (outcome === null && viaGateway(approval)) {
+    return `It runs only if its MCP client asks for it before ${moment(expires_at)}, and has not run so far.`;
+  }
   if (outcome === null) return "It has not run yet.";
   if (outcome.status === "ok") return "It ran and succeeded.";
   if (outcome.status === "held") return "It was checked again, and another rule now asks for approval.";

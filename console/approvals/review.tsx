@@ -12,7 +12,7 @@ import { Badge, Callout, Fact, Fold, When } from "../ui/parts.js";
 import { Code, Text } from "../ui/text.js";
 import { Json, Value } from "../ui/value.js";
 import { Decision, reviewVerdict } from "./decision.js";
-import { POLL_MS, type Review } from "./waiting.js";
+import { POLL_MS, type Review, viaGateway } from "./waiting.js";
 
 interface Props {
   readonly source: string;
@@ -86,7 +86,7 @@ function Head({ review, chosen }: { review: Review; chosen: string | undefined }
         <Fact name="For">
           <Text exact>{personName(review.user)}</Text>
         </Fact>
-        <Fact name="Agent">
+        <Fact name={viaGateway(review) ? "MCP gateway" : "Agent"}>
           <Text>{review.agent}</Text>
         </Fact>
         <Fact name="Made">
@@ -109,7 +109,7 @@ function Arguments({ review }: { review: Review }): JSX.Element {
       <h3 id="arguments">{waits ? "Exactly what will be sent" : "The exact arguments"}</h3>
       {hidesSomething(review.args) && (
         <Callout tone="wait">
-          These arguments hold characters that are invisible or that change the direction of text. Each is spelled out.
+          These arguments hold characters that are invisible, or that move or cover other text. Each is spelled out.
         </Callout>
       )}
       <Value of={review.args} />
@@ -126,7 +126,7 @@ function Held({ approval }: { approval: Approval }): JSX.Element {
     <>
       <section>
         <h3>Why it was held</h3>
-        <Problems of={problems} agent={agent} tone="wait" />
+        <Problems of={problems} agent={viaGateway(approval) ? undefined : agent} tone="wait" />
       </section>
       <Arguments review={approval} />
       {seen.length > 0 && (
@@ -153,13 +153,16 @@ function Unknown({ write }: { write: UnknownWrite }): JSX.Element {
         <h3>Why the outcome is unknown</h3>
         <p>
           {failureOf(write.code)} Look the action up in the system behind this tool, then record what you find. Until
-          then, this conversation cannot repeat it.
+          then, {viaGateway(write) ? "the gateway denies the same call" : "this conversation cannot repeat it"}.
         </p>
-        <dl class="fields">
-          <Fact name="Reference sent with it">
-            <Code>{write.idempotency_key}</Code>
-          </Fact>
-        </dl>
+        {/* An MCP server is never told the key, so a search for it would wrongly find nothing. */}
+        {!viaGateway(write) && (
+          <dl class="fields">
+            <Fact name="Reference given to the tool">
+              <Code>{write.idempotency_key}</Code>
+            </Fact>
+          </dl>
+        )}
       </section>
     </>
   );

@@ -8,6 +8,9 @@ export const POLL_MS = 2000;
 
 export type Review = Approval | UnknownWrite;
 
+/** A call through the MCP gateway belongs to no run, and its `agent` is the name of the gateway's policy. */
+export const viaGateway = (review: Review): boolean => review.run_id === null;
+
 /** The newest page of each kind of call that waits for a person. */
 export interface Waiting {
   readonly held: Loaded<Page<Review>>;

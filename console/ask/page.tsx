@@ -36,7 +36,9 @@ export function AskPage({ threadId }: { threadId: string | undefined }): JSX.Ele
                 <Icon name="plus" /> New conversation
               </a>
             }
-          />
+          >
+            {thread.data && <Text>{`With the ${thread.data.agent} agent.`}</Text>}
+          </PageHead>
           <Await for={thread}>
             {(data) => <Conversation key={data.id} thread={data} anew={anew} focused={justAsked === data.id} />}
           </Await>

@@ -1,6 +1,11 @@
 // Controls, formatting characters, every space but the plain one, and the two symbols that fonts draw blank.
-const UNSEEN = String.raw`(?![ \n])[\p{Cc}\p{Cf}\p{Z}\p{Cs}\p{Co}\p{Default_Ignorable_Code_Point}\u2800\u{1d159}]`;
+const BLANK = String.raw`(?![ \n])[\p{Cc}\p{Cf}\p{Z}\p{Cs}\p{Co}\p{Default_Ignorable_Code_Point}\u2800\u{1d159}]`;
+// More accents than writing puts on one letter merge into a blot, or pile up over the lines around it.
+const PILED = String.raw`\p{M}(?<=\p{M}{7})`;
+const UNSEEN = `(?:${BLANK}|${PILED})`;
 const EXACT = new RegExp(UNSEEN, "gu");
+// The lines of JSON are not clipped one by one, so even a second accent could reach the line above.
+const ESCAPED = new RegExp(String.raw`${BLANK}|\p{M}(?<=\p{M}{2})`, "gu");
 // Ordinary writing needs these: tabs, wide and unbreakable spaces, and the joiners of emoji and of Persian.
 const PROSE = new RegExp(String.raw`(?![\t\r\p{Zs}\u200c-\u200f\ufe0e\ufe0f])${UNSEEN}`, "gu");
 
@@ -11,7 +16,17 @@ const NAMES: readonly (readonly [RegExp, string])[] = [
   [/\p{Zs}/u, "unusual space"],
   [/\p{Cc}/u, "control character"],
   [/[\p{Co}\p{Cs}]/u, "unreadable character"],
+  [/(?!\p{Default_Ignorable_Code_Point})\p{M}/u, "piled accent"],
 ];
+
+// A letter from the blocks that Unicode keeps for right-to-left scripts.
+const RTL = String.raw`(?=\p{L})[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufeff\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]\p{M}*`;
+const RTL_PHRASE = new RegExp(String.raw`(${RTL}(?:(?:[,.\u060c]? )?${RTL})*)`, "u");
+
+/** Splits text so that each odd part is a phrase of right-to-left words, with no digit or quote in it. */
+export function byDirection(text: string): string[] {
+  return text.split(RTL_PHRASE);
+}
 
 export type Piece = string | { readonly char: string; readonly times: number };
 
@@ -40,7 +55,7 @@ export function nameOf(char: string): string {
 /** The text with JSON's escapes in place of its unseen characters. */
 export function escaped(text: string): string {
   const unit = (half: string): string => `\\u${half.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(EXACT, (char) => char.split("").map(unit).join(""));
+  return text.replace(ESCAPED, (char) => char.split("").map(unit).join(""));
 }
 
 /** Whether any key or text inside a JSON value has an unseen character. */

@@ -212,7 +212,8 @@ function Data({ name, of }: { name: string; of: unknown }): JSX.Element | null {
 
 interface ProblemsProps {
   readonly of: readonly Problem[];
-  readonly agent: string;
+  /** The agent whose policy holds these rules, if this service may have it. */
+  readonly agent: string | undefined;
   readonly tone?: Tone;
 }
 
@@ -220,8 +221,7 @@ interface ProblemsProps {
 export function Problems({ of, agent, tone = "bad" }: ProblemsProps): JSX.Element | null {
   if (of.length === 0) return null;
   const { staff, agents } = current();
-  // A call through the MCP gateway has a policy that this service does not serve.
-  const linked = staff && agents.some(({ name }) => name === agent);
+  const linked = staff && agent !== undefined && agents.some(({ name }) => name === agent);
   return (
     <ul class={`problems ${tone}`}>
       {of.map(({ message, rule }, index) => (

@@ -78,6 +78,12 @@ describe.runIf(hasChromium)("access", () => {
         const over = await page.evaluate(
           () => document.documentElement.scrollWidth - document.documentElement.clientWidth,
         );
+        const split = await page
+          .locator(".step-meta time")
+          .evaluateAll((clocks) =>
+            clocks.some((one) => one.clientHeight > 1.5 * parseFloat(getComputedStyle(one).lineHeight)),
+          );
+        if (split) faults.push(`${name} breaks a time of day across lines at ${width}`);
         if (over > 0) faults.push(`${name} is ${over} pixels wider than ${width}`);
       }
       expect(await page.locator("[style]").count()).toBe(0);

@@ -3,6 +3,18 @@ import { hasChromium } from "../../test/browser.js";
 import { button, calls, consoleUnderTest, eventually, link, shows, type } from "./browser.fixture.js";
 import { DESK } from "./service.fixture.js";
 
+/** Where on the screen each of these texts begins. It runs in the page. */
+function leftEdges(root: Element, texts: string[]) {
+  return texts.map((text) => {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+    while (walker.nextNode() && !walker.currentNode.textContent.includes(text));
+    const [range, at] = [new Range(), walker.currentNode.textContent.indexOf(text)];
+    range.setStart(walker.currentNode, at);
+    range.setEnd(walker.currentNode, at + text.length);
+    return range.getBoundingClientRect().left;
+  });
+}
+
 describe.runIf(hasChromium)("approvals", () => {
   const { service, visit } = consoleUnderTest(["refunds", DESK]);
   const keys = { uma: "", ann: "", bo: "" };
@@ -106,16 +118,34 @@ describe.runIf(hasChromium)("approvals", () => {
       "no\u200bte": ["x\u{e0041}\u{e0041}\u00a0"],
       text: "500",
       end: "a ",
+      "amount ": 5,
     });
     const shown = page.getByRole("region", { name: "Exactly" });
     await shows(shown, "hold characters that are invisible");
     await shows(shown, "abdirection change U+202Ecd");
     await shows(shown, "noinvisible character U+200Bte");
     await shows(shown, "invisible character U+E0041 ×2unusual space U+00A0");
-    await shows(shown, /amount 500 .* text "500" end "a "/);
+    await shows(shown, /amount 500 .* text "500" end "a " "amount " 5/);
     await page.getByText("Show as JSON").click();
     await shows(shown, String.raw`"to": "ab\u202ecd"`);
     expect(await page.getByRole("main").innerText()).not.toMatch(/[\u202e\u200b\u{e0041}]/u);
+  });
+
+  test("right-to-left letters cannot change the order in which numbers are drawn", async () => {
+    const groups = ["1111", "2222", "\u0663\u0663", "\u0664\u0664"];
+    const page = await review({ to: `\u05d0\u05d1 ${groups.join(" ")}` });
+    await page.getByText("Show as JSON").click();
+    for (const place of [".arguments dd:has(bdo bdi)", ".arguments pre"]) {
+      // Hebrew itself still reads from the right.
+      const lefts = await page.locator(place).evaluate(leftEdges, ["\u05d1", "\u05d0", ...groups]);
+      expect(lefts).toEqual(lefts.toSorted((a, b) => a - b));
+    }
+  });
+
+  test("arguments too deep for a table are shown whole, as JSON", async () => {
+    const deep = { a: { b: { c: { d: { e: 1 } } } } };
+    const page = await review(deep);
+    expect(JSON.parse(await page.locator(".arguments pre").innerText())).toEqual({ amount: 500, ...deep });
   });
 
   test("an approver cannot approve a call of their own, and is told why", async () => {
@@ -133,7 +163,7 @@ describe.runIf(hasChromium)("approvals", () => {
     await shows(page, "acme 50 of 50 · full");
     await link(page, "Approvals").click();
     await link(page, "Unknown outcomes").click();
-    await shows(page, /to acme amount 50.*The tool broke off.*Reference sent with it \S+/);
+    await shows(page, /to acme amount 50.*The tool broke off.*Reference given to the tool \S+/);
     await button(page, "It did not happen").click();
     await shows(page, "recorded as not having happened by you");
     const used = async () => (await service.call(keys.ann, "/v1/limits?agent=desk")).data[0].counters[0]?.used ?? 0;

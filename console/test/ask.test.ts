@@ -29,6 +29,7 @@ describe.runIf(hasChromium)("asking", () => {
     await shows(page.locator(".answer"), /6 °C.*21 °C/);
     expect(page.url()).toBe(thread);
     await page.reload();
+    await shows(page, "With the weather agent.");
     await shows(page.locator(".answer"), /6 °C.*21 °C/);
   });
 
@@ -46,7 +47,7 @@ describe.runIf(hasChromium)("asking", () => {
     const page = await ask("desk");
     await type(page, 'echo {"n":1}\ngate {"name":"live"}');
     await eventually(() => calls(page)).toEqual(["echo Allowed", "gate Running"]);
-    await shows(page, /asked for echo \d+ ms · 420 tokens · cost 0.0015/);
+    await shows(page, /asked for echo [\d.]+ m?s · 420 tokens · cost 0.0015/);
     service.openGate("live");
     await shows(page, "1,260 tokens · cost 0.0045");
     await eventually(() => calls(page)).toEqual(["echo Allowed", "gate Allowed"]);
@@ -100,6 +101,26 @@ describe.runIf(hasChromium)("asking", () => {
     await button(page, "Ask").click();
     await shows(page, "Answered");
     expect(service.paid("once")).toHaveLength(1);
+  });
+
+  test("a stream is given up when it falls silent or its tab is hidden, and the steps catch up", async () => {
+    const page = await ask("desk");
+    await page.clock.install();
+    await type(page, 'gate {"name":"quiet"}\necho {"n":1}');
+    await eventually(() => calls(page)).toEqual(["gate Running"]);
+    const isStream = (request) => request.url().endsWith("/events");
+    const hide = (value: boolean) =>
+      page.evaluate((value) => {
+        Object.defineProperty(document, "hidden", { value, configurable: true });
+        document.dispatchEvent(new Event("visibilitychange"));
+      }, value);
+
+    await Promise.all([page.waitForResponse(isStream), page.clock.fastForward(40_000)]);
+    await Promise.all([page.waitForEvent("requestfailed", isStream), hide(true)]);
+    service.openGate("quiet");
+    await hide(false);
+    await shows(page, "Answered");
+    expect(await calls(page)).toEqual(["gate Allowed", "echo Allowed"]);
   });
 
   test("a stream that drops inside a message resumes without losing or repeating a step", async () => {

@@ -12,24 +12,32 @@ export const DESK = fileURLToPath(new URL("desk.fixture.ts", import.meta.url));
 
 export type Service = Awaited<ReturnType<typeof serve>>;
 
+async function start(args: string[], cwd: string, ready: RegExp) {
+  const child = spawn(process.execPath, [CLI, "serve", ...args], { cwd, stdio: ["ignore", "pipe", "inherit"] });
+  const exited = once(child, "exit");
+  const found = await new Promise<string[]>((resolve, reject) => {
+    let printed = "";
+    child.stdout.on("data", (text) => {
+      printed += text;
+      const match = ready.exec(printed);
+      if (match) resolve(match);
+    });
+    void exited.then(() => reject(new Error(`serve ended after printing: ${printed}`)));
+  });
+  const kill = () => {
+    child.kill("SIGKILL");
+    return exited;
+  };
+  return { found, kill };
+}
+
 /** The built `checkrein serve`, in an empty folder. */
 export async function serve(args: string[]) {
   const folder = mkdtempSync(join(tmpdir(), "checkrein-"));
   const db = join(folder, "checkrein.db");
-  const child = spawn(process.execPath, [CLI, "serve", ...args, "--port", "0", "--db", db], {
-    cwd: folder,
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  const exited = once(child, "exit");
-  const [link, url] = await new Promise<string[]>((resolve, reject) => {
-    let printed = "";
-    child.stdout.on("data", (text) => {
-      printed += text;
-      const found = /(http:\S+)\/#sign-in=\S+(?=\n)/.exec(printed);
-      if (found) resolve(found);
-    });
-    void exited.then(() => reject(new Error(`serve ended after printing: ${printed}`)));
-  });
+  const launch = (port: string, ready: RegExp) => start([...args, "--port", port, "--db", db], folder, ready);
+  let running = await launch("0", /(http:\S+)\/#sign-in=\S+(?=\n)/);
+  const [link, url] = running.found;
   const store = await openStore(db);
 
   async function call(key: string, path: string, body?: object) {
@@ -54,7 +62,7 @@ export async function serve(args: string[]) {
 
   const paidFile = join(folder, "paid.jsonl");
   return {
-    ...{ url, link, store, call, ask },
+    ...{ url, link, db, store, call, ask },
     key: (user: string, role: "user" | "approver" | "admin" = "user") => store.keys.create({ user, role }),
     openGate: (name: string) => writeFileSync(join(folder, name), ""),
     /** What the desk's `pay` tool has really paid to someone. */
@@ -62,9 +70,12 @@ export async function serve(args: string[]) {
       (existsSync(paidFile) ? readFileSync(paidFile, "utf8").trim().split("\n") : [])
         .map((line) => JSON.parse(line))
         .filter((payment) => payment.to === to),
+    crash: () => running.kill(),
+    async restart() {
+      running = await launch(new URL(url).port, /listening/);
+    },
     async stop() {
-      child.kill("SIGKILL");
-      await exited;
+      await running.kill();
       await store.close();
       rmSync(folder, { recursive: true, force: true });
     },

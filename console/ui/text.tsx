@@ -1,7 +1,8 @@
-import type { JSX } from "preact";
-import { codeOf, escaped, nameOf, pieces } from "../lib/hidden.js";
+import type { ComponentChildren, JSX } from "preact";
+import { byDirection, codeOf, escaped, nameOf, pieces } from "../lib/hidden.js";
 
 const MAX_PIECES = 400;
+const MAX_PHRASES = 2000;
 
 /**
  * Someone else's text. It is isolated, so that its direction cannot reorder what stands around it, and what a reader
@@ -9,13 +10,14 @@ const MAX_PIECES = 400;
  */
 export function Text({ children: text, exact = false }: { children: string; exact?: boolean }): JSX.Element {
   const parts = pieces(text, exact);
+  const draw = (part: string): ComponentChildren => (exact ? <InOrder>{part}</InOrder> : part);
   return (
     <bdi class="text" dir={exact ? "ltr" : "auto"}>
       {parts.length > MAX_PIECES
-        ? escaped(text)
+        ? draw(escaped(text))
         : parts.map((part, index) =>
             typeof part === "string" ? (
-              part
+              draw(part)
             ) : (
               <mark key={index} class="unseen" dir="ltr">
                 {nameOf(part.char)} {codeOf(part.char)}
@@ -24,6 +26,21 @@ export function Text({ children: text, exact = false }: { children: string; exac
             ),
           )}
     </bdi>
+  );
+}
+
+/**
+ * Text drawn left to right in the order in which it is stored, except within a phrase of right-to-left words. Left to
+ * the browser, one Hebrew letter before "1111 2222" draws it as "2222 1111".
+ */
+export function InOrder({ children: text }: { children: string }): JSX.Element {
+  const parts = byDirection(text);
+  return (
+    <bdo dir="ltr">
+      {parts.length > 2 * MAX_PHRASES + 1
+        ? text
+        : parts.map((part, index) => (index % 2 === 1 ? <bdi key={index}>{part}</bdi> : part))}
+    </bdo>
   );
 }
 

@@ -1,6 +1,6 @@
 import { Fragment, type JSX } from "preact";
 import { escaped } from "../lib/hidden.js";
-import { Text } from "./text.js";
+import { InOrder, Text } from "./text.js";
 
 // Past these, a table is harder to read than JSON, and slow to draw.
 const MAX_VALUES = 500;
@@ -32,7 +32,7 @@ function Tree({ of }: { of: unknown }): JSX.Element {
     <dl class={Array.isArray(of) ? "fields numbered" : "fields"}>
       {Object.entries(of).map(([name, item], index) => (
         <div key={name} class={isNested(item) ? "nested" : undefined}>
-          <dt>{Array.isArray(of) ? `${index + 1}.` : <Text exact>{name}</Text>}</dt>
+          <dt>{Array.isArray(of) ? `${index + 1}.` : <Scalar of={name} />}</dt>
           <dd>
             <Tree of={item} />
           </dd>
@@ -55,7 +55,11 @@ function Scalar({ of }: { of: unknown }): JSX.Element {
 }
 
 export function Json({ of }: { of: unknown }): JSX.Element {
-  return <pre class="source">{escaped(JSON.stringify(of, null, 2) ?? "")}</pre>;
+  return (
+    <pre class="source">
+      <InOrder>{escaped(JSON.stringify(of, null, 2) ?? "")}</InOrder>
+    </pre>
+  );
 }
 
 function briefOf(value: unknown): string {
