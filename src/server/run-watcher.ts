@@ -38,7 +38,7 @@ export class RunWatcher {
     this.polling = true;
     setTimeout(async () => {
       const waiters = [...this.waiters];
-      // While the database is down, streams stay open and go on once it is back.
+      // While the database is down, streams wait for it, up to their next keep-alive.
       const marks = await this.runs.marks(waiters.map(({ runId }) => runId)).catch(() => undefined);
       for (const { runId, mark, wake } of waiters) if (marks && marks.get(runId) !== mark) wake(marks.get(runId));
       this.polling = false;

@@ -49,7 +49,7 @@ const runStatus = z
   .string()
   .describe("`queued`, `running`, `held`, or how it ended: `ok`, `refused`, `aborted`, `max_steps` and so on.");
 export const AcceptedRun = z.object({ id, thread_id: id, status: runStatus });
-export const PolicyRef = z.object({ name: z.string(), hash: z.string() });
+const PolicyRef = z.object({ name: z.string(), hash: z.string() });
 export const Run = z.object({
   id,
   thread_id: id,

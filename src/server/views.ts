@@ -1,6 +1,5 @@
 import { redactSecrets } from "../core/redact.js";
 import { clip } from "../core/text.js";
-
 import type { StoredResult } from "../store/changes.js";
 import type { Page } from "../store/database.js";
 import type { Approval, Review, UnknownWrite } from "../store/reviews.js";

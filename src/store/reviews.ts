@@ -6,9 +6,6 @@ import { ID } from "./ids.js";
 import type { Queue } from "./queue.js";
 import { lockThreads, wake } from "./threads.js";
 
-export const APPROVAL_STATUSES = ["pending", "approved", "rejected", "expired", "cancelled"] as const;
-export const WRITE_STATUSES = ["pending", "happened", "not_happened"] as const;
-
 export interface Decision {
   readonly by?: string | undefined;
   readonly reason?: string | undefined;
@@ -29,7 +26,7 @@ interface ReviewBase {
 /** A held call. Its `id` is the guard's `approvalId`. */
 export interface Approval extends ReviewBase {
   readonly kind: "approval";
-  readonly status: (typeof APPROVAL_STATUSES)[number];
+  readonly status: "pending" | "approved" | "rejected" | "expired" | "cancelled";
   readonly call: PendingCall;
   /** How the call ended once it was decided. An approved call is checked again, and may still be denied. */
   readonly outcome: { readonly status: string; readonly code?: string } | null;
@@ -37,7 +34,7 @@ export interface Approval extends ReviewBase {
 
 export interface UnknownWrite extends ReviewBase {
   readonly kind: "write";
-  readonly status: (typeof WRITE_STATUSES)[number];
+  readonly status: "pending" | "happened" | "not_happened";
   readonly call: Omit<UnknownCall, "at">;
 }
 
@@ -81,7 +78,6 @@ export class Reviews {
       "status = ?": filter.status,
       "agent = ?": filter.agent,
       "user_name = ?": filter.user,
-
       "run_id = ?": filter.runId,
       "ordinal < ?": filter.cursor,
     });
