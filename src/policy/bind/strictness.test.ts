@@ -56,6 +56,7 @@ tools: { refund: { let: { next: 't["a"]' }, rules: [{ id: r, says: S., require: 
 });
 
 const two = (a, b) => `groups:\n  a: { tools: [refund], ${a} }\n  b: { tools: [refund], ${b} }`;
+const tower = Array.from({ length: 40 }, (_, at) => `  c${at + 1}: &c${at + 1} { a: { b: *c${at} }, z: 1 }`).join("\n");
 const limit = (more) => `limits: [{ id: l, says: S., ${more} }]`;
 
 test.each([
@@ -81,6 +82,12 @@ test.each([
   ],
   ["a name that is too long", `name: ${"n".repeat(129)}\ntools: { refund: {} }`, "1 to 128 characters"],
   ["a text past the size limit", `tools: { refund: {} }\n#${"-".repeat(1_000_000)}`, "longer than 1,000,000"],
+  [
+    "a named key of a table of numbers",
+    "tools: { refund: { remember: [{ as: t, key: args.amount }], let: { a: '!has(t.x)' } } }",
+    "never a string",
+  ],
+  ["aliases that nest through maps", `tools: {}\nconstants:\n  c0: &c0 x\n${tower}`, "nested more than 64 levels"],
   ["a fraction of a step", "tools: { refund: {} }\nbudgets: { steps: 1.5 }", "whole number"],
   ["endless retries", "tools: { search: { effect: read, retry: 11 } }", "from 0 to 10"],
   ["an endless cost", "tools: { refund: {} }\nbudgets: { cost: .inf }", "a number of at least 0"],
@@ -163,6 +170,7 @@ test.each([
     "args.v[0]",
   ],
   ["a union with an untyped branch", { anyOf: [object({ a: text }), {}] }, "args.v"],
+  ["a reference with an escape", { $ref: "#/properties/v/$defs/a~0", $defs: { "a~": object({ a: text }) } }, "args.v"],
   ["the rest of a map", { type: "object", unevaluatedProperties: object({ a: text }) }, 'args.v["k"]'],
   ["a field that two parts declare", { allOf: [object({ k: {} }), object({ k: object({ a: text }) })] }, "args.v.k"],
   ["a branch beside a silent one", { anyOf: [object({ a: text }), { required: ["a"] }] }, "args.v"],
@@ -206,4 +214,10 @@ test.each([
   expect(problemsOf(`groups: { g: { tools: [${names(1000)}], ${entries(names(100))} } }`).join()).toContain(
     "Groups expand",
   );
+});
+
+test("a misspelt field does not load through recursion, or where extra_keys cannot lift the schema's ban", () => {
+  expect(faultsOf("!has(args.next.zzz)", object({ next: { $ref: "#" } })).join()).toContain('no field "zzz"');
+  const closed = object({ a: text }, { additionalProperties: false });
+  expect(faultsOf("!has(args.zzz)", closed, { extra_keys: "allow" }).join()).toContain('no argument "zzz"');
 });

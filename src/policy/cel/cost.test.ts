@@ -129,6 +129,15 @@ test.each([["args.long"], ["args.list"]])("storing %s is charged by its size", (
   expect(() => evaluate(`context.spent ? ${source} : dyn(0)`, sized(2000))).toThrow("steps");
 });
 
+test.each([
+  ["lists", (inner) => [inner]],
+  ["maps", (inner) => ({ inner })],
+  ["toJSON", (inner) => ({ toJSON: () => inner })],
+])("a value nested too deeply in %s is not stored", (_, wrap) => {
+  const deep = list.slice(0, 300).reduce(wrap, 1);
+  expect(() => evaluate("args.deep", { args: { deep } })).toThrow("more than 256 levels");
+});
+
 test("a rule does not start with what the last evaluation left", () => {
   const [rule] = bound(
     "tools: { refund: { rules: [{ id: r, says: S., require: 'context.spent && [args] != []' }] } }",
