@@ -197,3 +197,16 @@ test("a result that is text and only looks like a number is remembered as text",
 test("only text is recorded as what the user typed", () => {
   expect(() => library(BY_ID).conversation.user({ text: "Hello." })).toThrow("the text that the user typed");
 });
+
+test.each([
+  ["stands alone, like a condition", "", "missing_fact"],
+  ["a rule judges", "rules: [{ id: r, says: R., require: 'open || args.id == \"a\"' }]", "ok"],
+])("a need on a field that is false, which %s", async (_, rules, expected) => {
+  const policy = `facts: [pages]\ntools: { edit: { needs: { open: "pages[args.id].open" }, ${rules} } }`;
+  const { guard, ran } = guarded({ edit: { input: id } }, policy);
+  const conversation = guard.open({ facts: { pages: { a: { open: false } } } });
+  expect([word(await conversation.call("edit", { id: "a" })), ran.length]).toEqual([
+    expected,
+    Number(expected === "ok"),
+  ]);
+});

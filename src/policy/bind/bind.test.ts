@@ -153,8 +153,8 @@ describe("needs and let", () => {
   });
 
   test("a fact that is false is there, and a condition that is false is not", () => {
-    const facts = { orders: [["A", { total: false }]] };
-    expect(need("orders[args.order_id].total").require(scope({ args: { order_id: "A" }, facts }))).toBeUndefined();
+    const facts = { orders: [["A", false]] };
+    expect(need("orders[args.order_id]").require(scope({ args: { order_id: "A" }, facts }))).toBeUndefined();
     expect(() => need("context.verified").require(scope({ context: { verified: false } }))).toThrow("null or false");
   });
 

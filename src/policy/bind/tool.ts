@@ -75,6 +75,19 @@ export class ToolBinder {
       expression(this.names, source, CONDITION, label, UNTYPED_RESULT);
     const failures = [...parts.map(({ section }) => section), document].flatMap(({ failed_when }) => failed_when ?? []);
     const named = [...locals].map(([name, local]) => ({ name, local, compiled: this.names.local(name, local) }));
+    const rules = all(
+      (section) => section.rules,
+      (entry, group) => compileRule(entry, this.names, shadow, group),
+    );
+    const limits = all(
+      (section) => section.limits,
+      (entry, group) => this.limit(entry, shadow, group),
+    );
+    const conditions = [
+      ...rules.flatMap(({ when, require }) => [when, require]),
+      ...limits.flatMap(({ when, sum, per, max }) => [when, sum, per, max]),
+    ];
+    const judged = new Set(conditions.flatMap((condition) => condition?.reads.names ?? []));
     return {
       name,
       place,
@@ -84,18 +97,14 @@ export class ToolBinder {
       timeoutMs: settings.timeout ?? DEFAULT_TIMEOUT_MS,
       coerce: settings.coerce ?? false,
       allowExtraKeys: settings.extra_keys === "allow",
-      needs: named.flatMap(({ name, local }) => (local.kind === "need" ? this.need(name, local) : [])),
+      needs: named.flatMap(({ name, local }) =>
+        local.kind === "need" ? this.need(name, local, judged.has(name)) : [],
+      ),
       lets: named.flatMap(({ name, local: { kind, source, place, group }, compiled: { reads } }) =>
         kind === "let" ? { name, source: source.text, place, group, reads } : [],
       ),
-      rules: all(
-        ({ rules }) => rules,
-        (entry, group) => compileRule(entry, this.names, shadow, group),
-      ),
-      limits: all(
-        ({ limits }) => limits,
-        (entry, group) => this.limit(entry, shadow, group),
-      ),
+      rules,
+      limits,
       remember: all(
         ({ remember }) => remember,
         (entry) => this.remember(entry).remember,
@@ -109,13 +118,18 @@ export class ToolBinder {
     };
   }
 
-  /** Unless it is a stored fact, false counts as not there, so a need written as a condition does what it seems to. */
-  private need(name: string, local: Local): Need {
+  /**
+   * False counts as not there, so that a need written as a condition does what it seems to. It is a value like any
+   * other when it is a table's whole entry, or a part of one that a rule or a limit goes on to judge.
+   */
+  private need(name: string, local: Local, judged: boolean): Need {
     const { source, place, group } = local;
     const compiled = this.names.local(name, local);
     const { reads } = compiled;
     const supplies = reads.tables.flatMap((table) => this.binding.shared.get(table)?.term.supply ?? []);
-    const isFact = reads.tables.length > 0 && (source.tree?.op === "." || source.tree?.op === "[]");
+    const from = source.tree?.op === "." || source.tree?.op === "[]" ? source.tree.args[0] : undefined;
+    const isEntry = from?.op === "id" && this.binding.shared.has(from.args);
+    const isFact = reads.tables.length > 0 && from !== undefined && (isEntry || judged);
     const { evaluate } = toExpression(source, compiled, {
       kinds: ANY,
       accept: (value) => value !== null && (isFact || value !== false),
