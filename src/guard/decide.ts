@@ -112,12 +112,15 @@ function askLedger({ setup }: Runtime, call: Call, bill: Bill, taking: boolean):
   }
 }
 
-/** Commits the call's beginning together with its reservation. A read that counts for nothing need not wait for that. */
+/**
+ * Commits the call's beginning together with its reservation. A read that counts for nothing need not wait for that,
+ * unless the loop makes it: the model's reply, which was paid for, is then stored with it.
+ */
 function record(runtime: Runtime, allowed: AllowedCall): MaybePromise<Readings> {
   const { call, tool, attempts, reservation } = allowed;
   const event = { type: "call_started", callId: call.callId, tool: call.name, args: call.args } as const;
   const write = tool.policy.effect === "write";
-  if (!write && attempts.length + tool.policy.limits.length === 0) {
+  if (!write && !call.forLoop && attempts.length + tool.policy.limits.length === 0) {
     runtime.recorder.emit(event, call.at);
     return undefined;
   }

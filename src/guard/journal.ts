@@ -27,8 +27,8 @@ export interface Batch {
 /**
  * Keeps one conversation on disk as it changes. The stored records, as a `Snapshot`, resume it.
  *
- * The guard commits before a write runs and after it, before any call that is counted, before each model request,
- * and before it answers its caller. A write that began and has no stored end is `unknown` on the next open.
+ * The guard commits before a write runs and after it, before any call that is counted or that the loop makes, before
+ * each model request, and before it answers its caller. A write that began and has no stored end is `unknown` on the next open.
  * The journal must be the conversation's only writer, by a lease or a revision check: approvals rely on that,
  * not on `Ledger.claim`. Once a commit rejects, that conversation runs nothing more and must be opened again.
  */

@@ -12,7 +12,6 @@ import type { Log } from "./settings.js";
 
 /** A run that has outlived this many workers is taken to be what ends them. */
 const MAX_ATTEMPTS = 50;
-const SLOW_READ_MS = 200;
 
 /** One worker's turn at one thread: it carries out what people have decided, and moves the oldest open run on. */
 export class Attempt {
@@ -20,9 +19,6 @@ export class Attempt {
   private readonly cancelling = new AbortController();
   /** The id of the write that is under way. */
   private writing: string | undefined;
-  private conversation: HostConversation | undefined;
-  /** Since when a read has been under way that the store has not heard of. */
-  private unseenSince: number | undefined;
 
   constructor(
     readonly ticket: Ticket,
@@ -43,7 +39,6 @@ export class Attempt {
     this.turnTo(run?.id);
     // A write begins only after its commit, so a cancellation that is stored by then stops it.
     this.journal.onCommit = ({ cancelled_run }) => {
-      this.unseenSince = undefined;
       if (cancelled_run === run?.id) this.cancel();
     };
     const hopeless = job.attempt >= MAX_ATTEMPTS;
@@ -54,13 +49,6 @@ export class Attempt {
   /** A write that has begun is left to end, since breaking it off would make its outcome unknown. */
   cancel(): void {
     if (this.writing === undefined) this.cancelling.abort();
-  }
-
-  /** A read is stored with the step after it. One that is slow is stored now, so that people can watch it. */
-  showProgress(): void {
-    if (this.unseenSince === undefined || Date.now() - this.unseenSince < SLOW_READ_MS) return;
-    this.unseenSince = undefined;
-    void this.conversation?.save();
   }
 
   /** Rejects if a step could not be stored. The thread is then taken again from its last stored step. */
@@ -90,7 +78,6 @@ export class Attempt {
       journal: this.journal,
       onEvent: (event) => this.hear(event),
     });
-    this.conversation = conversation;
     for (const review of decisions) {
       // Opening may have ended an interrupted write, which belongs to the open run and not to this review's.
       if (review.runId !== this.journal.subject.runId) await conversation.save();
@@ -141,6 +128,5 @@ export class Attempt {
     if (event.type === "call_ended" && event.callId === this.writing) this.writing = undefined;
     if (event.type !== "call_started") return;
     if (this.agent.guard.policy.tools.get(event.tool)?.effect === "write") this.writing = event.callId;
-    else this.unseenSince ??= Date.now();
   }
 }

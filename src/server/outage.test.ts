@@ -26,6 +26,20 @@ test.each(each)(
   },
 );
 
+test.each(each)("on $name, not even a read begins until the reply that asks for it is stored", async ({ create }) => {
+  const { ann, store, hooks } = await testService(await create());
+  const model = gate();
+  hooks.model = model.wait;
+  const storedAtEachRead: string[][] = [];
+  hooks.look = async () => storedAtEachRead.push((await ann.events(id)).slice(-2).map(({ type }) => type));
+  const { id } = (await ann.submit(script(look()))).json;
+  await model.reached();
+  await store.db.transaction((tx) => tx.run("UPDATE checkrein.threads SET revision = revision + 1"));
+  model.open();
+  await ann.until(id, "ok");
+  expect(storedAtEachRead).toEqual([["model_replied", "call_started"]]);
+});
+
 test("a run that has outlived 50 workers is given up, with nothing run and the cause logged", async () => {
   const location = join(scratch(), "a.db");
   const front = await testService(location, { worker: false });

@@ -83,7 +83,6 @@ export class Worker {
     for (const name of this.agents.keys()) this.nudge(name);
     const attempts = [...this.active.keys()];
     if (attempts.length === 0) return;
-    for (const attempt of attempts) attempt.showProgress();
     const cancelled = await this.tickets.cancelled(attempts.map(({ ticket }) => ticket.thread.id));
     for (const attempt of attempts) if (cancelled.has(attempt.ticket.run?.id ?? "")) attempt.cancel();
   }
