@@ -1,16 +1,16 @@
 import type { Command } from "commander";
 import { ConfigError, messageOf } from "../core/errors.js";
-import { redactSecrets } from "../core/redact.js";
-import { visible } from "../core/text.js";
 import { type RunnableAgent, type ServedAgents, serveAgents } from "../server/agents.js";
 import { WORKER_DEFAULTS, type WorkerSettings } from "../server/settings.js";
 import { dialectOf } from "../store/connect.js";
 import { POSTGRES_LEASE_MS } from "../store/postgres-queue.js";
 import { endDeadLeases } from "../store/sqlite-queue.js";
 import type { Store } from "../store/store.js";
+import { wholeNumber } from "./flag-values.js";
 import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
 import { addModelOptions, type ModelOptions, modelFrom } from "./model-options.js";
-import { addStoreOption, type StoreOptions, wholeNumber, withStore } from "./store-options.js";
+import { addStoreOption, type StoreOptions, withStore } from "./store-options.js";
+import { safe } from "./terminal.js";
 
 /** What `serve` and `worker` share. */
 export interface HostOptions extends ModelOptions, StoreOptions {
@@ -91,5 +91,5 @@ export function log(message: string): void {
   if (recent.has(message)) return;
   recent.add(message);
   setTimeout(() => recent.delete(message), 10_000).unref();
-  console.error(`${new Date().toISOString()} ${visible(redactSecrets(message))}`);
+  console.error(`${new Date().toISOString()} ${safe(message)}`);
 }

@@ -7,6 +7,7 @@ import { GATEWAY_HOST } from "../mcp/types.js";
 import { readPolicyFile } from "../policy/index.js";
 import { type CheckReport, check, type Subject } from "../tooling/check/index.js";
 import { toolPlaces } from "../tooling/check/tool-places.js";
+import { repeated } from "./flag-values.js";
 import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
 import { MODULE_EXTENSIONS } from "./load-module.js";
 import { readTools } from "./read-tools.js";
@@ -29,10 +30,7 @@ export function addToolOptions(command: Command): Command {
   return command
     .option("--tools <file>", "the tools: a provider's tools array, an MCP tools/list result or a module")
     .option("--url <url>", "take the tools from an MCP server over Streamable HTTP")
-    .option("--header <name: value>", "a header for --url; may be repeated", (one, all: string[] = []) => [
-      ...all,
-      one,
-    ]);
+    .option("--header <name: value>", "a header for --url; may be repeated", repeated);
 }
 
 /** Only what follows `--` is a command, so that a stray file name is never run. */

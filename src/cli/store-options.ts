@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { ConfigError } from "../core/errors.js";
 import { dialectOf } from "../store/connect.js";
 import { openStore, type Store } from "../store/store.js";
@@ -28,13 +28,4 @@ export async function withStore(
   } finally {
     await store.close();
   }
-}
-
-/** A parser for a flag that takes a whole number in a range. */
-export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`;
-    throw new InvalidArgumentError(`Give a whole number ${range}.`);
-  };
 }

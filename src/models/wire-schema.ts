@@ -1,5 +1,6 @@
 import { unescape as percentDecode } from "node:querystring";
 import { canonical, isObject, type JsonSchema } from "../core/json.js";
+import { pointedAt } from "../core/json-pointer.js";
 import { clip } from "../core/text.js";
 
 type Node = Record<string, unknown>;
@@ -141,11 +142,5 @@ function either(options: readonly unknown[]): unknown {
 }
 
 function resolve(root: Node, reference: string): unknown {
-  if (!reference.startsWith("#/")) return undefined;
-  let node: unknown = root;
-  for (const step of reference.slice(2).split("/")) {
-    const key = percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~");
-    node = typeof node === "object" && node !== null && Object.hasOwn(node, key) ? (node as Node)[key] : undefined;
-  }
-  return node;
+  return reference.startsWith("#/") ? pointedAt(root, reference.slice(1), percentDecode) : undefined;
 }

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { isObject, type JsonObject } from "../../core/json.js";
 import { parseStrict } from "../../core/scan.js";
+import { repeated, wholeNumber } from "../flag-values.js";
 import type { McpOptions } from "../mcp-gateway.js";
-import { wholeNumber } from "../store-options.js";
 
 export function define(command: Command): void {
   command
@@ -11,7 +11,7 @@ export function define(command: Command): void {
     .argument("[server...]", "the command that starts a server over stdio")
     .requiredOption("--policy <file>", "the policy")
     .option("--url <url>", "a server over Streamable HTTP, in place of a command")
-    .option("--header <name: value>", "a header for --url; may be repeated, and takes variables", collect)
+    .option("--header <name: value>", "a header for --url; may be repeated, and takes variables", repeated)
     .option("--config <file>", "an mcpServers file, for several servers")
     .addOption(
       new Option("--db <file or URL>", "keep facts, limits and approvals in SQLite or PostgreSQL").env("CHECKREIN_DB"),
@@ -30,7 +30,7 @@ export function define(command: Command): void {
     )
     .option("--port <number>", "serve HTTP at /mcp, in place of stdio", wholeNumber(0, 65_535))
     .option("--host <address>", "the address to listen on", "127.0.0.1")
-    .option("--allow-host <name>", "a host name that clients use for the gateway; may be repeated", collect)
+    .option("--allow-host <name>", "a host name that clients use for the gateway; may be repeated", repeated)
     .option("--no-auth", "ask HTTP clients for no key; only on a loopback address")
     .option("--reset", "forget the identity's facts, held calls and own counters, and exit")
     .passThroughOptions()
@@ -38,10 +38,6 @@ export function define(command: Command): void {
       const { runGateway } = await import("../mcp-gateway.js");
       await runGateway(server, options);
     });
-}
-
-function collect(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, value];
 }
 
 function context(text: string): JsonObject {

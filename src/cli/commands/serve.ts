@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { startService } from "../../server/service.js";
 import { API_DEFAULTS, type ApiSettings } from "../../server/settings.js";
+import { repeated, wholeNumber } from "../flag-values.js";
 import { addHostOptions, type HostOptions, hostAgents, log } from "../host-agents.js";
-import { wholeNumber } from "../store-options.js";
 
 interface Options extends HostOptions, ApiSettings {
   readonly host: string;
@@ -12,7 +12,6 @@ interface Options extends HostOptions, ApiSettings {
 
 export function define(command: Command): void {
   const count = wholeNumber(1);
-  const repeated = (one: string, before: readonly string[] = []): string[] => [...before, one];
   command
     .description("Serve agents over HTTP, with the console. Runs are stored, and go on after a restart.")
     .option("--port <number>", "0 picks a free one", wholeNumber(0, 65_535), 8787)

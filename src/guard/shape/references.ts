@@ -1,4 +1,5 @@
 import { isObject } from "../../core/json.js";
+import { pointedAt } from "../../core/json-pointer.js";
 
 type Raw = Record<string, unknown>;
 
@@ -85,11 +86,6 @@ function split(reference: string, base: string): [address: string, fragment: str
 }
 
 function follow(start: Located, pointer: string): Located | undefined {
-  let schema = start.schema;
-  for (const token of pointer.split("/").slice(1)) {
-    const key = token.replaceAll("~1", "/").replaceAll("~0", "~");
-    if (typeof schema !== "object" || schema === null || !Object.hasOwn(schema, key)) return undefined;
-    schema = (schema as Raw)[key];
-  }
-  return { schema, place: start.place + pointer };
+  const schema = pointedAt(start.schema, pointer);
+  return schema === undefined ? undefined : { schema, place: start.place + pointer };
 }

@@ -1,6 +1,6 @@
 import type { ConfigProblem } from "../../core/errors.js";
 import { deepFreeze } from "../../core/json.js";
-import { listOf, quote } from "../../core/text.js";
+import { figure, listOf, quote } from "../../core/text.js";
 import type { ToolSignature } from "../../core/tool.js";
 import { resetCost } from "../cel/cost.js";
 import { DEFAULT_ANSWER_LENGTH, DEFAULT_APPROVAL_MS, DEFAULT_BUDGETS, DEFAULT_TIMEOUT_MS } from "../defaults.js";
@@ -83,7 +83,7 @@ function bind(
     new Map([...allowed.keys()].map((name) => [name, signatures.get(name)])),
   );
   if (binding.spent.nodes > MAX_NODES) {
-    const limit = `${MAX_NODES.toLocaleString("en")} terms, counting a group's once for each of its tools`;
+    const limit = `${figure(MAX_NODES)} terms, counting a group's once for each of its tools`;
     problems.add(document.place, `The policy's expressions have more than ${limit}.`);
   }
   for (const part of ["answer", "input", "budgets"] as const) {

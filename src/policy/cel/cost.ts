@@ -1,3 +1,4 @@
+import { figure } from "../../core/text.js";
 import { EvaluationError } from "../evaluation-error.js";
 
 /** A step is one operation, one list element, or eight characters. */
@@ -12,7 +13,7 @@ export function resetCost(): void {
 
 export function spend(steps: number): void {
   left -= steps;
-  if (left < 0) throw new EvaluationError(`The condition needs more than ${MAX_STEPS.toLocaleString("en")} steps.`);
+  if (left < 0) throw new EvaluationError(`The condition needs more than ${figure(MAX_STEPS)} steps.`);
 }
 
 export function spendOnText(characters: number): void {

@@ -1,4 +1,5 @@
 import { isObject, type JsonSchema } from "../../core/json.js";
+import { pointedAt } from "../../core/json-pointer.js";
 import { ANY, BOOL, dyn, type Lazy, LIST, lazy, MAP, NULL, NUMBER, never, STRING, type Type, union } from "./type.js";
 import { kindOf } from "./values.js";
 
@@ -113,12 +114,7 @@ function listed(value: unknown): unknown[] {
 
 function resolve(root: JsonSchema, reference: string): unknown {
   if (reference !== "#" && !reference.startsWith("#/")) return undefined;
-  let at: unknown = root;
-  for (const step of reference.split("/").slice(1)) {
-    const key = unescaped(step).replaceAll("~1", "/").replaceAll("~0", "~");
-    at = typeof at === "object" && at !== null && Object.hasOwn(at, key) ? (at as JsonSchema)[key] : undefined;
-  }
-  return at;
+  return pointedAt(root, reference.slice(1), unescaped);
 }
 
 function unescaped(step: string): string {

@@ -1,6 +1,6 @@
 import type { ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import type { Place } from "../../core/errors.js";
-import { clip } from "../../core/text.js";
+import { clip, figure } from "../../core/text.js";
 import { cel } from "../parsers.js";
 import { memo } from "./memo.js";
 
@@ -53,7 +53,7 @@ let parser: Environment | undefined;
 
 export function parseExpression(text: string): { tree: Node } | SyntaxFault {
   if (text.length > MAX_LENGTH) {
-    const message = `the expression is longer than ${MAX_LENGTH.toLocaleString("en")} characters.`;
+    const message = `the expression is longer than ${figure(MAX_LENGTH)} characters.`;
     return { offset: 0, message, fix: "Move its data to `constants`, and name its parts under `let`." };
   }
   parser ??= new (cel().Environment)({

@@ -4,7 +4,7 @@ import { type Duration, kindOf } from "../cel/values.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { type Library, overload } from "./overload.js";
 
-/** What `type()` gives, in the order of the kinds' bits.  */
+/** What `type()` gives, in the order of the kinds' bits. */
 export const TYPE_NAMES = ["null_type", "bool", "number", "string", "list", "map", "timestamp", "duration"];
 const typeName: Type = { kinds: STRING, strings: new Set(TYPE_NAMES), enumerated: true };
 

@@ -1,9 +1,10 @@
+import { figure } from "../../core/text.js";
 import type { Problems } from "../problems.js";
 import { type Document, policyField } from "./grammar.js";
 import { placesIn } from "./positions.js";
 import { MAX_SIZE, readYaml } from "./yaml-tree.js";
 
-export const TOO_LARGE = `The policy is longer than ${MAX_SIZE.toLocaleString("en")} characters.`;
+export const TOO_LARGE = `The policy is longer than ${figure(MAX_SIZE)} characters.`;
 const START = 'A policy begins with "version: 1" and lists its tools under "tools".';
 
 /** Reads as much of a policy as can be read. Undefined when that is nothing. */

@@ -1,5 +1,5 @@
 import type { Place } from "../../core/errors.js";
-import { quote } from "../../core/text.js";
+import { figure, quote } from "../../core/text.js";
 import type { Source } from "../cel/syntax.js";
 import { didYouMean } from "../hints.js";
 import type { Problems } from "../problems.js";
@@ -61,7 +61,7 @@ export function outline(document: Document, problems: Problems): Outline | undef
       if (member.value) join(member.value, member.place, { section: value, group });
   }
   if (entries > MAX_ENTRIES) {
-    problems.add(document.place, `Groups expand the policy to more than ${MAX_ENTRIES.toLocaleString("en")} entries.`);
+    problems.add(document.place, `Groups expand the policy to more than ${figure(MAX_ENTRIES)} entries.`);
     return undefined;
   }
 

@@ -1,5 +1,5 @@
 import type { CST, Document, ParsedNode, Scalar, YAMLError } from "yaml";
-import { clip, quote } from "../../core/text.js";
+import { clip, figure, quote } from "../../core/text.js";
 import { yaml } from "../parsers.js";
 import { suspendStackTraces } from "../stack-traces.js";
 import type { ScalarStyle } from "./positions.js";
@@ -79,7 +79,7 @@ function tokenize(text: string, report: Report): CST.Token[] | undefined {
     if (count > MAX_TOKENS || parser.stack.length > MAX_NESTING + 2) {
       report(
         parser.offset,
-        count > MAX_TOKENS ? `The policy has more than ${MAX_TOKENS.toLocaleString("en")} YAML tokens.` : TOO_DEEP,
+        count > MAX_TOKENS ? `The policy has more than ${figure(MAX_TOKENS)} YAML tokens.` : TOO_DEEP,
       );
       return undefined;
     }
@@ -156,7 +156,7 @@ class TreeBuilder {
     this.deepest = Math.max(this.deepest, depth + anchor.height);
     if (this.deepest > MAX_NESTING) return this.abandon(at, TOO_DEEP);
     if (this.size <= MAX_SIZE) return anchor.item;
-    const message = `Aliases expand the policy to more than ${MAX_SIZE.toLocaleString("en")} characters.`;
+    const message = `Aliases expand the policy to more than ${figure(MAX_SIZE)} characters.`;
     return this.abandon(at, message, "Share rules through `groups`.");
   }
 
