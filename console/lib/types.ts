@@ -1,5 +1,5 @@
 // The console shares only types with the service. At run time it speaks HTTP alone.
-export type { CallEnded, CallStarted, ModelReplied, TraceEvent } from "../../src/core/events.js";
+export type { CallEnded, ModelReplied, TraceEvent } from "../../src/core/events.js";
 export type { Outcome, Problem } from "../../src/core/outcome.js";
 export type {
   AcceptedRun,

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { ConfigError, messageOf } from "../core/errors.js";
 import { decodeFile } from "../core/text.js";
 import { Problems } from "./problems.js";
-import { readDocument, TOO_LARGE } from "./read/document.js";
+import { readDocument, tooLarge } from "./read/document.js";
 import { type Outline, outline } from "./read/outline.js";
 import { MAX_SIZE } from "./read/yaml-tree.js";
 import type { Policy } from "./types.js";
@@ -47,7 +47,7 @@ export async function readPolicyFile(path: string | URL): Promise<{ text: string
     throw new ConfigError(`Cannot read the policy ${file}: ${cause}.`);
   }
   const bytes = Buffer.concat(chunks);
-  if (bytes.length > MAX_BYTES) throw new ConfigError([{ message: TOO_LARGE, place: { file, line: 1, column: 1 } }]);
+  if (bytes.length > MAX_BYTES) throw new ConfigError([{ message: tooLarge(), place: { file, line: 1, column: 1 } }]);
   return { text: decodeFile(bytes), file };
 }
 

@@ -22,8 +22,8 @@ export interface SyntaxFault {
   readonly fix?: string | undefined;
 }
 
-export const MAX_LENGTH = 10_000;
-export const MAX_DEPTH = 64;
+const MAX_LENGTH = 10_000;
+const MAX_DEPTH = 64;
 
 const TOO_DEEP: SyntaxFault = {
   offset: 0,

@@ -4,14 +4,15 @@ import { type Document, policyField } from "./grammar.js";
 import { placesIn } from "./positions.js";
 import { MAX_SIZE, readYaml } from "./yaml-tree.js";
 
-export const TOO_LARGE = `The policy is longer than ${figure(MAX_SIZE)} characters.`;
+// Not a constant: the first `figure` loads the locale's data, which would slow every import.
+export const tooLarge = (): string => `The policy is longer than ${figure(MAX_SIZE)} characters.`;
 const START = 'A policy begins with "version: 1" and lists its tools under "tools".';
 
 /** Reads as much of a policy as can be read. Undefined when that is nothing. */
 export function readDocument(text: string, file: string, problems: Problems): Document | undefined {
   const start = { file, line: 1, column: 1 };
   const refuse = (message: string, fix?: string): undefined => void problems.add(start, message, fix);
-  if (text.length > MAX_SIZE) return refuse(TOO_LARGE, "Have the host seed large tables as facts.");
+  if (text.length > MAX_SIZE) return refuse(tooLarge(), "Have the host seed large tables as facts.");
   if (text.includes("\0")) return refuse("The policy holds NUL characters.", "Save it as UTF-8.");
   const placeOf = placesIn(file, text);
   const undecoded = text.indexOf("\ufffd");

@@ -28,8 +28,8 @@ export type Item =
 
 type Report = (offset: number, message: string, fix?: string) => void;
 
-export const MAX_TOKENS = 250_000;
-export const MAX_NESTING = 64;
+const MAX_TOKENS = 250_000;
+const MAX_NESTING = 64;
 /** In characters. It holds with aliases expanded too, where a value counts as four at least. */
 export const MAX_SIZE = 1_000_000;
 
