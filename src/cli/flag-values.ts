@@ -1,4 +1,6 @@
 import { InvalidArgumentError } from "commander";
+import { isObject, type JsonObject } from "../core/json.js";
+import { parseStrict } from "../core/scan.js";
 
 /** A parser for a flag that takes a whole number in a range. */
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
@@ -12,4 +14,12 @@ export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: 
 /** A parser for a flag that may be given more than once. */
 export function repeated(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value];
+}
+
+/** A parser for a flag that takes a JSON object, as strictly as a call's arguments are read. */
+export function jsonObject(text: string): JsonObject {
+  const parsed = parseStrict(text, { maxBytes: 1_048_576, maxDepth: 64 });
+  if (parsed.error === undefined && isObject(parsed.value)) return parsed.value as JsonObject;
+  const cause = parsed.error ? ` ${parsed.error.replace(/ Send one .*/, "")}` : "";
+  throw new InvalidArgumentError(`Give one JSON object, such as '{"user":"u1"}'.${cause}`);
 }

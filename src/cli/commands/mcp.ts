@@ -1,7 +1,5 @@
-import { type Command, InvalidArgumentError, Option } from "commander";
-import { isObject, type JsonObject } from "../../core/json.js";
-import { parseStrict } from "../../core/scan.js";
-import { repeated, wholeNumber } from "../flag-values.js";
+import { type Command, Option } from "commander";
+import { jsonObject, repeated, wholeNumber } from "../flag-values.js";
 import type { McpOptions } from "../mcp-gateway.js";
 
 export function define(command: Command): void {
@@ -17,7 +15,7 @@ export function define(command: Command): void {
       new Option("--db <file or URL>", "keep facts, limits and approvals in SQLite or PostgreSQL").env("CHECKREIN_DB"),
     )
     .option("--identity <name>", "whose facts and limits these are", "default")
-    .option("--context <json>", "what conditions read as context", context)
+    .option("--context <json>", "what conditions read as context", jsonObject)
     .option("--trace <file>", "add every decision to this file, for replay")
     .option("--resources", "let resources through, which the policy does not cover")
     .option("--prompts", "let prompts through, which the policy does not cover")
@@ -38,10 +36,4 @@ export function define(command: Command): void {
       const { runGateway } = await import("../mcp-gateway.js");
       await runGateway(server, options);
     });
-}
-
-function context(text: string): JsonObject {
-  const parsed = parseStrict(text, { maxBytes: 1_048_576, maxDepth: 64 });
-  if (parsed.error === undefined && isObject(parsed.value)) return parsed.value as JsonObject;
-  throw new InvalidArgumentError('Give one JSON object, such as {"user":"ada"}.');
 }

@@ -2,7 +2,7 @@ import { access, constants, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import { ConfigError, messageOf } from "../../core/errors.js";
-import { isObject, type JsonObject } from "../../core/json.js";
+import type { JsonObject } from "../../core/json.js";
 import { counted, visible } from "../../core/text.js";
 import { loadPolicy } from "../../policy/index.js";
 import { excerpt } from "../../replay/excerpt.js";
@@ -14,6 +14,7 @@ import { replay } from "../../replay/replay.js";
 import { MAX_RECORD_MB } from "../../replay/split.js";
 import { Tally } from "../../replay/tally.js";
 import { readTime } from "../../replay/time.js";
+import { jsonObject } from "../flag-values.js";
 import { readTools } from "../read-tools.js";
 import { progressBar } from "../replay-progress.js";
 import { findLogs, identity } from "../replay-sources.js";
@@ -40,7 +41,7 @@ export function define(command: Command): void {
     .argument("[log...]", "JSON Lines or JSON files, or folders of them; standard input if none, or for -")
     .requiredOption("--tools <file>", "the tools: a provider's tools array, an MCP tools/list result or a module")
     .option("--now <time>", "the time of calls that the log gives none for, such as 2025-03-01T09:00:00Z", time)
-    .option("--context <json>", "the context of conversations that the log gives none for", context)
+    .option("--context <json>", "the context of conversations that the log gives none for", jsonObject)
     .option("--against <policy>", "show only the verdicts that differ from this older policy's")
     .option("--json", "print every verdict as JSON")
     .option("--html <file>", "also write a report to open in a browser")
@@ -129,14 +130,6 @@ function time(text: string): number {
   const value = readTime(text);
   if (value === undefined) throw new InvalidArgumentError("Write a time such as 2025-03-01T09:00:00Z.");
   return value;
-}
-
-function context(text: string): JsonObject {
-  try {
-    const value: unknown = JSON.parse(text);
-    if (isObject(value)) return value as JsonObject;
-  } catch {}
-  throw new InvalidArgumentError(`Write a JSON object such as '{"user":"u1"}'.`);
 }
 
 function megabytes(text: string): number {

@@ -167,7 +167,7 @@ test("--live reads its base URLs from the environment, and shows the attribution
 test.each([
   [["weather"], /missing required argument 'question'/],
   [["wether", "Oslo"], /Did you mean "weather"/],
-  [["weather", "Oslo", "--context", "[1]"], /--context must be a JSON object/],
+  [["weather", "Oslo", "--context", "[1]"], /--context.*one JSON object/],
   [["weather", "Oslo", "--context", '{"a":1,"a":2}'], /appears twice/],
   [["weather", "Oslo", "--trace", "no/such/folder.jsonl"], /trace file .* cannot be opened/],
   [["refunds", "Refund", "--flaky"], /--flaky is for the weather agent/],

@@ -1,12 +1,12 @@
 import { type Command, Option } from "commander";
 import { ConfigError } from "../../core/errors.js";
 import type { TraceEvent } from "../../core/events.js";
-import { isObject, type JsonObject } from "../../core/json.js";
+import type { JsonObject } from "../../core/json.js";
 import { redactJson } from "../../core/redact.js";
-import { parseStrict } from "../../core/scan.js";
 import { createHostGuard } from "../../guard/index.js";
 import { loadPolicy, memoryLedger, type RunResult, runAgent } from "../../index.js";
 import { Approver } from "../ask-approval.js";
+import { jsonObject } from "../flag-values.js";
 import { type AgentOptions, BUNDLED_AGENTS, loadAgent } from "../load-agent.js";
 import { addModelOptions, type ModelOptions, modelFrom } from "../model-options.js";
 import { RunView } from "../show-run.js";
@@ -15,7 +15,7 @@ import { openTraceFile } from "../trace-file.js";
 interface Options extends AgentOptions, ModelOptions {
   readonly json?: boolean;
   readonly trace?: string;
-  readonly context?: string;
+  readonly context?: JsonObject;
   readonly policy?: string;
 }
 
@@ -28,7 +28,7 @@ export function define(command: Command): void {
     .option("--trace <file>", "add the run's events to a JSON Lines file")
     .option("--live", "use Open-Meteo or Wikipedia in place of simulated data")
     .addOption(new Option("--flaky", "make Oslo's first simulated forecast time out").conflicts("live"))
-    .option("--context <json>", 'what the host knows, such as {"user":"u1"}')
+    .option("--context <json>", 'what the host knows, such as {"user":"u1"}', jsonObject)
     .option("--policy <file>", "use this policy in place of the agent's own");
   addModelOptions(command)
     .addHelpText("after", "\nExits 0 when the run ends ok, 1 for any other status and 2 for bad usage.")
@@ -37,7 +37,7 @@ export function define(command: Command): void {
 
 async function run(name: string, input: string, options: Options): Promise<void> {
   refuseIdleFlags(name, options);
-  const context = options.context === undefined ? undefined : contextOf(options.context);
+  const { context } = options;
   const screen = options.json ? process.stderr : process.stdout;
   // What a user's module logs must not land inside the JSON.
   if (options.json) globalThis.console = new console.Console(process.stderr);
@@ -109,11 +109,4 @@ function refuseIdleFlags(name: string, { live, flaky }: Options): void {
   if (flaky && name !== "weather" && BUNDLED_AGENTS.includes(name)) {
     throw new ConfigError("--flaky is for the weather agent.");
   }
-}
-
-function contextOf(text: string): JsonObject {
-  const parsed = parseStrict(text, { maxBytes: 2 ** 20, maxDepth: 64 });
-  if ("value" in parsed && isObject(parsed.value)) return parsed.value as JsonObject;
-  const cause = "error" in parsed ? ` ${parsed.error?.replace(/ Send one .*/, "")}` : "";
-  throw new ConfigError(`--context must be a JSON object, such as '{"user":"u1"}'.${cause}`);
 }
