@@ -2,6 +2,8 @@
 import { cpuPer, interleave, printRatio, printSides } from "./measure.mjs";
 import { aiSdk, checkrein, langChain, openAiAgents } from "./peers.mjs";
 
+const RUNTIMES = { checkrein, "AI SDK": aiSdk, "OpenAI Agents": openAiAgents, LangChain: langChain };
+
 function side(runtime, steps, runs) {
   const run = runtime(steps);
   return cpuPer(steps * runs, async () => {
@@ -9,36 +11,38 @@ function side(runtime, steps, runs) {
   });
 }
 
-const main = await interleave(
-  {
-    "checkrein, 10 steps": side(checkrein, 10, 1000),
-    "checkrein, 1,000 steps": side(checkrein, 1000, 10),
-    "AI SDK, 10 steps": side(aiSdk, 10, 100),
-    "AI SDK, 1,000 steps": side(aiSdk, 1000, 1),
-    "OpenAI Agents, 10 steps": side(openAiAgents, 10, 20),
-    "LangChain, 10 steps": side(langChain, 10, 10),
-  },
-  { rounds: 9 },
-);
-printSides(main, "µs a step");
+/** Interleaves checkrein with other runtimes at one length of run, and gives each one's median. */
+async function compare(steps, runsOf, options) {
+  const sides = Object.entries(runsOf).map(([name, runs]) => [
+    `${name}, ${steps.toLocaleString("en")} steps`,
+    side(RUNTIMES[name], steps, runs),
+  ]);
+  const results = await interleave(Object.fromEntries(sides), options);
+  printSides(results, "µs a step");
+  return Object.values(results).map(({ median }) => median);
+}
 
-// A long run takes these two many seconds, so they play a shorter one, less often.
-const long = await interleave(
-  {
-    "checkrein, 200 steps": side(checkrein, 200, 50),
-    "OpenAI Agents, 200 steps": side(openAiAgents, 200, 1),
-    "LangChain, 200 steps": side(langChain, 200, 1),
-  },
-  { rounds: 3, warmUp: 1 },
-);
-printSides(long, "µs a step");
-
-const [short, thousand, sdkShort, sdkThousand, agents, chain] = Object.values(main).map(({ median }) => median);
-const [ours, agentsLong, chainLong] = Object.values(long).map(({ median }) => median);
+// The counts give the two sides samples of about a second each.
+const [short, sdkShort] = await compare(10, { checkrein: 5000, "AI SDK": 300 }, { rounds: 11, warmUp: 2 });
 printRatio("cheaper than the AI SDK, 10 steps", sdkShort / short, { atLeast: 15 });
-printRatio("cheaper than the AI SDK, 1,000 steps", sdkThousand / thousand, { atLeast: 40 });
-printRatio("our step at 1,000 against ours at 10", thousand / short, { atMost: 1.3 });
-printRatio("cheaper than OpenAI Agents, 10 steps", agents / short);
-printRatio("cheaper than OpenAI Agents, 200 steps", agentsLong / ours);
-printRatio("cheaper than LangChain, 10 steps", chain / short);
-printRatio("cheaper than LangChain, 200 steps", chainLong / ours);
+
+const lengths = await interleave({
+  "checkrein, 10 steps": side(checkrein, 10, 2000),
+  "checkrein, 1,000 steps": side(checkrein, 1000, 20),
+});
+printSides(lengths, "µs a step");
+const [ten, thousand] = Object.values(lengths).map(({ median }) => median);
+printRatio("our step at 1,000 against ours at 10", thousand / ten, { atMost: 1.3 });
+
+const [long, sdkLong] = await compare(1000, { checkrein: 10, "AI SDK": 1 }, { rounds: 3, warmUp: 1 });
+printRatio("cheaper than the AI SDK, 1,000 steps", sdkLong / long, { atLeast: 40 });
+
+// These two come last: they switch on AsyncLocalStorage, which on Node 20 taxes every promise in the process from then on.
+for (const [steps, runsOf, options] of [
+  [10, { checkrein: 1000, "OpenAI Agents": 20, LangChain: 10 }, { rounds: 9 }],
+  [200, { checkrein: 50, "OpenAI Agents": 1, LangChain: 1 }, { rounds: 3, warmUp: 1 }],
+]) {
+  const [ours, agents, chain] = await compare(steps, runsOf, options);
+  printRatio(`cheaper than OpenAI Agents, ${steps} steps`, agents / ours);
+  printRatio(`cheaper than LangChain, ${steps} steps`, chain / ours);
+}

@@ -58,13 +58,20 @@ export function toJson(value: unknown): Json {
 }
 
 /** Freezes arrays and plain objects. An instance of a class may be shared with other code, and is left alone. */
-export function deepFreeze<T>(value: T, frozen?: Set<unknown>): T {
-  if (typeof value !== "object" || value === null || frozen?.has(value)) return value;
-  const prototype = Object.getPrototypeOf(value);
-  if (prototype !== Object.prototype && prototype !== Array.prototype && prototype !== null) return value;
-  // What is already frozen, as by zod's `readonly`, may hold what is not. It may also be a cycle.
-  const seen = Object.isFrozen(value) ? (frozen ?? new Set()).add(value) : frozen;
-  Object.freeze(value);
-  for (const key in value) deepFreeze(value[key], seen);
+export function deepFreeze<T>(value: T): T {
+  if (typeof value === "object" && value !== null) freeze(value, undefined);
   return value;
+}
+
+function freeze(value: object, seen: Set<object> | undefined): void {
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype !== Object.prototype && prototype !== Array.prototype && prototype !== null) return;
+  Object.freeze(value);
+  for (const key in value) {
+    const member = (value as Record<string, unknown>)[key];
+    if (typeof member !== "object" || member === null || seen?.has(member)) continue;
+    // What is already frozen, as by zod's `readonly`, may hold what is not. It may also be a cycle.
+    if (Object.isFrozen(member)) seen = (seen ?? new Set<object>()).add(member);
+    freeze(member, seen);
+  }
 }

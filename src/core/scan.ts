@@ -22,7 +22,6 @@ const CLOSE_ARRAY = 0x5d;
 const OPEN_OBJECT = 0x7b;
 const CLOSE_OBJECT = 0x7d;
 
-export const LONE_SURROGATE = /\p{Cs}/u;
 export const HALF_A_CHARACTER = "A string holds half of a character (a lone surrogate). Send the whole character.";
 
 export function tooLarge(maxBytes: number): string {
@@ -46,7 +45,7 @@ export function parseStrict(text: string, limits: JsonLimits): Parsed {
   } catch (thrown) {
     return { error: `${visible(clip(messageOf(thrown), 160))}. Send one complete JSON object and nothing else.` };
   }
-  if (LONE_SURROGATE.test(text)) return { error: HALF_A_CHARACTER };
+  if (!text.isWellFormed()) return { error: HALF_A_CHARACTER };
   const escapes = text.includes("\\");
   // When every colon that could follow a key has its member, no key was repeated, and most texts need no scan.
   if (!escapes && countMembers(value, Math.min(limits.maxDepth, 64)) === countColons(text)) return { value };
@@ -147,7 +146,7 @@ function checkNumber(literal: string): string | undefined {
 }
 
 function hasLoneSurrogate(literal: string): boolean {
-  return /\\u[dD][89a-fA-F]/.test(literal) && LONE_SURROGATE.test(JSON.parse(literal));
+  return /\\u[dD][89a-fA-F]/.test(literal) && !JSON.parse(literal).isWellFormed();
 }
 
 function decode(literal: string): string {

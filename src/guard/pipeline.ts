@@ -2,7 +2,6 @@ import { messageOf } from "../core/errors.js";
 import type { MaybePromise } from "../core/json.js";
 import type { Outcome } from "../core/outcome.js";
 import { redactSecrets } from "../core/redact.js";
-import { isThenable } from "../core/wait.js";
 import { admit, checkShape } from "./admit.js";
 import {
   ABORTED,
@@ -37,7 +36,7 @@ export async function perform(runtime: Runtime, call: Call, inTurn = false): Pro
   let shared = false;
   try {
     const deciding = judge(runtime, tool, call, true, turn !== true);
-    const decision = isThenable(deciding) ? await deciding : deciding;
+    const decision = deciding instanceof Promise ? await deciding : deciding;
     if (decision.kind !== "allow" || call.signal?.aborted) return await stop(runtime, call, decision);
 
     begin(runtime, decision);
@@ -48,12 +47,12 @@ export async function perform(runtime: Runtime, call: Call, inTurn = false): Pro
     if (!execution.returned) await undefined;
     const ending = execution.returned ?? (await execution.ending(write ? 0 : tool.policy.retry));
     const classified = classify(decision, ending);
-    const outcome = isThenable(classified) ? await classified : classified;
+    const outcome = classified instanceof Promise ? await classified : classified;
 
     if (write) endWrite(runtime, call);
     const refund = absorb(runtime, decision, outcome) ? decision.reservation.sums() : undefined;
     const closed = close(runtime, call, outcome, write, refund);
-    return isThenable(closed) ? await closed : closed;
+    return closed instanceof Promise ? await closed : closed;
   } finally {
     if (!inTurn) queue.leave(shared);
   }
@@ -109,8 +108,9 @@ function judge(
   };
   try {
     const shaped = checkShape(tool, call);
-    const decision = isThenable(shaped) ? shaped.then((refusal) => proceed(refusal, true)) : proceed(shaped, waited);
-    return isThenable(decision) ? decision.catch((error) => crashed(call, error)) : decision;
+    const decision =
+      shaped instanceof Promise ? shaped.then((refusal) => proceed(refusal, true)) : proceed(shaped, waited);
+    return decision instanceof Promise ? decision.catch((error) => crashed(call, error)) : decision;
   } catch (error) {
     return crashed(call, error);
   }

@@ -4,7 +4,7 @@ import type { Failed, Succeeded, Unknown } from "../core/outcome.js";
 import { redactSecrets } from "../core/redact.js";
 import { endOfString, parseStrict } from "../core/scan.js";
 import { clip } from "../core/text.js";
-import { type Ending, isThenable, waitFor } from "../core/wait.js";
+import { type Ending, waitFor } from "../core/wait.js";
 import { isExhausted } from "../policy/cel/cost.js";
 import type { Expression } from "../policy/types.js";
 import { type AllowedCall, CHECK_TIMEOUT_MS, type Runtime } from "./call.js";
@@ -30,7 +30,7 @@ export function classify(allowed: AllowedCall, ending: Ending<unknown>, flagged 
     const accept = (fault: string | undefined): Ran =>
       fault === undefined ? { status: "ok", callId, result } : badResult(allowed, fault);
     const fault = tool.prepared.checkResult?.(parsed);
-    if (!isThenable(fault)) return accept(fault);
+    if (typeof fault !== "object") return accept(fault);
     return waitFor(fault, CHECK_TIMEOUT_MS).then((checked) =>
       accept(checked.kind === "returned" ? checked.value : "it could not be checked"),
     );

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { CallPart, Message, ToolResult } from "../core/messages.js";
 import { type PendingCall, SHAPE_CODES } from "../core/outcome.js";
 import type { OpenConversation, Settled } from "../guard/index.js";
@@ -76,6 +77,8 @@ function dispatch(run: Run, calls: readonly CallPart[]): Promise<unknown>[] {
   );
   // This aborts the signal if the time is up, so that no call starts late.
   if (fresh.length > 0) run.interruption();
+  // Each call listens to the signal, and Node warns of more than ten listeners.
+  if (fresh.length > 4) setMaxListeners(0, signal);
   return fresh.map((call) => conversation.callForLoop(call, budgets.repeats, signal));
 }
 

@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import type { Model } from "../core/model.js";
 import { after } from "../core/wait.js";
 import type { Budgets, OpenConversation } from "../guard/index.js";
@@ -28,8 +27,6 @@ export class Run {
   ) {
     this.runtime = conversation.runtime;
     this.signal = this.#controller.signal;
-    // Each call of a turn listens to it.
-    setMaxListeners(0, this.signal);
     this.at = this.runtime.setup.clock();
     this.#timer = after(this.remainingMs(), () => this.#timeOut());
     if (caller?.aborted) this.#abort();

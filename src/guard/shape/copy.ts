@@ -1,13 +1,5 @@
 import type { Json } from "../../core/json.js";
-import {
-  exceeds,
-  HALF_A_CHARACTER,
-  type JsonLimits,
-  LONE_SURROGATE,
-  setMember,
-  tooDeep,
-  tooLarge,
-} from "../../core/scan.js";
+import { exceeds, HALF_A_CHARACTER, type JsonLimits, setMember, tooDeep, tooLarge } from "../../core/scan.js";
 import { pathText, type Step } from "./problems.js";
 
 type Copied = { readonly value: Json; readonly error?: undefined } | { readonly error: string; readonly path: string };
@@ -81,7 +73,7 @@ class Copier {
 
   private text(text: string): string {
     this.grow(text.length + 2);
-    return LONE_SURROGATE.test(text) ? this.refuse(HALF_A_CHARACTER) : text;
+    return !text.isWellFormed() ? this.refuse(HALF_A_CHARACTER) : text;
   }
 
   private number(number: number): number {
