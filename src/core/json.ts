@@ -18,7 +18,8 @@ export function canonical(value: unknown): string {
   if (typeof object.toJSON === "function") return canonical(object.toJSON());
   let members = "";
   for (const key of sortedKeys(object)) {
-    if (object[key] !== undefined) members += `${members && ","}${quoted(key)}:${canonical(object[key])}`;
+    const member = object[key];
+    if (member !== undefined) members += `${members && ","}${quoted(key)}:${canonical(member)}`;
   }
   return `{${members}}`;
 }

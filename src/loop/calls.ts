@@ -28,6 +28,7 @@ export async function runCalls(run: Run, calls: readonly CallPart[]): Promise<St
   const others = answer ? calls.slice(0, calls.indexOf(answer)) : calls;
   // The model wrote its answer before it knew how the other calls would end, so it stands only if they went well.
   const mayAnswer = (): boolean => others.every((call) => settled.get(call.callId)?.status === "ok");
+  const hasEnded = (call: CallPart): boolean => settled.get(call.callId) !== undefined;
 
   for (;;) {
     const due = answer && mayAnswer() ? [answer] : others;
@@ -36,12 +37,13 @@ export async function runCalls(run: Run, calls: readonly CallPart[]): Promise<St
     if (work.length === 0) break;
     await (work.length === 1 ? work[0] : Promise.all(work));
     if (runtime.recorder.failure !== undefined) return run.interruption();
+    if (!answer && held.entries.size + runtime.resolving.size === 0 && calls.every(hasEnded)) break;
   }
   if (held.entries.size > 0 && pendingAmong(conversation, calls).length > 0)
     return run.interruption() ?? { status: "held" };
 
-  for (const call of calls) {
-    if (settled.get(call.callId)) continue;
+  for (const call of answer ? calls.slice(others.length) : []) {
+    if (hasEnded(call)) continue;
     conversation.setAsideForLoop(call, call === answer ? ANSWER_TOO_EARLY : AFTER_THE_ANSWER);
   }
   run.touch();
@@ -93,7 +95,13 @@ function withdraw(run: Run, calls: readonly CallPart[]): Promise<unknown>[] {
   });
 }
 
+const isPlainSuccess = ({ status, answer }: Settled): boolean => status === "ok" && answer === undefined;
+
 function tally(run: Run, endings: readonly Settled[]): Stop | undefined {
+  if (endings.every(isPlainSuccess)) {
+    run.progress.unusable = 0;
+    return undefined;
+  }
   const refused = (code: string) => (ending: Settled) => ending.status === "denied" && ending.code === code;
   run.progress.validationErrors += endings.filter(
     ({ status, code }) => status === "denied" && SHAPE_CODES.has(code),

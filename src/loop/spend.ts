@@ -88,7 +88,7 @@ function inputBound({ runtime, progress, model, instructions }: Run): number {
   const known = progress.known?.model === model.name ? progress.known : undefined;
   let tokens =
     known?.tokens ?? PROMPT_OVERHEAD + Buffer.byteLength(instructions ?? "") + sizeOfTools(runtime.setup.specs);
-  for (const message of history.slice(known?.messages ?? 0)) tokens += sizeOf(message);
+  for (let at = known?.messages ?? 0; at < history.length; at += 1) tokens += sizeOf(history[at] as Message);
   return tokens;
 }
 
