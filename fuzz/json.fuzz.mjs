@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { redactSecrets } from "../dist/core/redact.js";
 import { parseStrict, rawMembers } from "../dist/core/scan.js";
-import { parseArguments } from "../dist/guard/shape/index.js";
+import { parseArguments } from "../dist/schema/index.js";
 
 const SEED = Number(process.env.FUZZ_SEED ?? 1);
 const SECONDS = Number(process.env.FUZZ_SECONDS ?? 120);

@@ -1,20 +1,37 @@
-export { ConfigError, type ConfigProblem, type Place } from "./core/errors.js";
-export type { EventListener, RunStatus, TraceEvent } from "./core/events.js";
-export type { Json, JsonObject, JsonSchema } from "./core/json.js";
-export type { Message, ToolResult } from "./core/messages.js";
+export type {
+  DenialCode,
+  EventListener,
+  Json,
+  JsonObject,
+  JsonSchema,
+  Message,
+  Outcome,
+  PendingCall,
+  Problem,
+  RunStatus,
+  ShadowProblem,
+  ToolResult,
+  TraceEvent,
+} from "./core/index.js";
 export {
+  ConfigError,
+  type ConfigProblem,
+  defineTool,
   type Model,
   ModelError,
   type ModelReply,
   type ModelRequest,
+  type Place,
   type Prices,
+  redactEvent,
+  type Schema,
   type StopReason,
   type TokenUsage,
+  type Tool,
+  type ToolContext,
+  type ToolSpec,
   type Usage,
-} from "./core/model.js";
-export type { DenialCode, Outcome, PendingCall, Problem, ShadowProblem } from "./core/outcome.js";
-export { redactEvent } from "./core/redact.js";
-export { defineTool, type Schema, type Tool, type ToolContext, type ToolSpec } from "./core/tool.js";
+} from "./core/index.js";
 export { createGuard } from "./guard/guard.js";
 export type { Snapshot } from "./guard/journal.js";
 export type { Charge, Ledger, Reading } from "./guard/ledger.js";
@@ -30,6 +47,6 @@ export type {
   UnknownCall,
   Verdict,
 } from "./guard/types.js";
-export { type Agent, defineAgent, type RunOptions, type RunResult, runAgent } from "./loop/index.js";
+export { type Agent, defineAgent, type RunOptions, type RunResult, runAgent } from "./hosts/loop/index.js";
+export type { Budgets, Policy } from "./policy/index.js";
 export { loadPolicy, parsePolicy } from "./policy/index.js";
-export type { Budgets, Policy } from "./policy/types.js";

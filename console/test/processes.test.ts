@@ -26,7 +26,11 @@ describe.runIf(hasChromium)("with other processes", () => {
     writeFileSync(policy, POLICY);
     const properties = { amount: { type: "number" }, exit: { type: "number" } };
     const tools = [{ name: "send", inputSchema: { type: "object", properties } }];
-    const server = [process.execPath, join(ROOT, "src/mcp/raw-server.fixture.mjs"), JSON.stringify({ tools, log })];
+    const server = [
+      process.execPath,
+      join(ROOT, "src/hosts/mcp/raw-server.fixture.mjs"),
+      JSON.stringify({ tools, log }),
+    ];
     return {
       call(args: object) {
         const request = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "send", arguments: args } };

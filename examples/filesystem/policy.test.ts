@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { connectClient, FILESYSTEM, node, startGateway, textOf } from "../../src/mcp/gateway.fixture.js";
+import { connectClient, FILESYSTEM, node, startGateway, textOf } from "../../src/hosts/mcp/gateway.fixture.js";
 import { scratch } from "../../test/cli.js";
 
 const POLICY = readFileSync(new URL("policy.yaml", import.meta.url), "utf8");

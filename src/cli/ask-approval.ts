@@ -1,8 +1,7 @@
 import { createInterface, type Interface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { toJson } from "../core/json.js";
-import type { PendingCall } from "../core/outcome.js";
-import { visible } from "../core/text.js";
+import type { PendingCall } from "../core/index.js";
+import { toJson, visible } from "../core/index.js";
 import type { Screen } from "./show-run.js";
 import { painter } from "./terminal.js";
 

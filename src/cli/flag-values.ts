@@ -1,6 +1,5 @@
 import { InvalidArgumentError } from "commander";
-import { isObject, type JsonObject } from "../core/json.js";
-import { parseStrict } from "../core/scan.js";
+import { isObject, type JsonObject, parseStrict } from "../core/index.js";
 
 /** A parser for a flag that takes a whole number in a range. */
 export function wholeNumber(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {

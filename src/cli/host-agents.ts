@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { ConfigError, messageOf } from "../core/errors.js";
-import { type RunnableAgent, type ServedAgents, serveAgents } from "../server/agents.js";
-import { WORKER_DEFAULTS, type WorkerSettings } from "../server/settings.js";
+import { ConfigError, messageOf } from "../core/index.js";
+import { type RunnableAgent, type ServedAgents, serveAgents } from "../hosts/http/agents.js";
+import { WORKER_DEFAULTS, type WorkerSettings } from "../hosts/http/settings.js";
 import { dialectOf } from "../store/connect.js";
 import { POSTGRES_LEASE_MS } from "../store/postgres-queue.js";
 import { endDeadLeases } from "../store/sqlite-queue.js";

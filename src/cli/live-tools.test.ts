@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isRunning, open, rawServer } from "../mcp/gateway.fixture.js";
+import { isRunning, open, rawServer } from "../hosts/mcp/gateway.fixture.js";
 import { liveTools } from "./live-tools.js";
 
 test("a live server's tools are listed across pages, none is called, and the server is ended", async () => {

@@ -1,5 +1,5 @@
-import { isObject, type JsonSchema } from "../core/json.js";
-import { unmark } from "../mcp/long-numbers.js";
+import { isObject, type JsonSchema } from "../core/index.js";
+import { unmark } from "../hosts/mcp/long-numbers.js";
 import { type LiveServer, serverSpec } from "./server-spec.js";
 import { logToStderr } from "./terminal.js";
 
@@ -14,7 +14,7 @@ export interface LiveTool {
 
 /** Starts or reaches an MCP server, lists its tools across pages, and ends it. It calls no tool. */
 export async function liveTools(server: LiveServer): Promise<LiveTool[]> {
-  const { Upstream } = await import("../mcp/upstream.js");
+  const { Upstream } = await import("../hosts/mcp/upstream.js");
   const upstream = new Upstream(serverSpec(server), logToStderr);
   // The server is in a process group of its own, which Ctrl-C does not reach. Exiting ends it.
   const interrupt = (): never => process.exit(130);

@@ -1,8 +1,6 @@
 import { existsSync } from "node:fs";
-import { ConfigError } from "../core/errors.js";
-import { isObject } from "../core/json.js";
-import { nearest, quote } from "../core/text.js";
-import type { Agent } from "../loop/types.js";
+import { ConfigError, isObject, nearest, quote } from "../core/index.js";
+import type { Agent } from "../hosts/loop/types.js";
 import { defaultOf, loadModule } from "./load-module.js";
 
 const setting = (name: string): string | undefined => process.env[name] || undefined;

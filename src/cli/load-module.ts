@@ -1,9 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { extname, resolve } from "node:path";
-import { ConfigError, messageOf } from "../core/errors.js";
-import { isObject } from "../core/json.js";
-import { decodeFile } from "../core/text.js";
+import { ConfigError, decodeFile, isObject, messageOf } from "../core/index.js";
 
 export const MODULE_EXTENSIONS: readonly string[] = [".js", ".mjs", ".cjs", ".ts", ".mts", ".cts"];
 

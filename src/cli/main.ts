@@ -1,9 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
-import { ConfigError, messageOf } from "../core/errors.js";
-import { redactSecrets } from "../core/redact.js";
-import { visible } from "../core/text.js";
+import { ConfigError, messageOf, redactSecrets, visible } from "../core/index.js";
 
 /** Each has a module under `commands/` that exports `define`. Only the one that is asked for is loaded. */
 const COMMANDS: Record<string, string> = {

@@ -1,9 +1,7 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
-import { ConfigError, type ConfigProblem, messageOf } from "../core/errors.js";
-import { isObject } from "../core/json.js";
-import { decodeFile, quote } from "../core/text.js";
-import type { ServerSpec } from "../mcp/types.js";
+import { ConfigError, type ConfigProblem, decodeFile, isObject, messageOf, quote } from "../core/index.js";
+import type { ServerSpec } from "../hosts/mcp/types.js";
 import { serverEnvironment, urlServer, withVariables } from "./server-spec.js";
 
 /** Reads the `mcpServers` file that MCP clients use. Keys that only a client needs are ignored. */

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
-import { ConfigError, messageOf } from "../core/errors.js";
-import type { Gateway } from "../mcp/gateway.js";
-import type { Front } from "../mcp/types.js";
+import { ConfigError, messageOf } from "../core/index.js";
+import type { Gateway } from "../hosts/mcp/gateway.js";
+import type { Front } from "../hosts/mcp/types.js";
 import type { Store } from "../store/store.js";
 import { logToStderr as log } from "./terminal.js";
 
@@ -44,7 +44,7 @@ export async function listen(
   const [{ createServer }, { getRequestListener }, { HttpEndpoint, MCP_PATH }] = await Promise.all([
     import("node:http"),
     import("@hono/node-server"),
-    import("../mcp/http.js"),
+    import("../hosts/mcp/http.js"),
   ]);
   const name = host.includes(":") ? `[${host}]` : host;
   const endpoint = new HttpEndpoint(gateway, {

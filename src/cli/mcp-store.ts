@@ -1,4 +1,4 @@
-import type { Decision, GatewayStore } from "../mcp/store.js";
+import type { Decision, GatewayStore } from "../hosts/mcp/store.js";
 import type { Identity } from "../store/identity.js";
 import type { Review } from "../store/reviews.js";
 import type { Store } from "../store/store.js";

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { ConfigError } from "../core/errors.js";
-import type { Model, Prices } from "../core/model.js";
+import type { Model, Prices } from "../core/index.js";
+import { ConfigError } from "../core/index.js";
 
 /** What commander parses from the flags of `addModelOptions`. */
 export interface ModelOptions {

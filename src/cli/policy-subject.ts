@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { extname, isAbsolute, relative } from "node:path";
 import type { Command } from "commander";
-import { ConfigError, type ConfigProblem } from "../core/errors.js";
-import { quote } from "../core/text.js";
-import { GATEWAY_HOST } from "../mcp/types.js";
+import { ConfigError, type ConfigProblem, quote } from "../core/index.js";
+import { GATEWAY_HOST } from "../hosts/mcp/types.js";
 import { readPolicyFile } from "../policy/index.js";
 import { type CheckReport, check, type Subject } from "../tooling/check/index.js";
 import { toolPlaces } from "../tooling/check/tool-places.js";

@@ -1,9 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
-import { ConfigError, type ConfigProblem, messageOf } from "../core/errors.js";
-import { isObject } from "../core/json.js";
-import { decodeFile, quote } from "../core/text.js";
-import type { Schema, Tool } from "../core/tool.js";
+import type { Schema, Tool } from "../core/index.js";
+import { ConfigError, type ConfigProblem, decodeFile, isObject, messageOf, quote } from "../core/index.js";
 import type { DescribedTool } from "../tooling/arguments.js";
 import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
 import { defaultOf, loadModule, MODULE_EXTENSIONS } from "./load-module.js";

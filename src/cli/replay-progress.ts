@@ -1,4 +1,4 @@
-import { counted } from "../core/text.js";
+import { counted } from "../core/index.js";
 import type { Logs } from "./replay-sources.js";
 
 const QUIET_MS = 500;

@@ -3,7 +3,7 @@ import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { ConfigError, messageOf } from "../core/errors.js";
+import { ConfigError, messageOf } from "../core/index.js";
 import type { LogSource } from "../replay/read-log.js";
 
 const LOG_NAME = /\.(jsonl?|ndjson)(\.gz)?$/i;

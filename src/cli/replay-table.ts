@@ -1,4 +1,4 @@
-import { clip, counted, figure, visible } from "../core/text.js";
+import { clip, counted, figure, visible } from "../core/index.js";
 import type { VerdictName } from "../replay/judge.js";
 import { remarksOn } from "../replay/remarks.js";
 import { type Example, labelOf, objectionsOf, type Row, type Tally } from "../replay/tally.js";

@@ -1,7 +1,6 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join, parse } from "node:path";
-import { ConfigError } from "../core/errors.js";
-import { figure } from "../core/text.js";
+import { ConfigError, figure } from "../core/index.js";
 import { MAX_CHARACTERS } from "../tooling/scenarios/format.js";
 import { textOf } from "./text-file.js";
 

@@ -1,5 +1,4 @@
-import { redactSecrets } from "../core/redact.js";
-import { clip, counted } from "../core/text.js";
+import { clip, counted, redactSecrets } from "../core/index.js";
 import type { Covered } from "../tooling/scenarios/coverage.js";
 import type { Evidence } from "../tooling/scenarios/evidence.js";
 import type { ScenarioResult, TestReport } from "../tooling/scenarios/index.js";

@@ -1,6 +1,5 @@
-import { ConfigError } from "../core/errors.js";
-import { quote } from "../core/text.js";
-import type { CommandServer, UrlServer } from "../mcp/types.js";
+import { ConfigError, quote } from "../core/index.js";
+import type { CommandServer, UrlServer } from "../hosts/mcp/types.js";
 
 /** A command with its arguments, or a URL with headers written as `Name: value`. */
 export type LiveServer =

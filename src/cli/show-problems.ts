@@ -1,6 +1,5 @@
-import type { ConfigProblem, Place } from "../core/errors.js";
-import { redactSecrets } from "../core/redact.js";
-import { lengthOf, visible } from "../core/text.js";
+import type { ConfigProblem, Place } from "../core/index.js";
+import { lengthOf, redactSecrets, visible } from "../core/index.js";
 import type { Warning } from "../tooling/check/finding.js";
 import { type Paint, safe } from "./terminal.js";
 import { textOf } from "./text-file.js";

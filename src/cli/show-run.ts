@@ -1,9 +1,5 @@
-import type { CallEnded, RunEnded, TraceEvent } from "../core/events.js";
-import { stringify } from "../core/json.js";
-import type { Usage } from "../core/model.js";
-import type { Outcome, Problem } from "../core/outcome.js";
-import { redactEvent } from "../core/redact.js";
-import { wrap } from "../core/text.js";
+import type { CallEnded, Outcome, Problem, RunEnded, TraceEvent, Usage } from "../core/index.js";
+import { redactEvent, stringify, wrap } from "../core/index.js";
 import { type Paint, painter, safe } from "./terminal.js";
 
 export type Screen = NodeJS.WritableStream & { readonly isTTY?: boolean; readonly columns?: number };

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { ConfigError } from "../core/errors.js";
+import { ConfigError } from "../core/index.js";
 import { dialectOf } from "../store/connect.js";
 import { openStore, type Store } from "../store/store.js";
 

@@ -1,6 +1,5 @@
 import { styleText } from "node:util";
-import { redactSecrets } from "../core/redact.js";
-import { clip, visible } from "../core/text.js";
+import { clip, redactSecrets, visible } from "../core/index.js";
 
 type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan" | "magenta";
 

@@ -1,5 +1,5 @@
 import { readFile, stat } from "node:fs/promises";
-import { decodeFile } from "../core/text.js";
+import { decodeFile } from "../core/index.js";
 
 /** The text of a regular file of at most some size, with its lines ended as places count them. */
 export async function textOf(path: string, maxBytes: number): Promise<string | undefined> {

@@ -1,8 +1,6 @@
 import { appendFileSync, closeSync, openSync } from "node:fs";
-import { ConfigError, messageOf } from "../core/errors.js";
-import type { TraceEvent } from "../core/events.js";
-import { redactEvent } from "../core/redact.js";
-import { visible } from "../core/text.js";
+import type { TraceEvent } from "../core/index.js";
+import { ConfigError, messageOf, redactEvent, visible } from "../core/index.js";
 
 export interface TraceFile {
   /** An `onEvent` listener. It never throws: the first failure is reported on standard error. */

@@ -1,9 +1,7 @@
-import { canonical, deepFreeze, type MaybePromise } from "../core/json.js";
-import { listOf, quote } from "../core/text.js";
-import { isThenable, waitFor } from "../core/wait.js";
+import { canonical, deepFreeze, isThenable, listOf, type MaybePromise, quote, waitFor } from "../core/index.js";
+import { type PreparedTool, parseArguments } from "../schema/index.js";
 import { ABORTED, type Call, CHECK_TIMEOUT_MS, type Denial, denial } from "./call.js";
 import type { AllowedTool, Setup } from "./setup.js";
-import { type PreparedTool, parseArguments } from "./shape/index.js";
 
 type ShapeResult = Awaited<ReturnType<PreparedTool["checkArgs"]>>;
 

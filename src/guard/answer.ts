@@ -1,5 +1,5 @@
-import { cut } from "../core/text.js";
-import type { AnswerPolicy } from "../policy/types.js";
+import { cut } from "../core/index.js";
+import type { AnswerPolicy } from "../policy/index.js";
 import type { Review } from "./review.js";
 
 /** Checks the answer as an end user would get it: trimmed and cut. A blank one is no answer. */

@@ -1,5 +1,5 @@
-import type { Outcome } from "../core/outcome.js";
-import { clip } from "../core/text.js";
+import type { Outcome } from "../core/index.js";
+import { clip } from "../core/index.js";
 import { ABORTED, Call, type Denial, denial, type Runtime } from "./call.js";
 import { claimOnce } from "./claim.js";
 import { denied } from "./finish.js";

@@ -1,9 +1,7 @@
 import { createHash } from "node:crypto";
-import { canonical, type Json, stringify } from "../core/json.js";
-import type { DenialCode, Fix, Problem } from "../core/outcome.js";
-import { cut } from "../core/text.js";
-import type { Tool } from "../core/tool.js";
-import type { Scope } from "../policy/types.js";
+import type { DenialCode, Fix, Problem, Tool } from "../core/index.js";
+import { canonical, cut, type Json, stringify } from "../core/index.js";
+import type { Scope } from "../policy/index.js";
 import type { Fact } from "./facts.js";
 import type { Bill } from "./limits.js";
 import type { CallQueue } from "./queue.js";

@@ -1,4 +1,4 @@
-import type { Expression, Limit, Rule } from "../policy/types.js";
+import type { Expression, Limit, Rule } from "../policy/index.js";
 
 export const isRule = (check: Rule | Limit): check is Rule => "require" in check;
 

@@ -1,4 +1,4 @@
-import { waitFor } from "../core/wait.js";
+import { waitFor } from "../core/index.js";
 import { CHECK_TIMEOUT_MS, type Runtime } from "./call.js";
 
 /**

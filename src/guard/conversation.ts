@@ -1,8 +1,5 @@
-import { ConfigError } from "../core/errors.js";
-import { mintCallId } from "../core/ids.js";
-import { toJson } from "../core/json.js";
-import type { CallPart } from "../core/messages.js";
-import type { Outcome, PendingCall } from "../core/outcome.js";
+import type { CallPart, Outcome, PendingCall } from "../core/index.js";
+import { ConfigError, mintCallId, toJson } from "../core/index.js";
 import { publishAnswer, reviewAnswer } from "./answer.js";
 import { resolve } from "./approval.js";
 import { Call, denial, type Runtime } from "./call.js";

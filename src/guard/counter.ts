@@ -1,5 +1,5 @@
-import { Decimal } from "../core/decimal.js";
-import type { Json } from "../core/json.js";
+import type { Json } from "../core/index.js";
+import { Decimal } from "../core/index.js";
 import type { Charge, Reading } from "./ledger.js";
 
 interface Entry {

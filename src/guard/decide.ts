@@ -1,8 +1,6 @@
-import { messageOf } from "../core/errors.js";
-import type { MaybePromise } from "../core/json.js";
-import { redactSecrets } from "../core/redact.js";
-import { isThenable, waitFor } from "../core/wait.js";
-import type { Scope } from "../policy/types.js";
+import type { MaybePromise } from "../core/index.js";
+import { isThenable, messageOf, redactSecrets, waitFor } from "../core/index.js";
+import type { Scope } from "../policy/index.js";
 import { answerIn, reviewAnswer } from "./answer.js";
 import {
   type AllowedCall,

@@ -1,6 +1,5 @@
-import { stringify } from "../core/json.js";
-import type { Outcome, Problem } from "../core/outcome.js";
-import { clip, cut } from "../core/text.js";
+import type { Outcome, Problem } from "../core/index.js";
+import { clip, cut, stringify } from "../core/index.js";
 
 const MOST_PROBLEMS = 20;
 const LONGEST_PROBLEM = 2000;

@@ -1,4 +1,4 @@
-import { deepFreeze } from "../core/json.js";
+import { deepFreeze } from "../core/index.js";
 import type { AllowedCall, Runtime } from "./call.js";
 import { claimOnce } from "./claim.js";
 import type { StateRecord } from "./journal.js";

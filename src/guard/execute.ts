@@ -1,9 +1,5 @@
-import { messageOf } from "../core/errors.js";
-import type { JsonObject } from "../core/json.js";
-import { redactSecrets } from "../core/redact.js";
-import { clip } from "../core/text.js";
-import type { ToolContext } from "../core/tool.js";
-import { type Ending, isThenable, waitFor } from "../core/wait.js";
+import type { JsonObject, ToolContext } from "../core/index.js";
+import { clip, type Ending, isThenable, messageOf, redactSecrets, waitFor } from "../core/index.js";
 import type { AllowedCall, Call } from "./call.js";
 import type { ConversationState } from "./state.js";
 

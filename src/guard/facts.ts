@@ -1,5 +1,5 @@
-import type { Json } from "../core/json.js";
-import { EvaluationError } from "../policy/evaluation-error.js";
+import type { Json } from "../core/index.js";
+import { EvaluationError } from "../policy/index.js";
 import type { StateRecord } from "./journal.js";
 import type { Changes } from "./records.js";
 

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
-import { canonical, deepFreeze, toJson } from "../core/json.js";
-import type { Denied, Held, Outcome, PendingCall } from "../core/outcome.js";
-import { clip } from "../core/text.js";
+import type { Denied, Held, Outcome, PendingCall } from "../core/index.js";
+import { canonical, clip, deepFreeze, toJson } from "../core/index.js";
 import { answerIn, publishAnswer } from "./answer.js";
 import type { Call, Denial, Hold, Runtime } from "./call.js";
 import { describe } from "./describe.js";

@@ -1,5 +1,5 @@
-import { ConfigError } from "../core/errors.js";
-import type { BindOptions } from "../policy/types.js";
+import { ConfigError } from "../core/index.js";
+import type { BindOptions } from "../policy/index.js";
 import { OpenConversation } from "./conversation.js";
 import type { HostGuard } from "./host.js";
 import { open } from "./open.js";

@@ -1,6 +1,5 @@
-import type { Outcome, Seen } from "../core/outcome.js";
-import type { Tool } from "../core/tool.js";
-import type { BoundPolicy } from "../policy/types.js";
+import type { Outcome, Seen, Tool } from "../core/index.js";
+import type { BoundPolicy } from "../policy/index.js";
 import type { Journal } from "./journal.js";
 import type { ApprovalDecision, CallOptions, Conversation, Guard, OpenOptions, Verdict } from "./types.js";
 

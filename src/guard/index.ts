@@ -1,4 +1,4 @@
-export type { Budgets, Policy } from "../policy/types.js";
+export type { Budgets, Policy } from "../policy/index.js";
 export { hostConversation, type OpenConversation } from "./conversation.js";
 export { createHostGuard, hostGuard } from "./guard.js";
 export type * from "./host.js";

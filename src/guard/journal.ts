@@ -1,5 +1,4 @@
-import type { TraceEvent } from "../core/events.js";
-import type { Json } from "../core/json.js";
+import type { Json, TraceEvent } from "../core/index.js";
 import type { Charge, Reading } from "./ledger.js";
 
 export const SNAPSHOT_VERSION = 1;

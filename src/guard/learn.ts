@@ -1,5 +1,5 @@
-import { messageOf } from "../core/errors.js";
-import type { Remember, Scope, ToolPolicy } from "../policy/types.js";
+import { messageOf } from "../core/index.js";
+import type { Remember, Scope, ToolPolicy } from "../policy/index.js";
 import type { Call } from "./call.js";
 import type { Fact, Facts } from "./facts.js";
 import type { Review } from "./review.js";

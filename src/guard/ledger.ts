@@ -1,4 +1,4 @@
-import type { MaybePromise } from "../core/json.js";
+import type { MaybePromise } from "../core/index.js";
 
 /** One call's share of one counter. Numbers stand for the decimals that they print as. */
 export interface Charge {

@@ -1,7 +1,6 @@
-import { canonical } from "../core/json.js";
-import { waitFor } from "../core/wait.js";
-import { EvaluationError } from "../policy/evaluation-error.js";
-import type { Limit } from "../policy/types.js";
+import { canonical, waitFor } from "../core/index.js";
+import type { Limit } from "../policy/index.js";
+import { EvaluationError } from "../policy/index.js";
 import { CHECK_TIMEOUT_MS, type Runtime } from "./call.js";
 import { Counter, readCounter } from "./counter.js";
 import type { Charge, Reading } from "./ledger.js";

@@ -1,9 +1,16 @@
 import { randomUUID } from "node:crypto";
-import { ConfigError, messageOf } from "../core/errors.js";
-import type { Opened } from "../core/events.js";
-import { deepFreeze, type Json, type JsonObject, toJson } from "../core/json.js";
-import { listOf, quote } from "../core/text.js";
-import { factKey } from "../policy/fact-key.js";
+import type { Opened } from "../core/index.js";
+import {
+  ConfigError,
+  deepFreeze,
+  type Json,
+  type JsonObject,
+  listOf,
+  messageOf,
+  quote,
+  toJson,
+} from "../core/index.js";
+import { factKey } from "../policy/index.js";
 import { Call, type Runtime } from "./call.js";
 import { scopeOf } from "./decide.js";
 import { finish } from "./finish.js";

@@ -1,7 +1,5 @@
-import { messageOf } from "../core/errors.js";
-import type { MaybePromise } from "../core/json.js";
-import type { Outcome } from "../core/outcome.js";
-import { redactSecrets } from "../core/redact.js";
+import type { MaybePromise, Outcome } from "../core/index.js";
+import { messageOf, redactSecrets } from "../core/index.js";
 import { admit, checkShape } from "./admit.js";
 import {
   ABORTED,

@@ -1,14 +1,14 @@
-import { messageOf } from "../core/errors.js";
 import {
   EVENT_VERSION,
   type EventBase,
   type EventBody,
   type EventListener,
+  isThenable,
+  messageOf,
   type Opened,
+  redactSecrets,
   type TraceEvent,
-} from "../core/events.js";
-import { redactSecrets } from "../core/redact.js";
-import { isThenable } from "../core/wait.js";
+} from "../core/index.js";
 import type { Batch, Journal, StateRecord } from "./journal.js";
 import { type Reading, refuses } from "./ledger.js";
 import { toRecord } from "./records.js";

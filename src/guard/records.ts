@@ -1,4 +1,4 @@
-import type { Json } from "../core/json.js";
+import type { Json } from "../core/index.js";
 import type { StateRecord } from "./journal.js";
 
 /** The records that a journal has not seen yet, by key. Null marks a deletion. */

@@ -1,7 +1,7 @@
-import { mintCallId } from "../core/ids.js";
-import type { Json } from "../core/json.js";
-import { EvaluationError } from "../policy/evaluation-error.js";
-import type { Scope } from "../policy/types.js";
+import type { Json } from "../core/index.js";
+import { mintCallId } from "../core/index.js";
+import type { Scope } from "../policy/index.js";
+import { EvaluationError } from "../policy/index.js";
 import { admit, checkShape } from "./admit.js";
 import { type AllowedCall, Call, type Decision, type Runtime } from "./call.js";
 import { decide, scopeOf } from "./decide.js";

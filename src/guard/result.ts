@@ -1,12 +1,17 @@
-import { messageOf } from "../core/errors.js";
-import { isObject, type MaybePromise } from "../core/json.js";
-import type { Failed, Succeeded, Unknown } from "../core/outcome.js";
-import { redactSecrets } from "../core/redact.js";
-import { endOfString, parseStrict } from "../core/scan.js";
-import { clip } from "../core/text.js";
-import { type Ending, waitFor } from "../core/wait.js";
-import { isExhausted } from "../policy/cel/cost.js";
-import type { Expression } from "../policy/types.js";
+import type { Failed, Succeeded, Unknown } from "../core/index.js";
+import {
+  clip,
+  type Ending,
+  endOfString,
+  isObject,
+  type MaybePromise,
+  messageOf,
+  parseStrict,
+  redactSecrets,
+  waitFor,
+} from "../core/index.js";
+import type { Expression } from "../policy/index.js";
+import { isExhausted } from "../policy/index.js";
 import { type AllowedCall, CHECK_TIMEOUT_MS, type Runtime } from "./call.js";
 import { doubtAbout } from "./doubt.js";
 import { learn } from "./learn.js";

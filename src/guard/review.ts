@@ -1,8 +1,7 @@
-import { messageOf } from "../core/errors.js";
-import type { DenialCode, Problem, Seen, ShadowProblem } from "../core/outcome.js";
-import { clip } from "../core/text.js";
-import { EvaluationError } from "../policy/evaluation-error.js";
-import type { Check, Limit, Need, Rule, Scope } from "../policy/types.js";
+import type { DenialCode, Problem, Seen, ShadowProblem } from "../core/index.js";
+import { clip, messageOf } from "../core/index.js";
+import type { Check, Limit, Need, Rule, Scope } from "../policy/index.js";
+import { EvaluationError } from "../policy/index.js";
 import type { Denial } from "./call.js";
 import { expressionsOf, isRule, kindOf } from "./checks.js";
 import type { CheckResult } from "./host.js";

@@ -1,12 +1,10 @@
-import { ConfigError, type ConfigProblem } from "../core/errors.js";
-import type { EventListener } from "../core/events.js";
-import { quote } from "../core/text.js";
-import type { Tool, ToolSpec } from "../core/tool.js";
+import type { EventListener, Tool, ToolSpec } from "../core/index.js";
+import { ConfigError, type ConfigProblem, quote } from "../core/index.js";
+import type { BindOptions, BoundPolicy, ToolPolicy } from "../policy/index.js";
 import { bindPolicy } from "../policy/index.js";
-import type { BindOptions, BoundPolicy, ToolPolicy } from "../policy/types.js";
+import { type PreparedTool, prepareTool } from "../schema/index.js";
 import type { Ledger } from "./ledger.js";
 import { memoryLedger } from "./memory-ledger.js";
-import { type PreparedTool, prepareTool } from "./shape/index.js";
 import type { GuardOptions } from "./types.js";
 
 export interface AllowedTool {

@@ -1,7 +1,5 @@
-import { ConfigError, messageOf } from "../core/errors.js";
-import { deepFreeze, isObject, type Json, type JsonObject } from "../core/json.js";
-import type { Message } from "../core/messages.js";
-import type { Outcome, PendingCall, ShadowProblem } from "../core/outcome.js";
+import type { Message, Outcome, PendingCall, ShadowProblem } from "../core/index.js";
+import { ConfigError, deepFreeze, isObject, type Json, type JsonObject, messageOf } from "../core/index.js";
 import { Counter } from "./counter.js";
 import { Facts } from "./facts.js";
 import { SNAPSHOT_VERSION, type Snapshot, type StateRecord } from "./journal.js";

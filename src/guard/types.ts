@@ -1,8 +1,16 @@
-import type { EventListener } from "../core/events.js";
-import type { Json, JsonObject } from "../core/json.js";
-import type { DenialCode, Outcome, PendingCall, Problem, ShadowProblem } from "../core/outcome.js";
-import type { Tool, ToolSpec } from "../core/tool.js";
-import type { Policy } from "../policy/types.js";
+import type {
+  DenialCode,
+  EventListener,
+  Json,
+  JsonObject,
+  Outcome,
+  PendingCall,
+  Problem,
+  ShadowProblem,
+  Tool,
+  ToolSpec,
+} from "../core/index.js";
+import type { Policy } from "../policy/index.js";
 import type { Snapshot } from "./journal.js";
 import type { Ledger } from "./ledger.js";
 

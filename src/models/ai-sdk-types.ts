@@ -1,4 +1,4 @@
-import type { Json, JsonObject, JsonSchema } from "../core/json.js";
+import type { Json, JsonObject, JsonSchema } from "../core/index.js";
 
 /** A language model of AI SDK provider specification v3 or v4. It is spelled out so that neither need be installed. */
 export interface AiSdkModel {

@@ -1,5 +1,4 @@
-import { type Json, stringify } from "../core/json.js";
-import { ModelError } from "../core/model.js";
+import { type Json, ModelError, stringify } from "../core/index.js";
 import type { ProviderOptions } from "./ai-sdk-types.js";
 
 export const MAX_CHARACTERS = 4 * 1024 * 1024;

@@ -1,7 +1,4 @@
-import { messageOf } from "../core/errors.js";
-import { ModelError } from "../core/model.js";
-import { redactSecrets } from "../core/redact.js";
-import { clip } from "../core/text.js";
+import { clip, ModelError, messageOf, redactSecrets } from "../core/index.js";
 import { type Chunk, objectOf } from "./wire/reader.js";
 
 /** An error event inside a stream that began with HTTP 200. */

@@ -1,15 +1,15 @@
-import { ConfigError } from "../core/errors.js";
-import { isObject } from "../core/json.js";
+import type { ToolSpec } from "../core/index.js";
 import {
   areValidPrices,
+  ConfigError,
   DEFAULT_OUTPUT_TOKENS,
+  isObject,
   type Model,
   ModelError,
   type ModelReply,
   type ModelRequest,
   type Prices,
-} from "../core/model.js";
-import type { ToolSpec } from "../core/tool.js";
+} from "../core/index.js";
 import type { AiSdkModel, CallOptions, PromptTool, ProviderOptions, StreamResult } from "./ai-sdk-types.js";
 import { toModelError } from "./failure.js";
 import { toPrompt } from "./prompt.js";

@@ -1,9 +1,15 @@
-import { isObject, type Json, toJson } from "../core/json.js";
-import type { AssistantMessage, Message, ReasoningPart, TextPart, ToolResult } from "../core/messages.js";
-import type { Model, ModelReply, ModelRequest } from "../core/model.js";
-import { rawAt } from "../core/scan.js";
-import { listOf, quote } from "../core/text.js";
-import type { ToolSpec } from "../core/tool.js";
+import type {
+  AssistantMessage,
+  Message,
+  Model,
+  ModelReply,
+  ModelRequest,
+  ReasoningPart,
+  TextPart,
+  ToolResult,
+  ToolSpec,
+} from "../core/index.js";
+import { isObject, type Json, listOf, quote, rawAt, toJson } from "../core/index.js";
 import { parseStrictly, unfenced } from "./strict-json.js";
 
 const FORM = 'exactly one JSON object and nothing else: {"tool": "<name>", "args": {...}}';

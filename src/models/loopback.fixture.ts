@@ -7,7 +7,7 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { createOpenAICompatible as createOpenAICompatible4 } from "@ai-sdk/openai-compatible-v4";
 import { createOpenAI as createOpenAI4 } from "@ai-sdk/openai-v4";
 import { expect, onTestFinished } from "vitest";
-import type { ModelRequest } from "../core/model.js";
+import type { ModelRequest } from "../core/index.js";
 import { type AiSdkOptions, fromAiSdk } from "./index.js";
 import { type Api, eventsOf, type Reply, type Untyped } from "./streams.fixture.js";
 import { checkRequest } from "./strict.fixture.js";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import type { Message } from "../core/messages.js";
+import type { Message } from "../core/index.js";
 import { GEOCODE, itemsOf, loopback, PACKAGES, packages, request, sentCalls } from "./loopback.fixture.js";
 
 const DONE = { blocks: [{ text: "Done." }] };

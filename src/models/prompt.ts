@@ -1,6 +1,5 @@
-import { isObject, type JsonObject } from "../core/json.js";
-import type { AssistantMessage, CallPart, Message, ToolResult } from "../core/messages.js";
-import { clip } from "../core/text.js";
+import type { AssistantMessage, CallPart, Message, ToolResult } from "../core/index.js";
+import { clip, isObject, type JsonObject } from "../core/index.js";
 import type { Kept, PromptMessage, PromptPart, ProviderOptions } from "./ai-sdk-types.js";
 import { parseStrictly, unfenced } from "./strict-json.js";
 import { WireIds, type WireNames } from "./wire-names.js";

@@ -1,6 +1,4 @@
-import { ConfigError } from "../core/errors.js";
-import { DEFAULT_OUTPUT_TOKENS } from "../core/model.js";
-import { listOf, nearest, quote } from "../core/text.js";
+import { ConfigError, DEFAULT_OUTPUT_TOKENS, listOf, nearest, quote } from "../core/index.js";
 import type { AiSdkModel } from "./ai-sdk-types.js";
 import { tooLarge } from "./draft.js";
 

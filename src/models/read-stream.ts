@@ -1,6 +1,4 @@
-import { isObject, type Json, toJson } from "../core/json.js";
-import { ModelError, type ModelReply, type TokenUsage } from "../core/model.js";
-import { quote } from "../core/text.js";
+import { isObject, type Json, ModelError, type ModelReply, quote, type TokenUsage, toJson } from "../core/index.js";
 import type { BlockPart, FinishPart, Kept, StreamPart, StreamResult, ToolCallPart } from "./ai-sdk-types.js";
 import { Draft, type DraftPart, type Flaw, tooLarge } from "./draft.js";
 import { StreamError } from "./failure.js";

@@ -1,5 +1,5 @@
-import type { Json } from "../core/json.js";
-import { insideFence, parseStrict } from "../core/scan.js";
+import type { Json } from "../core/index.js";
+import { insideFence, parseStrict } from "../core/index.js";
 import { MAX_CHARACTERS } from "./draft.js";
 
 /** Wider than the guard's limits, which are the ones that users set and that decide a call. */

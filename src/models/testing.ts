@@ -1,6 +1,5 @@
-import { ConfigError } from "../core/errors.js";
-import { stringify } from "../core/json.js";
-import type { Model, ModelReply, Prices, StopReason, TokenUsage } from "../core/model.js";
+import type { Model, ModelReply, Prices, StopReason, TokenUsage } from "../core/index.js";
+import { ConfigError, stringify } from "../core/index.js";
 
 export interface ScriptedCall {
   readonly name: string;

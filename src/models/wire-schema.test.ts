@@ -2,7 +2,7 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { createGuard, runAgent } from "checkrein";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { deepFreeze } from "../core/json.js";
+import { deepFreeze } from "../core/index.js";
 import { loopback, PACKAGES, request } from "./loopback.fixture.js";
 import { wireSchema } from "./wire-schema.js";
 

@@ -1,7 +1,5 @@
 import { unescape as percentDecode } from "node:querystring";
-import { canonical, isObject, type JsonSchema } from "../core/json.js";
-import { pointedAt } from "../core/json-pointer.js";
-import { clip } from "../core/text.js";
+import { canonical, clip, isObject, type JsonSchema, pointedAt } from "../core/index.js";
 
 type Node = Record<string, unknown>;
 

@@ -1,7 +1,5 @@
 import type { Attributes } from "@opentelemetry/api";
-import type { CallEnded } from "../core/events.js";
-import type { Usage } from "../core/model.js";
-import type { Problem, ShadowProblem } from "../core/outcome.js";
+import type { CallEnded, Problem, ShadowProblem, Usage } from "../core/index.js";
 
 const VERDICTS = { ok: "allow", failed: "allow", unknown: "allow", denied: "deny", held: "hold" } as const;
 

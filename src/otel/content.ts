@@ -1,7 +1,6 @@
 import type { Attributes } from "@opentelemetry/api";
-import type { TraceEvent } from "../core/events.js";
-import { stringify } from "../core/json.js";
-import { REDACTION_KINDS, redactEvent, redactor } from "../core/redact.js";
+import type { TraceEvent } from "../core/index.js";
+import { REDACTION_KINDS, redactEvent, redactor, stringify } from "../core/index.js";
 
 const MAX_TEXT = 8192;
 const MAX_ATTRIBUTE = 65_536;

@@ -9,7 +9,7 @@ import {
   type Tracer,
   trace,
 } from "@opentelemetry/api";
-import type { CallEnded, EventListener, ModelFailed, ModelReplied, RunEnded, TraceEvent } from "../core/events.js";
+import type { CallEnded, EventListener, ModelFailed, ModelReplied, RunEnded, TraceEvent } from "../core/index.js";
 import { rulesOf, shadowAttributes, usageAttributes, verdictAttributes } from "./attributes.js";
 import { contentOf, safe } from "./content.js";
 

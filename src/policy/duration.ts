@@ -1,4 +1,4 @@
-import { Decimal } from "../core/decimal.js";
+import { Decimal } from "../core/index.js";
 
 const UNITS: Record<string, number> = { ns: 1e-6, us: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const PART = /(\d+(?:\.\d+)?)(ns|us|ms|s|m|h|d)/g;

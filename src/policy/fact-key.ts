@@ -1,4 +1,4 @@
-import type { Json } from "../core/json.js";
+import type { Json } from "../core/index.js";
 
 /** The key of a fact in its table. Snapshots store it, so the form is fixed. 7 and "7" are different keys. */
 export function factKey(key: Json): string {

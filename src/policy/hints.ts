@@ -1,4 +1,4 @@
-import { nearest } from "../core/text.js";
+import { nearest } from "../core/index.js";
 
 /** A hint weighs no more names than this, so that many mistakes among many names stay quick to report. */
 const MAX_CANDIDATES = 1000;

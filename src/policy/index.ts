@@ -1,7 +1,15 @@
 export { bindPolicy, checkPolicy } from "./bind/index.js";
+export { isExhausted } from "./cel/cost.js";
 export { DEFAULT_BUDGETS } from "./defaults.js";
 export { parseDuration } from "./duration.js";
 export { EvaluationError } from "./evaluation-error.js";
-export { factKey } from "./fact-key.js";
-export { loadPolicy, parsePolicy, readPolicyFile } from "./load.js";
+export { factKey, fromFactKey } from "./fact-key.js";
+export { didYouMean } from "./hints.js";
+export { loadPolicy, outlineOf, parsePolicy, readPolicyFile } from "./load.js";
+export { Problems } from "./problems.js";
+export * from "./read/document.js";
+export * from "./read/fields.js";
+export type { Document } from "./read/grammar.js";
+export * from "./read/positions.js";
+export * from "./read/yaml-tree.js";
 export type * from "./types.js";

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
-import { ConfigError } from "../core/errors.js";
+import { ConfigError } from "../core/index.js";
 import { bindPolicy, loadPolicy, parsePolicy } from "./index.js";
 import { bound, problemsOf, SHOP } from "./policy.fixture.js";
 

@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { ConfigError, messageOf } from "../core/errors.js";
-import { decodeFile } from "../core/text.js";
+import { ConfigError, decodeFile, messageOf } from "../core/index.js";
 import { Problems } from "./problems.js";
 import { readDocument, tooLarge } from "./read/document.js";
 import { type Outline, outline } from "./read/outline.js";

@@ -1,4 +1,4 @@
-import { formatProblem } from "../core/errors.js";
+import { formatProblem } from "../core/index.js";
 import { bindPolicy, checkPolicy, factKey, parsePolicy } from "./index.js";
 
 export const text = { type: "string" };

@@ -1,6 +1,4 @@
-import { ConfigError, type ConfigProblem, formatProblem, type Place } from "../core/errors.js";
-
-import { listOf } from "../core/text.js";
+import { ConfigError, type ConfigProblem, formatProblem, listOf, type Place } from "../core/index.js";
 
 const MAX_PROBLEMS = 100;
 

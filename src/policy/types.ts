@@ -1,6 +1,4 @@
-import type { ConfigProblem, Place } from "../core/errors.js";
-import type { Json, JsonObject } from "../core/json.js";
-import type { Seen } from "../core/outcome.js";
+import type { ConfigProblem, Json, JsonObject, Place, Seen } from "../core/index.js";
 
 /** A policy that has been read. `createGuard` checks it against the tools. */
 export interface Policy {

@@ -1,7 +1,5 @@
-import { holdsSecret, REDACTED } from "../core/find-secrets.js";
-import type { Seen } from "../core/outcome.js";
-import { redactSecrets } from "../core/redact.js";
-import { cut } from "../core/text.js";
+import type { Seen } from "../core/index.js";
+import { cut, holdsSecret, REDACTED, redactSecrets } from "../core/index.js";
 
 /** Enough of the text past a cut to recognise any secret that straddles it. */
 const LOOK_AHEAD = 2000;

@@ -1,5 +1,4 @@
-import { rulesOf } from "../core/outcome.js";
-import { redactSecrets } from "../core/redact.js";
+import { redactSecrets, rulesOf } from "../core/index.js";
 import type { Judgement } from "./judge.js";
 import { remarksOn } from "./remarks.js";
 import { isNotable, type Replayed } from "./replay.js";

@@ -1,10 +1,9 @@
-import { canonical, isObject, type Json, type JsonObject } from "../core/json.js";
-import type { DenialCode, Problem, ShadowProblem } from "../core/outcome.js";
-import type { Tool } from "../core/tool.js";
+import type { DenialCode, Problem, ShadowProblem, Tool } from "../core/index.js";
+import { canonical, isObject, type Json, type JsonObject } from "../core/index.js";
 import type { CheckResult, HostConversation, HostGuard, Rehearsal } from "../guard/host.js";
 import { createHostGuard, memoryLedger } from "../guard/index.js";
-import { fromFactKey } from "../policy/fact-key.js";
-import type { BoundPolicy, Policy } from "../policy/types.js";
+import type { BoundPolicy, Policy } from "../policy/index.js";
+import { fromFactKey } from "../policy/index.js";
 import type { RecordedCall, Step } from "./recording.js";
 
 export const VERDICTS = ["allow", "deny", "hold", "undetermined"] as const;

@@ -1,4 +1,4 @@
-import { isObject, stringify } from "../core/json.js";
+import { isObject, stringify } from "../core/index.js";
 import { type RecordedCall, Unreadable } from "./recording.js";
 
 type Fields = Record<string, unknown>;

@@ -1,5 +1,4 @@
-import { messageOf } from "../core/errors.js";
-import { encodingOf } from "../core/text.js";
+import { encodingOf, messageOf } from "../core/index.js";
 import { type Piece, Splitter } from "./split.js";
 
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;

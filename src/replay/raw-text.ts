@@ -1,5 +1,4 @@
-import { stringify } from "../core/json.js";
-import { rawMembers } from "../core/scan.js";
+import { rawMembers, stringify } from "../core/index.js";
 
 /** Arguments sit a few levels into a record. Each level reads the text again, so the search stops here. */
 const DEEPEST = 12;

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../core/json.js";
+import type { JsonObject } from "../core/index.js";
 import type { RecordedEnding } from "../guard/host.js";
 
 /** One conversation of a log, whatever its form. */

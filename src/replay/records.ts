@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { isObject, type JsonObject } from "../core/json.js";
-import { listOf } from "../core/text.js";
+import { isObject, type JsonObject, listOf } from "../core/index.js";
 import { idOf } from "./message-parts.js";
 import { Unreadable } from "./recording.js";
 import { timeOf } from "./time.js";

@@ -1,4 +1,4 @@
-import { counted, listOf } from "../core/text.js";
+import { counted, listOf } from "../core/index.js";
 import { labelOf, type Tally } from "./tally.js";
 
 /** What a reader must know to trust the figures. */

@@ -1,5 +1,4 @@
-import { messageOf } from "../core/errors.js";
-import { figure } from "../core/text.js";
+import { figure, messageOf } from "../core/index.js";
 
 /** What a log's text falls into. A list at the top is taken apart, so that it streams as JSON Lines do. */
 export type Piece =

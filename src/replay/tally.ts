@@ -1,7 +1,7 @@
-import { rulesOf, type Seen } from "../core/outcome.js";
+import { rulesOf, type Seen } from "../core/index.js";
 import { isRule, kindOf } from "../guard/checks.js";
 import type { CheckResult } from "../guard/host.js";
-import type { BoundPolicy, Limit, Rule } from "../policy/types.js";
+import type { BoundPolicy, Limit, Rule } from "../policy/index.js";
 import { excerpt, withoutSecret } from "./excerpt.js";
 import type { Judgement, VerdictName } from "./judge.js";
 import type { BrokenRecord, Gap } from "./recording.js";

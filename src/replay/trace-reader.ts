@@ -1,5 +1,4 @@
-import { EVENT_VERSION } from "../core/events.js";
-import { isObject, type JsonObject, stringify } from "../core/json.js";
+import { EVENT_VERSION, isObject, type JsonObject, stringify } from "../core/index.js";
 import type { RecordedEnding } from "../guard/host.js";
 import { idOf } from "./message-parts.js";
 import { type RecordedCall, type Step, type StepReader, Unreadable } from "./recording.js";

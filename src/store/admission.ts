@@ -1,4 +1,4 @@
-import { stringify } from "../core/json.js";
+import { stringify } from "../core/index.js";
 import { type Charge, refuses } from "../guard/ledger.js";
 import { Counters } from "./counters.js";
 import type { Database, Row, Transaction } from "./database.js";

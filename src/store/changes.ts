@@ -1,6 +1,5 @@
-import type { CallEnded, RunEnded, TraceEvent } from "../core/events.js";
-import { stringify } from "../core/json.js";
-import { redactEvent } from "../core/redact.js";
+import type { CallEnded, RunEnded, TraceEvent } from "../core/index.js";
+import { redactEvent, stringify } from "../core/index.js";
 import type { Batch } from "../guard/journal.js";
 import type { Parameter, Row, Transaction, Value } from "./database.js";
 import { newId, sha256, storedKey } from "./ids.js";

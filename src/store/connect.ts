@@ -1,4 +1,4 @@
-import { ConfigError } from "../core/errors.js";
+import { ConfigError } from "../core/index.js";
 import type { Database } from "./database.js";
 import { migrate } from "./migrate.js";
 import { openPostgres } from "./postgres.js";

@@ -1,4 +1,4 @@
-import { Decimal } from "../core/decimal.js";
+import { Decimal } from "../core/index.js";
 import { type Charge, type Reading, refuses } from "../guard/ledger.js";
 import type { Transaction } from "./database.js";
 import { storedKey } from "./ids.js";

@@ -1,4 +1,4 @@
-import { cut } from "../core/text.js";
+import { cut } from "../core/index.js";
 import type { Reader } from "./database.js";
 import { KEPT } from "./ids.js";
 import { RULE_KINDS, type Tally } from "./tallies.js";

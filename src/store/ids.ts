@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { cut } from "../core/text.js";
+import { cut } from "../core/index.js";
 
 /** How much of a long key's beginning `storedKey` keeps, so that it can be searched for. */
 export const KEPT = 128;

@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { ConfigError } from "../core/errors.js";
-import { quote, visible } from "../core/text.js";
+import { ConfigError, quote, visible } from "../core/index.js";
 import type { Database, Transaction } from "./database.js";
 import { grouped } from "./grouped.js";
 import { sha256 } from "./ids.js";

@@ -1,4 +1,4 @@
-import { ConfigError } from "../core/errors.js";
+import { ConfigError } from "../core/index.js";
 import type { Charge, Ledger, Reading } from "../guard/ledger.js";
 import { connect, dialectOf } from "./connect.js";
 import { Counters } from "./counters.js";

@@ -1,4 +1,4 @@
-import { ConfigError } from "../core/errors.js";
+import { ConfigError } from "../core/index.js";
 import type { Database, Reader, Transaction } from "./database.js";
 import { MIGRATIONS, type Part } from "./tables.js";
 

@@ -1,4 +1,4 @@
-import { stringify } from "../core/json.js";
+import { stringify } from "../core/index.js";
 import type { Policy } from "../guard/index.js";
 import type { Database, Reader } from "./database.js";
 import { ID } from "./ids.js";

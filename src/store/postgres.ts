@@ -1,5 +1,5 @@
 import type { PoolClient } from "pg";
-import { ConfigError, messageOf } from "../core/errors.js";
+import { ConfigError, messageOf } from "../core/index.js";
 import { byText, type Database, type Parameter, type Reader, type Row, type Transaction } from "./database.js";
 
 const BIGINT = 20;

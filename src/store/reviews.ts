@@ -1,5 +1,5 @@
-import { stringify } from "../core/json.js";
-import type { PendingCall } from "../core/outcome.js";
+import type { PendingCall } from "../core/index.js";
+import { stringify } from "../core/index.js";
 import type { UnknownCall } from "../guard/index.js";
 import { type Database, type Page, type Paging, pageOf, type Reader, type Transaction, where } from "./database.js";
 import { ID } from "./ids.js";

@@ -1,5 +1,5 @@
-import type { TraceEvent } from "../core/events.js";
-import { stringify } from "../core/json.js";
+import type { TraceEvent } from "../core/index.js";
+import { stringify } from "../core/index.js";
 import type { StoredResult } from "./changes.js";
 import { type Database, type Page, type Paging, pageOf, type Transaction, where } from "./database.js";
 import { ID } from "./ids.js";

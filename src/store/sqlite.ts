@@ -1,7 +1,7 @@
 import { closeSync, existsSync, openSync } from "node:fs";
 import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ConfigError, messageOf } from "../core/errors.js";
+import { ConfigError, messageOf } from "../core/index.js";
 import { byText, type Database, type Parameter, type Row, type Transaction, type Value } from "./database.js";
 import { grouped } from "./grouped.js";
 

@@ -1,5 +1,4 @@
-import type { TraceEvent } from "../core/events.js";
-import type { Problem, ShadowProblem } from "../core/outcome.js";
+import type { Problem, ShadowProblem, TraceEvent } from "../core/index.js";
 import type { Reader, Transaction } from "./database.js";
 
 export const HOUR = 3_600_000;

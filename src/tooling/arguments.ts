@@ -1,7 +1,7 @@
-import { isObject } from "../core/json.js";
-import type { Tool, ToolSpec } from "../core/tool.js";
-import { loadSchema } from "../guard/shape/load-schema.js";
-import { expand, fixedParts, type Node, possibleParts } from "../guard/shape/node.js";
+import type { Tool, ToolSpec } from "../core/index.js";
+import { isObject } from "../core/index.js";
+import { loadSchema } from "../schema/load-schema.js";
+import { expand, fixedParts, type Node, possibleParts } from "../schema/node.js";
 import { wordsOf } from "./words.js";
 
 /** A tool with what its MCP server says of it. Those are the server's own claims, and decide nothing. */

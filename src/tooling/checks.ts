@@ -1,5 +1,5 @@
-import type { Place } from "../core/errors.js";
-import type { BoundPolicy, Expression, Limit, Rule } from "../policy/types.js";
+import type { Place } from "../core/index.js";
+import type { BoundPolicy, Expression, Limit, Rule } from "../policy/index.js";
 
 /** Every rule and limit. A group's comes once for each of its tools. */
 export function checksOf({ tools, answer }: BoundPolicy): (Rule | Limit)[] {

@@ -1,8 +1,7 @@
 import { parse } from "yaml";
-import { type RedactionKind, redactSecrets } from "../core/redact.js";
-import { clip, counted, visible, wrap } from "../core/text.js";
+import { clip, counted, type RedactionKind, redactSecrets, visible, wrap } from "../core/index.js";
 import { isRule } from "../guard/checks.js";
-import type { BoundPolicy, Budgets, Definition, Limit, Remember, Rule, ToolPolicy } from "../policy/types.js";
+import type { BoundPolicy, Budgets, Definition, Limit, Remember, Rule, ToolPolicy } from "../policy/index.js";
 import type { Loaded } from "./check/index.js";
 import { fixedValue, onceEach } from "./checks.js";
 import { series, spanOf } from "./words.js";

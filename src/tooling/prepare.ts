@@ -1,5 +1,5 @@
-import { ConfigError, type ConfigProblem } from "../core/errors.js";
-import { type PreparedTool, prepareTool } from "../guard/shape/index.js";
+import { ConfigError, type ConfigProblem } from "../core/index.js";
+import { type PreparedTool, prepareTool } from "../schema/index.js";
 import type { DescribedTool } from "./arguments.js";
 
 export type Candidate = { readonly tool: DescribedTool } & (

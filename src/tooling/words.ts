@@ -1,4 +1,4 @@
-import { counted } from "../core/text.js";
+import { counted } from "../core/index.js";
 
 /** "a, b and c". */
 export function series(items: readonly string[], word = "and", max = Number.POSITIVE_INFINITY): string {

@@ -1,10 +1,8 @@
 import { userInfo } from "node:os";
 import { type Command, Option } from "commander";
-import { ConfigError } from "../../core/errors.js";
-import { stringify } from "../../core/json.js";
-import { quote, visible } from "../../core/text.js";
-import { alreadyDecided, isSelfApproval } from "../../server/review-handlers.js";
-import { approvalView, iso, unknownWriteView } from "../../server/views.js";
+import { ConfigError, quote, stringify, visible } from "../../core/index.js";
+import { alreadyDecided, isSelfApproval } from "../../hosts/http/review-handlers.js";
+import { approvalView, iso, unknownWriteView } from "../../hosts/http/views.js";
 import { checkUserName } from "../../store/keys.js";
 import type { Review } from "../../store/reviews.js";
 import type { Store } from "../../store/store.js";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { counted, visible } from "../../core/text.js";
+import { counted, visible } from "../../core/index.js";
 import { explain } from "../../tooling/explain.js";
 import { addToolOptions, checkTarget, refuseExtra, splitOperands, type ToolOptions } from "../policy-subject.js";
 import { problemJson, Sources, showProblem } from "../show-problems.js";

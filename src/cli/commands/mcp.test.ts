@@ -16,7 +16,7 @@ import {
   rawServer,
   textOf,
   until,
-} from "../../mcp/gateway.fixture.js";
+} from "../../hosts/mcp/gateway.fixture.js";
 
 const FILESYSTEM_POLICY = join(ROOT, "examples/filesystem/policy.yaml");
 const EVERYTHING_POLICY = `

@@ -1,9 +1,8 @@
 import { access, constants, stat, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { ConfigError, messageOf } from "../../core/errors.js";
-import type { JsonObject } from "../../core/json.js";
-import { counted, visible } from "../../core/text.js";
+import type { JsonObject } from "../../core/index.js";
+import { ConfigError, counted, messageOf, visible } from "../../core/index.js";
 import { loadPolicy } from "../../policy/index.js";
 import { excerpt } from "../../replay/excerpt.js";
 import { HtmlReport } from "../../replay/html/report.js";

@@ -1,8 +1,6 @@
 import { type Command, Option } from "commander";
-import { ConfigError } from "../../core/errors.js";
-import type { TraceEvent } from "../../core/events.js";
-import type { JsonObject } from "../../core/json.js";
-import { redactJson } from "../../core/redact.js";
+import type { JsonObject, TraceEvent } from "../../core/index.js";
+import { ConfigError, redactJson } from "../../core/index.js";
 import { createHostGuard } from "../../guard/index.js";
 import { loadPolicy, memoryLedger, type RunResult, runAgent } from "../../index.js";
 import { Approver } from "../ask-approval.js";

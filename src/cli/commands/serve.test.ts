@@ -2,8 +2,8 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { checkrein, scratch } from "../../../test/cli.js";
-import { startProcess } from "../../server/process.fixture.js";
-import { client, eventually, look, refund, script, testService } from "../../server/service.fixture.js";
+import { startProcess } from "../../hosts/http/process.fixture.js";
+import { client, eventually, look, refund, script, testService } from "../../hosts/http/service.fixture.js";
 
 test("with no set-up it serves the bundled agents, signs in once, and exports a trace that replay reads", async () => {
   const cwd = scratch();

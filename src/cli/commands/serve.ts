@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { startService } from "../../server/service.js";
-import { API_DEFAULTS, type ApiSettings } from "../../server/settings.js";
+import { startService } from "../../hosts/http/service.js";
+import { API_DEFAULTS, type ApiSettings } from "../../hosts/http/settings.js";
 import { repeated, wholeNumber } from "../flag-values.js";
 import { addHostOptions, type HostOptions, hostAgents, log } from "../host-agents.js";
 

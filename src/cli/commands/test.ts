@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Command } from "commander";
-import type { ConfigProblem } from "../../core/errors.js";
+import type { ConfigProblem } from "../../core/index.js";
 import { runScenarios, type TestReport } from "../../tooling/scenarios/index.js";
 import { addToolOptions, checkTarget, splitOperands, type ToolOptions } from "../policy-subject.js";
 import { readScenarioFiles, scenariosBeside } from "../scenario-files.js";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
-import type { Model } from "../../core/model.js";
-import { wrap } from "../../core/text.js";
+import type { Model } from "../../core/index.js";
+import { wrap } from "../../core/index.js";
 import { createHostGuard } from "../../guard/index.js";
 import { memoryLedger, runAgent } from "../../index.js";
 import { scriptedModel } from "../../models/testing.js";

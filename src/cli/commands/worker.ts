@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { Worker } from "../../server/worker.js";
+import { Worker } from "../../hosts/http/worker.js";
 import { addHostOptions, type HostOptions, hostAgents, log } from "../host-agents.js";
 
 export function define(command: Command): void {

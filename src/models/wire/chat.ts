@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, stringify } from "../../core/json.js";
+import { isObject, type Json, type JsonObject, stringify } from "../../core/index.js";
 import type { Draft, DraftPart } from "../draft.js";
 import { AMBIGUOUS_CALLS, type Chunk, labelOf, NOT_TEXT, objectOf, type WireReader } from "./reader.js";
 

@@ -1,4 +1,4 @@
-import { quote } from "../../core/text.js";
+import { quote } from "../../core/index.js";
 import type { Draft, DraftPart } from "../draft.js";
 import {
   AMBIGUOUS_CALLS,

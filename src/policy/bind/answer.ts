@@ -1,6 +1,5 @@
-import { redactor } from "../../core/redact.js";
-import { listOf, quote } from "../../core/text.js";
-import type { ToolSignature } from "../../core/tool.js";
+import type { ToolSignature } from "../../core/index.js";
+import { listOf, quote, redactor } from "../../core/index.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import { describeType, fieldType, STRING } from "../cel/type.js";
 import { DEFAULT_ANSWER_LENGTH } from "../defaults.js";

@@ -1,5 +1,4 @@
-import type { Json } from "../../core/json.js";
-import type { Seen } from "../../core/outcome.js";
+import type { Json, Seen } from "../../core/index.js";
 import type { Compiled } from "../cel/compiler.js";
 import { resetCost } from "../cel/cost.js";
 import { preview } from "../cel/preview.js";

@@ -1,7 +1,5 @@
-import type { ConfigProblem } from "../../core/errors.js";
-import { deepFreeze } from "../../core/json.js";
-import { figure, listOf, quote } from "../../core/text.js";
-import type { ToolSignature } from "../../core/tool.js";
+import type { ConfigProblem, ToolSignature } from "../../core/index.js";
+import { deepFreeze, figure, listOf, quote } from "../../core/index.js";
 import { resetCost } from "../cel/cost.js";
 import { DEFAULT_ANSWER_LENGTH, DEFAULT_APPROVAL_MS, DEFAULT_BUDGETS, DEFAULT_TIMEOUT_MS } from "../defaults.js";
 import { didYouMean } from "../hints.js";

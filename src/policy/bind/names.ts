@@ -1,4 +1,4 @@
-import { listOf, quote } from "../../core/text.js";
+import { listOf, quote } from "../../core/index.js";
 import { type Compiled, compileTree, type Setting, type Variable } from "../cel/compiler.js";
 import { spend } from "../cel/cost.js";
 import type { Source } from "../cel/syntax.js";

@@ -1,5 +1,5 @@
-import type { Json } from "../../core/json.js";
-import { quote } from "../../core/text.js";
+import type { Json } from "../../core/index.js";
+import { quote } from "../../core/index.js";
 import type { Compiled } from "../cel/compiler.js";
 import { resetCost, spend } from "../cel/cost.js";
 import { ANY, LIST, MAP, memberType, type Type } from "../cel/type.js";

@@ -1,5 +1,5 @@
-import { listOf } from "../../core/text.js";
-import type { ToolSignature } from "../../core/tool.js";
+import type { ToolSignature } from "../../core/index.js";
+import { listOf } from "../../core/index.js";
 import { ANY, dyn, storedType, type Type, union } from "../cel/type.js";
 import { Problems } from "../problems.js";
 import type { RememberEntry } from "../read/grammar.js";

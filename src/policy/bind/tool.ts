@@ -1,5 +1,5 @@
-import { clip, quote } from "../../core/text.js";
-import type { ToolSignature } from "../../core/tool.js";
+import type { ToolSignature } from "../../core/index.js";
+import { clip, quote } from "../../core/index.js";
 import { keyMismatch, NoEntry } from "../cel/access.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import type { Source } from "../cel/syntax.js";

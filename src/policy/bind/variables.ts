@@ -1,4 +1,4 @@
-import type { Json } from "../../core/json.js";
+import type { Json } from "../../core/index.js";
 import type { Variable } from "../cel/compiler.js";
 import { typeOfValue } from "../cel/schema-type.js";
 import { constantTerm, type Run } from "../cel/term.js";

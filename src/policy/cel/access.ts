@@ -1,4 +1,4 @@
-import { listOf, quote } from "../../core/text.js";
+import { listOf, quote } from "../../core/index.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { candidatesOf, didYouMean } from "../hints.js";
 import { wrongKind } from "./logic.js";

@@ -1,4 +1,4 @@
-import { quote } from "../../core/text.js";
+import { quote } from "../../core/index.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { didYouMean } from "../hints.js";
 import { FUNCTIONS, OPERATORS } from "../library/index.js";

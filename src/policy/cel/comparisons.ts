@@ -1,4 +1,4 @@
-import { listOf, quote } from "../../core/text.js";
+import { listOf, quote } from "../../core/index.js";
 import { didYouMean } from "../hints.js";
 import { TYPE_NAMES } from "../library/conversions.js";
 import { checkedField, checkKey } from "./access.js";

@@ -1,4 +1,4 @@
-import { figure } from "../../core/text.js";
+import { figure } from "../../core/index.js";
 import { EvaluationError } from "../evaluation-error.js";
 
 /** A step is one operation, one list element, or eight characters. */

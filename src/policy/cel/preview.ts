@@ -1,5 +1,4 @@
-import { redactSecrets } from "../../core/redact.js";
-import { cut } from "../../core/text.js";
+import { cut, redactSecrets } from "../../core/index.js";
 import { fromFactKey } from "../fact-key.js";
 import { LIST, MAP } from "./type.js";
 import { kindOf, Optional, Table } from "./values.js";

@@ -1,5 +1,4 @@
-import { isObject, type JsonSchema } from "../../core/json.js";
-import { pointedAt } from "../../core/json-pointer.js";
+import { isObject, type JsonSchema, pointedAt } from "../../core/index.js";
 import { ANY, BOOL, dyn, type Lazy, LIST, lazy, MAP, NULL, NUMBER, never, STRING, type Type, union } from "./type.js";
 import { kindOf } from "./values.js";
 

@@ -1,6 +1,6 @@
 import type { ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
-import type { Place } from "../../core/errors.js";
-import { clip, figure } from "../../core/text.js";
+import type { Place } from "../../core/index.js";
+import { clip, figure } from "../../core/index.js";
 import { cel } from "../parsers.js";
 import { memo } from "./memo.js";
 

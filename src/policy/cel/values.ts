@@ -1,4 +1,4 @@
-import type { Json } from "../../core/json.js";
+import type { Json } from "../../core/index.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { factKey, fromFactKey } from "../fact-key.js";
 import { spend, spendOnText } from "./cost.js";

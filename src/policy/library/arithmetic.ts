@@ -1,4 +1,4 @@
-import { Decimal } from "../../core/decimal.js";
+import { Decimal } from "../../core/index.js";
 import { spend } from "../cel/cost.js";
 import { LIST, NUMBER, number } from "../cel/type.js";
 import { EvaluationError } from "../evaluation-error.js";

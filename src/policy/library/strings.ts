@@ -1,6 +1,4 @@
-import { messageOf } from "../../core/errors.js";
-import { compilePattern, type Pattern } from "../../core/regex.js";
-import { clip, cut, lengthOf } from "../../core/text.js";
+import { clip, compilePattern, cut, lengthOf, messageOf, type Pattern } from "../../core/index.js";
 import { spend, spendOnText } from "../cel/cost.js";
 import { bool, LIST, listType, NUMBER, number, STRING, string, type Type } from "../cel/type.js";
 import { EvaluationError } from "../evaluation-error.js";

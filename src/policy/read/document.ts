@@ -1,4 +1,4 @@
-import { figure } from "../../core/text.js";
+import { figure } from "../../core/index.js";
 import type { Problems } from "../problems.js";
 import { type Document, policyField } from "./grammar.js";
 import { placesIn } from "./positions.js";

@@ -1,4 +1,4 @@
-import type { Place } from "../../core/errors.js";
+import type { Place } from "../../core/index.js";
 import { commentsIn, parseExpression, type Source } from "../cel/syntax.js";
 import { complain, data, type Field, type Reading } from "./fields.js";
 import { rawOffset } from "./positions.js";

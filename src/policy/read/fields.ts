@@ -1,6 +1,5 @@
-import type { Place } from "../../core/errors.js";
-import type { Json, JsonSchema } from "../../core/json.js";
-import { listOf, quote } from "../../core/text.js";
+import type { Json, JsonSchema, Place } from "../../core/index.js";
+import { listOf, quote } from "../../core/index.js";
 import { DURATION_PATTERN, parseDuration } from "../duration.js";
 import { didYouMean } from "../hints.js";
 import type { Problems } from "../problems.js";

@@ -1,8 +1,5 @@
-import { messageOf } from "../../core/errors.js";
-import type { JsonSchema } from "../../core/json.js";
-import { REDACTION_KINDS, type RedactionKind } from "../../core/redact.js";
-import type { Pattern } from "../../core/regex.js";
-import { clip } from "../../core/text.js";
+import type { JsonSchema, Pattern } from "../../core/index.js";
+import { clip, messageOf, REDACTION_KINDS, type RedactionKind } from "../../core/index.js";
 import { linearPattern } from "../library/strings.js";
 import { expression, structured } from "./expression-field.js";
 import {

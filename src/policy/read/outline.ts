@@ -1,5 +1,5 @@
-import type { Place } from "../../core/errors.js";
-import { figure, quote } from "../../core/text.js";
+import type { Place } from "../../core/index.js";
+import { figure, quote } from "../../core/index.js";
 import type { Source } from "../cel/syntax.js";
 import { didYouMean } from "../hints.js";
 import type { Problems } from "../problems.js";

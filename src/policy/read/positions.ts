@@ -1,4 +1,4 @@
-import type { Place } from "../../core/errors.js";
+import type { Place } from "../../core/index.js";
 
 export type ScalarStyle = "plain" | "single" | "double" | "block";
 

@@ -1,5 +1,5 @@
 import type { CST, Document, ParsedNode, Scalar, YAMLError } from "yaml";
-import { clip, figure, quote } from "../../core/text.js";
+import { clip, figure, quote } from "../../core/index.js";
 import { yaml } from "../parsers.js";
 import { suspendStackTraces } from "../stack-traces.js";
 import type { ScalarStyle } from "./positions.js";

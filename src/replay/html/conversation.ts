@@ -1,5 +1,4 @@
-import { stringify } from "../../core/json.js";
-import { counted } from "../../core/text.js";
+import { counted, stringify } from "../../core/index.js";
 import type { Judgement, VerdictName } from "../judge.js";
 import type { RecordedCall, Step } from "../recording.js";
 import { isNotable, type JudgedCall, type Replayed } from "../replay.js";

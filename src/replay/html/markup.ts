@@ -1,4 +1,4 @@
-import { visible } from "../../core/text.js";
+import { visible } from "../../core/index.js";
 import { excerpt } from "../excerpt.js";
 
 /** HTML that this report wrote. Any other string is text, and is escaped on its way in. */

@@ -1,4 +1,4 @@
-import { counted, figure } from "../../core/text.js";
+import { counted, figure } from "../../core/index.js";
 import { VERDICTS } from "../judge.js";
 import { remarksOn } from "../remarks.js";
 import { EFFECTS, type Effect, labelOf, objectionsOf, type Row, type Tally } from "../tally.js";

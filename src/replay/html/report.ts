@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { counted } from "../../core/text.js";
+import { counted } from "../../core/index.js";
 import { isNotable, type JudgedCall, type Replayed } from "../replay.js";
 import type { Objection, Row, Tally } from "../tally.js";
 import { SCRIPT, STYLE } from "./assets.js";

@@ -1,4 +1,4 @@
-import { rawMembers } from "../../core/scan.js";
+import { rawMembers } from "../../core/index.js";
 import { html, type Markup, shown } from "./markup.js";
 
 /** A JSON object as a row for each member, repeated keys and all. Any other text stays as it is. */

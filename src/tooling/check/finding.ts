@@ -1,4 +1,4 @@
-import type { ConfigProblem } from "../../core/errors.js";
+import type { ConfigProblem } from "../../core/index.js";
 
 /** Policies name these in `checkrein-ignore` comments, so none is ever renamed. */
 export const WARNING_CODES = [

@@ -1,6 +1,6 @@
-import { quote } from "../../core/text.js";
-import { didYouMean } from "../../policy/hints.js";
-import type { Policy } from "../../policy/types.js";
+import { quote } from "../../core/index.js";
+import type { Policy } from "../../policy/index.js";
+import { didYouMean } from "../../policy/index.js";
 import { WARNING_CODES, type Warning } from "./finding.js";
 
 const IGNORE = /^(\s*)#\s*checkrein-ignore\b([^:]*)/;

@@ -1,10 +1,7 @@
-import type { ConfigProblem } from "../../core/errors.js";
-import { clip, quote } from "../../core/text.js";
-import type { ToolSignature } from "../../core/tool.js";
-import { bindPolicy, checkPolicy } from "../../policy/index.js";
-import { outlineOf } from "../../policy/load.js";
-import type { Document } from "../../policy/read/grammar.js";
-import type { BindOptions, BoundPolicy, Policy } from "../../policy/types.js";
+import type { ConfigProblem, ToolSignature } from "../../core/index.js";
+import { clip, quote } from "../../core/index.js";
+import type { BindOptions, BoundPolicy, Document, Policy } from "../../policy/index.js";
+import { bindPolicy, checkPolicy, outlineOf } from "../../policy/index.js";
 import type { DescribedTool } from "../arguments.js";
 import { byPlace } from "../checks.js";
 import { type Candidate, tryTool } from "../prepare.js";

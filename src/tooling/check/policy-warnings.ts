@@ -1,7 +1,6 @@
-import { quote } from "../../core/text.js";
+import { quote } from "../../core/index.js";
 import { expressionsOf, isRule, kindOf } from "../../guard/checks.js";
-import type { Document } from "../../policy/read/grammar.js";
-import type { BoundPolicy, Reads, ToolPolicy } from "../../policy/types.js";
+import type { BoundPolicy, Document, Reads, ToolPolicy } from "../../policy/index.js";
 import { checksOf, fixedValue, onceEach, placeKey } from "../checks.js";
 import { series } from "../words.js";
 import type { Warning } from "./finding.js";

@@ -1,6 +1,5 @@
-import type { Place } from "../../core/errors.js";
-import { placesIn } from "../../policy/read/positions.js";
-import { type Entry, type Item, readYaml } from "../../policy/read/yaml-tree.js";
+import type { Place } from "../../core/index.js";
+import { type Entry, type Item, placesIn, readYaml } from "../../policy/index.js";
 
 /** Where the part of a tool that a message is about stands in its file. */
 export type ToolPlaces = (tool: string, message: string) => Place | undefined;

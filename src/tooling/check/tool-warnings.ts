@@ -1,7 +1,7 @@
-import { quote } from "../../core/text.js";
-import type { ToolSpec } from "../../core/tool.js";
+import type { ToolSpec } from "../../core/index.js";
+import { quote } from "../../core/index.js";
 import { expressionsOf } from "../../guard/checks.js";
-import type { BoundPolicy, ToolPolicy } from "../../policy/types.js";
+import type { BoundPolicy, ToolPolicy } from "../../policy/index.js";
 import { type Argument, argumentsOf, type DescribedTool, type Power } from "../arguments.js";
 import { fixedValue } from "../checks.js";
 import { series } from "../words.js";

@@ -1,6 +1,4 @@
-import { ConfigError, type ConfigProblem } from "../../core/errors.js";
-import { redactSecrets } from "../../core/redact.js";
-import { clip, quote, visible, wrap } from "../../core/text.js";
+import { ConfigError, type ConfigProblem, clip, quote, redactSecrets, visible, wrap } from "../../core/index.js";
 import { checkPolicy } from "../../policy/index.js";
 import { type Argument, argumentsOf, type DescribedTool } from "../arguments.js";
 import { tryTool } from "../prepare.js";

@@ -1,4 +1,4 @@
-import { clip } from "../../core/text.js";
+import { clip } from "../../core/index.js";
 import type { Argument, DescribedTool, Power } from "../arguments.js";
 import { wordsOf } from "../words.js";
 

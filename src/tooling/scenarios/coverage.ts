@@ -1,7 +1,7 @@
-import type { Place } from "../../core/errors.js";
+import type { Place } from "../../core/index.js";
 import { isRule, kindOf } from "../../guard/checks.js";
 import type { CheckResult } from "../../guard/index.js";
-import type { BoundPolicy, Limit, Rule } from "../../policy/types.js";
+import type { BoundPolicy, Limit, Rule } from "../../policy/index.js";
 import { byPlace, checksOf, fixedValue, placeKey } from "../checks.js";
 
 export interface Covered {

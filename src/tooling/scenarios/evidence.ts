@@ -1,4 +1,4 @@
-import type { Seen } from "../../core/outcome.js";
+import type { Seen } from "../../core/index.js";
 import { admit, checkShape } from "../../guard/admit.js";
 import { answerIn, reviewAnswer } from "../../guard/answer.js";
 import { Call } from "../../guard/call.js";
@@ -6,7 +6,7 @@ import { expressionsOf } from "../../guard/checks.js";
 import { scopeOf } from "../../guard/decide.js";
 import type { CheckResult, OpenConversation } from "../../guard/index.js";
 import { distinct, Review } from "../../guard/review.js";
-import type { Limit, Rule, Scope } from "../../policy/types.js";
+import type { Limit, Rule, Scope } from "../../policy/index.js";
 import type { Sighting } from "./expectation.js";
 
 /** How one need, rule or limit met a step. */

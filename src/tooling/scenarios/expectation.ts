@@ -1,4 +1,4 @@
-import { type Outcome, rulesOf, SHAPE_CODES, type ShadowProblem } from "../../core/outcome.js";
+import { type Outcome, rulesOf, SHAPE_CODES, type ShadowProblem } from "../../core/index.js";
 import type { AnswerVerdict } from "../../guard/index.js";
 
 /** What a step expects, or what it got. In an expectation, what is undefined is not compared. */

@@ -1,11 +1,19 @@
-import type { ConfigProblem, Place } from "../../core/errors.js";
-import type { JsonObject } from "../../core/json.js";
-import { figure, quote } from "../../core/text.js";
-import { didYouMean } from "../../policy/hints.js";
-import { Problems } from "../../policy/problems.js";
-import { about, choice, list, type Read, record, scalar, text } from "../../policy/read/fields.js";
-import { placesIn } from "../../policy/read/positions.js";
-import { MAX_SIZE, readYaml } from "../../policy/read/yaml-tree.js";
+import type { ConfigProblem, JsonObject, Place } from "../../core/index.js";
+import { figure, quote } from "../../core/index.js";
+import {
+  about,
+  choice,
+  didYouMean,
+  list,
+  MAX_SIZE,
+  Problems,
+  placesIn,
+  type Read,
+  readYaml,
+  record,
+  scalar,
+  text,
+} from "../../policy/index.js";
 import { type Facts, facts, object, type Step, step } from "./steps.js";
 
 export interface Scenario {

@@ -1,8 +1,7 @@
-import type { ConfigProblem, Place } from "../../core/errors.js";
-import { listOf, quote } from "../../core/text.js";
-import { didYouMean } from "../../policy/hints.js";
-import { Problems } from "../../policy/problems.js";
-import type { BoundPolicy } from "../../policy/types.js";
+import type { ConfigProblem, Place } from "../../core/index.js";
+import { listOf, quote } from "../../core/index.js";
+import type { BoundPolicy } from "../../policy/index.js";
+import { didYouMean, Problems } from "../../policy/index.js";
 import type { Loaded } from "../check/index.js";
 import { checksOf } from "../checks.js";
 import { Coverage, type Covered } from "./coverage.js";

@@ -1,8 +1,5 @@
-import type { Place } from "../../core/errors.js";
-import type { TraceEvent } from "../../core/events.js";
-import type { JsonObject } from "../../core/json.js";
-import type { Outcome, Problem } from "../../core/outcome.js";
-import { clip } from "../../core/text.js";
+import type { JsonObject, Outcome, Place, Problem, TraceEvent } from "../../core/index.js";
+import { clip } from "../../core/index.js";
 import { OpenConversation } from "../../guard/conversation.js";
 import { memoryLedger } from "../../guard/index.js";
 import { open } from "../../guard/open.js";

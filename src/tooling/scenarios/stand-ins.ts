@@ -1,7 +1,7 @@
-import type { Tool } from "../../core/tool.js";
+import type { Tool } from "../../core/index.js";
 import { memoryLedger } from "../../guard/index.js";
 import { type AllowedTool, type Setup, setUp } from "../../guard/setup.js";
-import type { Check } from "../../policy/types.js";
+import type { Check } from "../../policy/index.js";
 import type { Loaded } from "../check/index.js";
 import type { CallStep } from "./steps.js";
 

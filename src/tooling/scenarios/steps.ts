@@ -1,13 +1,13 @@
-import type { Place } from "../../core/errors.js";
-import type { Json, JsonObject } from "../../core/json.js";
-import { quote } from "../../core/text.js";
-import { didYouMean } from "../../policy/hints.js";
+import type { Json, JsonObject, Place } from "../../core/index.js";
+import { quote } from "../../core/index.js";
+import type { Item } from "../../policy/index.js";
 import {
   about,
   choice,
   complain,
   count,
   data,
+  didYouMean,
   duration,
   type Field,
   flag,
@@ -20,8 +20,7 @@ import {
   record,
   scalar,
   text,
-} from "../../policy/read/fields.js";
-import type { Item } from "../../policy/read/yaml-tree.js";
+} from "../../policy/index.js";
 import { series } from "../words.js";
 
 /** Entries by table. */

@@ -1,0 +1,17 @@
+export * from "./decimal.js";
+export * from "./errors.js";
+export * from "./events.js";
+export { holdsSecret, REDACTED } from "./find-secrets.js";
+export * from "./hash.js";
+export * from "./ids.js";
+export * from "./json.js";
+export * from "./json-pointer.js";
+export * from "./messages.js";
+export * from "./model.js";
+export * from "./outcome.js";
+export * from "./redact.js";
+export * from "./regex.js";
+export * from "./scan.js";
+export * from "./text.js";
+export * from "./tool.js";
+export * from "./wait.js";

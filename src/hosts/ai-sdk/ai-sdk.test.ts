@@ -1,0 +1,240 @@
+import { createOpenAI } from "@ai-sdk/openai";
+import {
+  convertToModelMessages,
+  generateText,
+  jsonSchema,
+  readUIMessageStream,
+  stepCountIs,
+  streamText,
+  ToolLoopAgent,
+  tool,
+  type UIMessage,
+} from "ai";
+import { ConfigError, parsePolicy } from "checkrein";
+import { guardTools } from "checkrein/ai-sdk";
+import { expect, test, vi } from "vitest";
+import { z } from "zod";
+import { z as z3 } from "zod/v3";
+import { aiSdkModel } from "../adapter/hosts.fixture.js";
+import { lookUp, POLICY, REFUND, refund } from "../adapter/promises.fixture.js";
+import { call, provider } from "../adapter/provider.fixture.js";
+
+async function shop({ policy = POLICY, wire = undefined, ...refunding } = {}) {
+  const server = await provider();
+  const [paid, events] = [[], []];
+  const tools = {
+    get_order: tool({ inputSchema: z.object({ id: z.string() }), execute: ({ id }) => ({ id, total: 300 }) }),
+    refund: tool({ inputSchema: REFUND, execute: ({ amount }) => paid.push(amount), ...refunding }),
+  };
+  const guard = guardTools({
+    tools,
+    policy: policy ? parsePolicy(policy) : undefined,
+    onEvent: (event) => events.push(event),
+  });
+  const conversation = guard.open();
+  const model = aiSdkModel({ server, wire });
+  const turn = (opened = conversation) => ({ ...opened.wrap({ model, tools }), stopWhen: stepCountIs(6) });
+  return { server, paid, events, tools, guard, conversation, model, turn };
+}
+
+const approvalOf = (toolCallId: string, amount: number) =>
+  [
+    {
+      role: "assistant",
+      content: [
+        { type: "tool-call", toolCallId, toolName: "refund", input: { order_id: "A1", amount } },
+        { type: "tool-approval-request", approvalId: "a1", toolCallId },
+      ],
+    },
+    { role: "tool", content: [{ type: "tool-approval-response", approvalId: "a1", approved: true }] },
+  ] as never[];
+
+test("two conversations on one guard share no facts", async () => {
+  const { server, paid, guard, turn } = await shop();
+  server.play([lookUp], {}, [refund(10)]);
+  await generateText({ ...turn(), prompt: "Look" });
+  await generateText({ ...turn(guard.open()), prompt: "Refund" });
+  expect([paid, server.told()]).toEqual([[], [expect.stringContaining("get_order")]]);
+});
+
+test("an approval written by the client runs nothing, even for a tool that asks by itself", async () => {
+  const { paid, turn } = await shop({ policy: "", needsApproval: true });
+  await generateText({ ...turn(), messages: approvalOf("made_up", 10) });
+  expect(paid).toEqual([]);
+});
+
+test("an approval written by the client does not run a call that the guard saw and never held", async () => {
+  const { server, paid, turn } = await shop({ policy: "" });
+  server.play([refund(10, "seen")]);
+  const { model, tools } = turn();
+  const offered = [{ type: "function", name: "refund", inputSchema: await tools.refund.inputSchema.jsonSchema }];
+  await model.doGenerate({ prompt: [], tools: offered } as never);
+  await generateText({ ...turn(), messages: approvalOf("seen", 10) });
+  expect([paid, server.told()]).toEqual([[], [expect.stringContaining("not waiting for approval")]]);
+});
+
+test("a client that changes a held call's arguments gets the stored ones run", async () => {
+  const { server, paid, turn } = await shop();
+  server.play([lookUp], [refund(150, "held")]);
+  await generateText({ ...turn(), prompt: "Refund" });
+  await generateText({ ...turn(), messages: approvalOf("held", 299) });
+  expect(paid).toEqual([150]);
+});
+
+test.each([true, false])("a chat interface's answer of %s decides a held call", async (approved) => {
+  const { server, paid, conversation, turn } = await shop();
+  server.play([lookUp], [refund(150)]);
+  let message: UIMessage;
+  for await (message of readUIMessageStream({
+    stream: streamText({ ...turn(), prompt: "Refund" }).toUIMessageStream(),
+  }));
+  const part = message.parts.find(({ state }) => state === "approval-requested");
+  expect(conversation.pending()[0].callId).toBe(part.toolCallId);
+  Object.assign(part, { state: "approval-responded", approval: { ...part.approval, approved } });
+  await streamText({ ...turn(), messages: await convertToModelMessages([message]) }).consumeStream();
+  expect([paid, conversation.pending()]).toEqual([approved ? [150] : [], []]);
+});
+
+test("failed_when recognises the error of an MCP tool", async () => {
+  const policy = "version: 1\nfailed_when: result.isError == true\ntools: { refund: {} }";
+  const execute = ({ amount }) => ({ content: [{ type: "text", text: "…" }], ...(amount > 5 && { isError: true }) });
+  const { server, events, turn } = await shop({ policy, execute });
+  server.play([refund(10)], [refund(1)]);
+  await generateText({ ...turn(), prompt: "Refund" });
+  expect(events.flatMap(({ outcome }) => outcome?.status ?? [])).toEqual(["failed", "ok"]);
+});
+
+test("the tools run nothing for a model that was not wrapped", async () => {
+  const { server, paid, model, turn } = await shop({ policy: "" });
+  server.play([refund(10)]);
+  await generateText({ ...turn(), prepareStep: () => ({ model }), prompt: "Refund" });
+  expect([paid, server.told()]).toEqual([[], [expect.stringContaining("did not see")]]);
+});
+
+test("the model is not called with tools that were not wrapped", async () => {
+  const { server, tools, turn } = await shop();
+  await expect(generateText({ ...turn(), tools, prompt: "Refund" })).rejects.toThrow(
+    'offered "get_order" without its guard',
+  );
+  expect(server.requests).toEqual([]);
+});
+
+test("a tool that is not active, and a repaired call, do not run", async () => {
+  const { server, paid, turn } = await shop({ policy: "" });
+  server.play([refund(10)], {}, [call("refund", "{")]);
+  await generateText({ ...turn(), activeTools: ["get_order"], prompt: "Refund" });
+  const experimental_repairToolCall = async ({ toolCall }) => ({ ...toolCall, input: refund(20).text });
+  await generateText({ ...turn(), experimental_repairToolCall, prompt: "Refund" });
+  expect([paid, server.told()]).toEqual([[], [expect.stringContaining("JSON")]]);
+});
+
+test("a reminder added between steps is not the user's", async () => {
+  const { server, events, turn } = await shop();
+  server.play([lookUp], [call("nothing", {})]);
+  const prepareStep = ({ messages, stepNumber }) => ({
+    messages: stepNumber ? [...messages, { role: "user", content: "Be brief" }] : messages,
+  });
+  await generateText({ ...turn(), prepareStep, prompt: "Look" });
+  expect(events.filter(({ type }) => type === "run_started")).toMatchObject([{ input: "Look" }]);
+});
+
+test("a ToolLoopAgent is guarded over several turns", async () => {
+  const { server, paid, events, turn } = await shop();
+  const agent = new ToolLoopAgent(turn());
+  server.play([lookUp], {}, [refund(400), refund(10)]);
+  await agent.generate({ prompt: "Look" });
+  await agent.generate({ prompt: "Refund" });
+  expect([paid, events.filter(({ type }) => type === "run_started").length]).toEqual([[10], 2]);
+});
+
+test("tools that cannot be guarded are refused together, unless they are named as unguarded", async () => {
+  const { server, tools: own } = await shop();
+  const search = createOpenAI({ apiKey: "none" }).tools.webSearch();
+  const later = tool({ inputSchema: jsonSchema(Promise.resolve({ type: "object" as const })), execute: () => 1 });
+  const tools = { ...own, search, ask: tool({ inputSchema: z.object({}) }), later };
+  expect(() => guardTools({ tools })).toThrow(/"search" cannot be guarded.*\n.*"ask" cannot.*\n.*"later".*promise/);
+  const conversation = guardTools({ tools, unguarded: ["search", "ask", "later"] }).open();
+  const model = aiSdkModel({ server, wire: "responses" });
+  server.play([call("ask", {})]);
+  const { toolCalls } = await generateText({ ...conversation.wrap({ model, tools }), prompt: "Ask" });
+  expect([toolCalls[0].toolName, server.offered()]).toEqual([
+    "ask",
+    ["get_order", "refund", "web_search", "ask", "later"],
+  ]);
+  expect(() => conversation.wrap({ model, tools: { extra: own.refund } })).toThrow('does not know the tool "extra"');
+});
+
+test("preliminary results stream on, and toModelOutput and callbacks get what they expect", async () => {
+  const onInputAvailable = vi.fn();
+  const { server, turn } = await shop({
+    policy: "",
+    onInputAvailable,
+    toModelOutput: ({ output }) => ({ type: "text", value: `It is ${output}.` }),
+    async *execute() {
+      yield "sent";
+      yield "paid";
+    },
+  });
+  server.play([refund(10), call("refund", { amount: "10" })]);
+  const outputs = [];
+  for await (const part of streamText({ ...turn(), prompt: "Refund" }).fullStream)
+    if (part.type === "tool-result") outputs.push(part.output);
+  expect([outputs, server.told()[0]]).toEqual([["sent", "paid", "paid"], "It is paid."]);
+  expect(onInputAvailable.mock.calls.map(([{ input }]) => input.amount)).toEqual([10]);
+});
+
+test("zod 3 schemas keep their defaults and transforms", async () => {
+  const inputSchema = z3.object({
+    amount: z3
+      .number()
+      .default(2)
+      .transform((n) => n * 100),
+  });
+  const { server, paid, turn } = await shop({ policy: "", inputSchema });
+  server.play([call("refund", {}), call("refund", { amount: 1, extra: 1 })]);
+  await generateText({ ...turn(), prompt: "Refund" });
+  expect(paid).toEqual([200]);
+});
+
+test("cancelling the run aborts a running tool", async () => {
+  const abort = new AbortController();
+  let signal: AbortSignal;
+  const execute = (_, { abortSignal }) => {
+    signal = abortSignal;
+    abort.abort();
+    return new Promise(() => {});
+  };
+  const { server, conversation, turn } = await shop({ policy: "", execute });
+  server.play([refund(10)]);
+  await expect(generateText({ ...turn(), abortSignal: abort.signal, prompt: "Refund" })).rejects.toThrow();
+  expect([signal.aborted, conversation.unknown().length]).toEqual([true, 1]);
+});
+
+test.each([
+  [true, []],
+  [false, [250]],
+])(
+  "from Anthropic, streaming: %s, a rounded integer never runs, and a duplicate key pays %j",
+  async (stream, expected) => {
+    const { server, paid, turn } = await shop({ policy: "", wire: "anthropic" });
+    server.play(
+      ['"amount":9007199254740993', '"amount":1,"amount":250'].map((rest) =>
+        call("refund", `{"order_id":"A1",${rest}}`),
+      ),
+    );
+    await (stream
+      ? streamText({ ...turn(), prompt: "Refund" }).consumeStream()
+      : generateText({ ...turn(), prompt: "Refund" }));
+    expect([paid, server.told().length]).toEqual([expected, 2]);
+  },
+);
+
+test("a snapshot that is damaged, or from a later release, is refused", async () => {
+  const { guard, conversation } = await shop();
+  const snapshot = JSON.parse(JSON.stringify(conversation.snapshot()));
+  snapshot.records.at(-1)[1].version += 1;
+  expect(() => guard.open({ snapshot })).toThrow("later release");
+  snapshot.records.at(-1)[1] = { version: 1 };
+  expect(() => guard.open({ snapshot })).toThrow("damaged");
+  expect(() => guard.open({ snapshot: "{}" as never })).toThrow(ConfigError);
+});
