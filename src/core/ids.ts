@@ -1,11 +1,9 @@
-import { randomUUID } from "node:crypto";
-
 let prefix = "";
 let count = 0;
 
 /** An id that no other call in any process has. It is unique, not secret. */
 export function mintCallId(): string {
-  if (count % 1_000_000 === 0) prefix = `call_${randomUUID().replaceAll("-", "").slice(-16)}_`;
+  if (count % 1_000_000 === 0) prefix = `call_${crypto.randomUUID().replaceAll("-", "").slice(-16)}_`;
   count += 1;
   return prefix + count;
 }

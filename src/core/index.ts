@@ -1,4 +1,5 @@
 export * from "./decimal.js";
+export * from "./decode.js";
 export * from "./errors.js";
 export * from "./events.js";
 export { holdsSecret, REDACTED } from "./find-secrets.js";
@@ -8,10 +9,12 @@ export * from "./json.js";
 export * from "./json-pointer.js";
 export * from "./messages.js";
 export * from "./model.js";
+export * from "./options.js";
 export * from "./outcome.js";
 export * from "./redact.js";
 export * from "./regex.js";
 export * from "./scan.js";
 export * from "./text.js";
+export * from "./time.js";
 export * from "./tool.js";
 export * from "./wait.js";

@@ -1,5 +1,4 @@
-import { createRequire } from "node:module";
-import type { RE2JS } from "re2js";
+import { RE2JS } from "re2js";
 import { messageOf } from "./errors.js";
 import { isNativelyLinear } from "./regex-cost.js";
 import { sizeOf, toRe2 } from "./regex-re2.js";
@@ -67,9 +66,7 @@ function onRe2(term: Term, flags: string): Pattern {
   let compiled: RE2JS | undefined;
   const engine = (): RE2JS => {
     try {
-      compiled ??= (createRequire(import.meta.url)("re2js") as typeof import("re2js")).RE2JS.compile(
-        toRe2(term, flags),
-      );
+      compiled ??= RE2JS.compile(toRe2(term, flags));
       return compiled;
     } catch {
       throw new SyntaxError("it is too large to run in linear time");

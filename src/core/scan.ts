@@ -33,7 +33,7 @@ export function tooDeep(maxDepth: number): string {
 }
 
 export function exceeds(text: string, maxBytes: number): boolean {
-  return text.length * 3 > maxBytes && (text.length > maxBytes || Buffer.byteLength(text) > maxBytes);
+  return text.length * 3 > maxBytes && (text.length > maxBytes || new TextEncoder().encode(text).length > maxBytes);
 }
 
 /** `JSON.parse` for text that every reader takes to mean the same, within limits. Never throws. */
@@ -53,6 +53,36 @@ export function parseStrict(text: string, limits: JsonLimits): Parsed {
   if (error !== undefined) return { error };
   // Node 24's JSON.parse can read the key "a\n" as "a\\" once it has met that one. Only such a result is in doubt.
   return { value: escapes && hasBackslashInKey(value) ? assemble(text.trim()) : value };
+}
+
+/** `JSON.parse` for results and logs. An integer that a double would round is read as a string. Throws on bad JSON. */
+export function parseJsonText(text: string): unknown {
+  const value = JSON.parse(text);
+  if (!/\d{16}/.test(text)) return value;
+  // A rounded id would be its neighbour's id, and a fact made from it would vouch for the wrong record.
+  const exact = replaceNumbers(text, (literal) => (isRoundedInteger(literal) ? `"${literal}"` : literal));
+  return exact === text ? value : JSON.parse(exact);
+}
+
+/** Whether a JSON number is an integer, written without fraction or exponent, that a double would change. */
+export function isRoundedInteger(literal: string): boolean {
+  return /^-?\d{16,}$/.test(literal) && checkNumber(literal.replace("-", "")) !== undefined;
+}
+
+/** JSON text with each number outside its strings rewritten. `index` is where the number begins in `text`. */
+export function replaceNumbers(text: string, replace: (literal: string, index: number) => string): string {
+  const token = /"|-?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?/g;
+  let rewritten = "";
+  let copied = 0;
+  for (let found = token.exec(text); found; found = token.exec(text)) {
+    const { 0: literal, index } = found;
+    if (literal === '"') token.lastIndex = endOfString(text, index);
+    const replacement = literal === '"' ? literal : replace(literal, index);
+    if (replacement === literal) continue;
+    rewritten += text.slice(copied, index) + replacement;
+    copied = token.lastIndex;
+  }
+  return rewritten + text.slice(copied);
 }
 
 function hasBackslashInKey(value: Json): boolean {

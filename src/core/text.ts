@@ -95,13 +95,3 @@ function distance(a: string, b: string): number {
   }
   return at(a.length, b.length);
 }
-
-/** A file's text, whether it was saved as UTF-8 or, with a byte order mark, as UTF-16. */
-export function decodeFile(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
-}
-
-export function encodingOf(start: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
-  if (start[0] === 0xff && start[1] === 0xfe) return "utf-16le";
-  return start[0] === 0xfe && start[1] === 0xff ? "utf-16be" : "utf-8";
-}

@@ -12,7 +12,7 @@ export function isThenable<T>(value: T | PromiseLike<T>): value is PromiseLike<T
 }
 
 /** `setTimeout`, without its habit of firing at once when the delay is very long. */
-export function after(ms: number, callback: () => void): NodeJS.Timeout {
+export function after(ms: number, callback: () => void): ReturnType<typeof setTimeout> {
   return setTimeout(callback, Math.min(ms, LONGEST_TIMER));
 }
 

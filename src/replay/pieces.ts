@@ -1,4 +1,4 @@
-import { encodingOf, messageOf } from "../core/index.js";
+import { decodeStream, messageOf } from "../core/index.js";
 import { type Piece, Splitter } from "./split.js";
 
 export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
@@ -7,23 +7,10 @@ export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 export async function* piecesOf(bytes: Bytes, maxRecordMb?: number): AsyncGenerator<Piece> {
   const splitter = new Splitter(maxRecordMb);
   try {
-    for await (const text of decoded(bytes)) yield* splitter.push(text);
+    for await (const text of decodeStream(bytes)) yield* splitter.push(text);
   } catch (error) {
     yield { kind: "broken", line: splitter.line, message: `the rest cannot be read: ${messageOf(error)}.` };
     return;
   }
   yield* splitter.end();
-}
-
-async function* decoded(chunks: Bytes): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
-  let head: Uint8Array = new Uint8Array();
-  for await (const chunk of chunks) {
-    // A pipe may deliver half a byte order mark.
-    head = decoder ? chunk : Buffer.concat([head, chunk]);
-    if (!decoder && head.length < 2) continue;
-    decoder ??= new TextDecoder(encodingOf(head));
-    yield decoder.decode(head, { stream: true });
-  }
-  yield decoder ? decoder.decode() : new TextDecoder().decode(head);
 }

@@ -47,7 +47,9 @@ export function prepareTool(tool: Tool): PreparedTool {
 
   if (!named) fail("it has no name.", 'Give it one, such as name: "get_order".');
   if (typeof (description ?? "") !== "string") fail("its description is not a string.", "Describe it in words.");
-  if (typeof tool.execute !== "function") fail("it has no execute.", "Give it the function that runs it.");
+  if (tool.execute !== undefined && typeof tool.execute !== "function") {
+    fail("its execute is not a function.", "Give it the function that runs it.");
+  }
   if (inputSchema == null) fail("it has no input.", 'Without arguments, use { type: "object", properties: {} }.');
   const input = inputSchema == null ? undefined : loadSchema(inputSchema, `${label} input`, problems);
   if (input && !typeAllows(input.root, {})) fail("its input is not an object.", "Make it a property of one.");
