@@ -1,7 +1,4 @@
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { ConfigError, decodeFile, messageOf } from "../core/index.js";
+import { ConfigError, decodeFile, messageOf, sha256 } from "../core/index.js";
 import { Problems } from "./problems.js";
 import { readDocument, tooLarge } from "./read/document.js";
 import { type Outline, outline } from "./read/outline.js";
@@ -34,11 +31,18 @@ export async function loadPolicy(path: string | URL): Promise<Policy> {
 }
 
 export async function readPolicyFile(path: string | URL): Promise<{ text: string; file: string }> {
+  // Node's modules are asked for at run time, so that a bundler sees no import of them.
+  const fs = globalThis.process?.getBuiltinModule?.("node:fs");
+  const url = globalThis.process?.getBuiltinModule?.("node:url");
+  if (!fs || !url) {
+    const fix = "Pass the policy's text to parsePolicy.";
+    throw new ConfigError([{ message: "loadPolicy reads a file, which needs Node 20.19 or later.", fix }]);
+  }
   let file = String(path);
   const chunks: Buffer[] = [];
   try {
-    if (typeof path !== "string" || path.startsWith("file:")) file = fileURLToPath(path);
-    for await (const chunk of createReadStream(file, { end: MAX_BYTES })) chunks.push(chunk);
+    if (typeof path !== "string" || path.startsWith("file:")) file = url.fileURLToPath(path);
+    for await (const chunk of fs.createReadStream(file, { end: MAX_BYTES })) chunks.push(chunk);
   } catch (error) {
     if (/^version:|\n/.test(file))
       throw new ConfigError("loadPolicy takes a path. To read a policy's text, use parsePolicy.");
@@ -59,7 +63,7 @@ export function readPolicy(
   if (typeof text !== "string") throw new ConfigError("A policy's text must be a string.");
   const source = text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
   const document = readDocument(source, file, problems);
-  const hash = createHash("sha256").update(source).digest("hex");
+  const hash = sha256(source);
   const policy = Object.freeze({ name: document?.name ?? "default", hash, file, source });
   return { policy, outline: document && outline(document, problems) };
 }

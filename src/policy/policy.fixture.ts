@@ -33,16 +33,38 @@ export const SHOP = [
   { name: "finish", args: object({ answer: text, score: number }) },
 ];
 
-/** `facts` holds each table as a list of keys and values. */
-export function scope({ facts = {}, tables = undefined, ...rest } = {}) {
-  const filled = Object.entries(facts).map(([name, entries]) => [
-    name,
-    new Map(entries.map(([key, value]) => [factKey(key), value])),
-  ]);
-  const start = { args: {}, context: {}, now: Date.parse("2025-03-10T12:00:00Z"), userMessages: [] };
+/** `facts` holds each table as a list of keys and values, and `incomplete` the reason for each that lacks some. */
+export function scope({
+  facts = {},
+  tables = undefined,
+  incomplete = {},
+  userMessages = [],
+  memory = {},
+  ...rest
+} = {}) {
+  const filled =
+    tables ??
+    new Map(
+      Object.entries(facts).map(([name, entries]) => [
+        name,
+        new Map(entries.map(([key, value]) => [factKey(key), value])),
+      ]),
+    );
+  const table = (name) => {
+    const entries = filled.get(name) ?? new Map();
+    return {
+      get: (key) => entries.get(key),
+      size: () => entries.size,
+      all: () => entries,
+      incomplete: incomplete[name],
+    };
+  };
   return {
-    ...start,
-    facts: tables ?? new Map(filled),
+    args: {},
+    context: {},
+    now: Date.parse("2025-03-10T12:00:00Z"),
+    memory: { table, userMessages: () => userMessages, ...memory },
+    fetched: undefined,
     result: undefined,
     item: undefined,
     answer: undefined,
@@ -65,7 +87,7 @@ export function evaluate(source, given = {}) {
   const tools = { tool: { remember: [{ as: "out", key: 0, value: source }] } };
   const policy = parsePolicy(JSON.stringify({ version: 1, facts: ["t"], constants: given.constants ?? {}, tools }));
   const [remember] = bindPolicy(policy, [{ name: "tool", args: {} }]).tools.get("tool").remember;
-  return remember.entries(scope(given))[0][1];
+  return remember.entries(scope({ result: true, ...given }))[0][1];
 }
 
 /** What is wrong with a condition on a tool with this schema, without places and labels. */

@@ -32,15 +32,37 @@ export interface Budgets {
   readonly cost?: number | undefined;
 }
 
+/** One fact table, by `factKey`. It may be loaded lazily, so `size` and `all` are asked only for the whole table. */
+export interface Facts {
+  get(key: string): Json | undefined;
+  size(): number;
+  all(): ReadonlyMap<string, Json>;
+  /** Why entries may be missing, as a sentence, if a `remember` failed. */
+  readonly incomplete: string | undefined;
+}
+
+/** What a conversation knows. Any method may throw an `EvaluationError`, which passes through with its `lacks`. */
+export interface Memory {
+  table(name: string): Facts;
+  userMessages(): readonly string[];
+  assistantMessages(): readonly string[];
+  /** The earlier calls that ran, as `{ tool, args, status }`. */
+  calls(): { readonly items: readonly Json[]; readonly complete: boolean };
+  tainted(): boolean;
+  /** `said` and `known` are given one string, number or boolean. */
+  said(value: Json): boolean;
+  known(value: Json): boolean;
+}
+
 /** Everything that a condition can read. One scope serves one call. */
 export interface Scope {
   readonly args: unknown;
   /** `context` and `now` are undefined only in a replay of a log that lacks them. */
   readonly context: JsonObject | undefined;
   readonly now: number | undefined;
-  readonly userMessages: readonly string[];
-  /** Tables by name, entries by `factKey`. A table that is absent is empty. */
-  readonly facts: ReadonlyMap<string, ReadonlyMap<string, Json>>;
+  readonly memory: Memory;
+  /** Results of `fetch`, by name. Reading an absent one lacks "fetch", and reading an `EvaluationError` throws it. */
+  readonly fetched: ReadonlyMap<string, unknown> | undefined;
   result: unknown;
   item: unknown;
   answer: string | undefined;
@@ -53,7 +75,7 @@ export interface Reads {
   /** Paths such as `amount` and `items[].price`. The empty path is the arguments as a whole. */
   readonly args: readonly string[];
   readonly tables: readonly string[];
-  /** Every variable: `args`, `now`, constants, tables, `needs`, `let` and the rest. */
+  /** Every variable: `args`, `now`, constants, tables, `needs`, `let` and the rest. Also `said` and `known`. */
   readonly names: readonly string[];
 }
 
@@ -87,7 +109,7 @@ export interface Check {
   readonly id: string;
   readonly says: string;
   readonly when: Expression<boolean> | undefined;
-  readonly otherwise: "deny" | "ask";
+  readonly otherwise: "deny" | "ask" | "confirm";
   /** Its own mode, else the policy's. */
   readonly shadow: boolean;
   readonly place: Place;
@@ -126,6 +148,14 @@ export interface Forget {
   readonly key: Expression<string> | undefined;
 }
 
+/** A read that is made afresh for each decision, before `needs`. */
+export interface Fetch {
+  readonly name: string;
+  readonly tool: string;
+  readonly place: Place;
+  readonly args: Expression<JsonObject>;
+}
+
 /** All that a policy says of one tool, with its groups merged in: the tool's own checks first. */
 export interface ToolPolicy {
   readonly name: string;
@@ -137,6 +167,16 @@ export interface ToolPolicy {
   readonly timeoutMs: number;
   readonly coerce: boolean;
   readonly allowExtraKeys: boolean;
+  readonly repeatable: boolean;
+  /** Only a `fetch` may call it. */
+  readonly hidden: boolean;
+  /** How a text result is read. */
+  readonly parse: "json" | "yaml";
+  /** All of a result, or paths in it. A path passes through lists, and the segment `*` is every value of a map. */
+  readonly trusted: true | readonly (readonly string[])[];
+  readonly fetch: readonly Fetch[];
+  /** What a result must meet before the model sees it. Its rules read `scope.result`, and never ask. */
+  readonly result: { readonly rules: readonly Rule[]; readonly redact: ((text: string) => string) | undefined };
   readonly needs: readonly Need[];
   readonly lets: readonly Definition[];
   readonly rules: readonly Rule[];
@@ -149,7 +189,8 @@ export interface ToolPolicy {
 }
 
 export interface AnswerPolicy {
-  readonly from: { readonly tool: string; readonly arg: string } | undefined;
+  /** Without `arg`, the tool's text result is the answer. */
+  readonly from: { readonly tool: string; readonly arg: string | undefined } | undefined;
   readonly maxLength: number;
   /** Hides what `answer.redact` names. See `Redactor`. */
   readonly redact: ((text: string, end?: number) => string) | undefined;
@@ -172,7 +213,15 @@ export interface FactTable {
 /** A policy checked against its tools and compiled. */
 export interface BoundPolicy {
   readonly name: string;
+  /** Whether the policy wrote its name. */
+  readonly named: boolean;
   readonly hash: string;
+  /** Every name that any of its expressions reads, as in `Reads.names`. */
+  readonly reads: ReadonlySet<string>;
+  /** Whether some rule or limit asks or confirms. */
+  readonly holds: boolean;
+  /** The fields of `context` that conditions read although the policy has no `context` key, with the first place of each. */
+  readonly undeclaredContext: ReadonlyMap<string, Place>;
   /** The policy's own mode, which also covers `needs`. */
   readonly shadow: boolean;
   /** The allowlist. */
@@ -193,7 +242,7 @@ export interface BoundPolicy {
 }
 
 /** What a host cannot enforce. A policy that uses one of these is refused, with its place. */
-export type PolicyPart = "answer" | "input" | "budgets" | "user_messages" | "run_limits";
+export type PolicyPart = "answer" | "input" | "budgets" | "user_messages" | "assistant_messages" | "run_limits";
 
 export interface BindOptions {
   readonly host?: { readonly name: string; readonly lacks: readonly PolicyPart[] } | undefined;

@@ -1,9 +1,12 @@
 import type { Place } from "../core/index.js";
-import type { BoundPolicy, Expression, Limit, Rule } from "../policy/index.js";
+import type { BoundPolicy, Expression, Limit, Rule, Scope } from "../policy/index.js";
 
 /** Every rule and limit. A group's comes once for each of its tools. */
 export function checksOf({ tools, answer }: BoundPolicy): (Rule | Limit)[] {
-  return [...[...tools.values()].flatMap(({ rules, limits }) => [...rules, ...limits]), ...answer.rules];
+  return [
+    ...[...tools.values()].flatMap(({ rules, limits, result }) => [...rules, ...limits, ...result.rules]),
+    ...answer.rules,
+  ];
 }
 
 export const placeKey = ({ line, column }: Place): string => `${line}:${column}`;
@@ -22,15 +25,9 @@ export function byPlace({ place: a }: { place?: Place }, { place: b }: { place?:
 /** The value of an expression that reads nothing but constants. */
 export function fixedValue<T>(expression: Expression<T>, { constants }: BoundPolicy): T | undefined {
   if (!expression.reads.names.every((name) => constants.some((constant) => constant.name === name))) return undefined;
-  const nothing = { args: undefined, context: undefined, now: undefined, result: undefined, item: undefined };
   try {
-    return expression.evaluate({
-      ...nothing,
-      userMessages: [],
-      facts: new Map(),
-      answer: undefined,
-      locals: undefined,
-    });
+    // Constants need nothing from a scope.
+    return expression.evaluate({} as Scope);
   } catch {
     return undefined;
   }

@@ -33,7 +33,7 @@ export function compileAnswer(
 }
 
 function checkedFrom(
-  { tool = "", arg = "", place, places }: From,
+  { tool = "", arg, place, places }: From,
   allowed: ReadonlyMap<string, ToolSignature | undefined>,
   problems: Problems,
 ): AnswerPolicy["from"] {

@@ -1,23 +1,25 @@
-import type { Json, Seen } from "../../core/index.js";
+import type { Json, JsonObject, Seen } from "../../core/index.js";
 import type { Compiled } from "../cel/compiler.js";
 import { resetCost } from "../cel/cost.js";
+import { isAbsentCondition } from "../cel/logic.js";
 import { preview } from "../cel/preview.js";
 import { type Source, textOf } from "../cel/syntax.js";
 import { ANY, BOOL, describeKinds, MAP, NULL, NUMBER } from "../cel/type.js";
-import { describeValue, keyOf, Optional, plainKey } from "../cel/values.js";
+import { copyOf, describeValue, keyOf, kindOf, Optional, plainKey } from "../cel/values.js";
 import { EvaluationError } from "../evaluation-error.js";
 import type { Expression, Scope } from "../types.js";
 
 /** What an expression must give: checked by `kinds` at load, and by `accept` each time. */
 export interface Yield<T> {
   readonly kinds: number;
-  accept(value: unknown): T;
+  accept(value: unknown, cause?: { absent: boolean }): T;
 }
 
 const MAX_SEEN = 20;
 
-function refuse(value: unknown, kinds: number): never {
-  throw new EvaluationError(`The expression gives ${describeValue(value)}, where ${describeKinds(kinds)} is needed.`);
+function refuse(value: unknown, kinds: number, cause?: { absent: boolean }): never {
+  const message = `The expression gives ${describeValue(value)}, where ${describeKinds(kinds)} is needed.`;
+  throw new EvaluationError(message, undefined, cause);
 }
 
 /** Null is no key: it stands for an id that is missing, which unrelated things would share. */
@@ -28,11 +30,15 @@ function present(key: unknown): unknown {
 
 export const CONDITION: Yield<boolean> = {
   kinds: BOOL,
-  accept: (value) => (typeof value === "boolean" ? value : refuse(value, BOOL)),
+  accept: (value, cause) => (typeof value === "boolean" ? value : refuse(value, BOOL, cause)),
 };
 export const AMOUNT: Yield<number> = {
   kinds: NUMBER,
   accept: (value) => (Number.isFinite(value) ? (value as number) : refuse(value, NUMBER)),
+};
+export const ARGUMENTS: Yield<JsonObject> = {
+  kinds: MAP,
+  accept: (value) => (kindOf(value) === MAP ? (copyOf(value) as JsonObject) : refuse(value, MAP)),
 };
 export const KEY: Yield<Json> = { kinds: ANY & ~MAP & ~NULL, accept: (value) => plainKey(present(value)) };
 export const FACT_KEY: Yield<string> = { kinds: KEY.kinds, accept: (value) => keyOf(present(value)) };
@@ -51,7 +57,9 @@ export function toExpression<T>(source: Source, compiled: Compiled, { accept }: 
     evaluate(scope) {
       resetCost();
       try {
-        return accept(run(scope));
+        const value = run(scope);
+        if (typeof value === "boolean") return accept(value);
+        return accept(value, { absent: !compiled.outside && isAbsentCondition(source.tree, value) });
       } catch (thrown) {
         throw asEvaluationError(thrown);
       }

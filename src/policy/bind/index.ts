@@ -12,7 +12,7 @@ import { compileAnswer } from "./answer.js";
 import { type Binding, MAX_NODES } from "./names.js";
 import { declareTables } from "./tables.js";
 import { ToolBinder } from "./tool.js";
-import { constantVariable } from "./variables.js";
+import { ANY_CONTEXT, constantVariable, contextType, globalVariables } from "./variables.js";
 
 const NONE: readonly never[] = Object.freeze([]);
 
@@ -60,11 +60,22 @@ function bind(
     place,
   }));
   const shared = new Map(constants.map(({ name, value }) => [name, constantVariable(value)]));
-  const binding: Binding = { problems, warnings: new Problems(), host, shared, spent: { nodes: 0 } };
+  const context = document.context ? contextType(document.context) : ANY_CONTEXT;
+  const binding: Binding = {
+    problems,
+    warnings: new Problems(),
+    host,
+    shared,
+    globals: globalVariables(context, [...outline.tools.keys()]),
+    signatures,
+    reads: new Set(),
+    undeclaredContext: new Map(),
+    spent: { nodes: 0 },
+  };
   // All that is evaluated at load shares one allowance. What does not fit is left to run with each call.
   resetCost();
 
-  const facts = declareTables(outline, binding, signatures, withheld);
+  const facts = declareTables(outline, binding, withheld);
   const allowed = new Map<string, ToolPolicy>();
   for (const [name, entry] of outline.tools) {
     if (!signatures.has(name) && !withheld.has(name) && !problems.isFull) {
@@ -72,7 +83,7 @@ function bind(
         didYouMean(name, signatures.keys()) ?? `The tools are: ${listOf([...signatures.keys()], 20) || "none"}.`;
       problems.add(entry.place, `No tool is named ${quote(name)}.`, fix);
     }
-    const compiled = new ToolBinder(binding, entry, signatures.get(name)).compile(outline);
+    const compiled = new ToolBinder(binding, entry).compile(outline);
     if (!withheld.has(name)) allowed.set(name, compiled);
   }
   const answer = compileAnswer(
@@ -91,7 +102,13 @@ function bind(
   }
   return {
     name: policy.name,
+    named: document.name !== undefined,
     hash: policy.hash,
+    reads: binding.reads,
+    holds: [...allowed.values()].some(({ rules, limits }) =>
+      [...rules, ...limits].some(({ otherwise }) => otherwise !== "deny"),
+    ),
+    undeclaredContext: binding.undeclaredContext,
     shadow: document.mode === "shadow",
     tools: allowed,
     tables: [...outline.tables.keys()],
@@ -133,6 +150,12 @@ function allowingAll(tools: readonly ToolSignature[]): BoundPolicy {
     timeoutMs: DEFAULT_TIMEOUT_MS,
     coerce: false,
     allowExtraKeys: false,
+    repeatable: false,
+    hidden: false,
+    parse: "json",
+    trusted: NONE,
+    fetch: NONE,
+    result: { rules: NONE, redact: undefined },
     needs: NONE,
     lets: NONE,
     rules: NONE,
@@ -144,7 +167,11 @@ function allowingAll(tools: readonly ToolSignature[]): BoundPolicy {
   });
   return {
     name: "default",
+    named: false,
     hash: "",
+    reads: new Set(),
+    holds: false,
+    undeclaredContext: new Map(),
     shadow: false,
     tools: new Map(tools.map(({ name }) => [name, asWrite(name)])),
     tables: NONE,

@@ -1,4 +1,4 @@
-import { listOf, quote } from "../../core/index.js";
+import { listOf, type Place, quote, type ToolSignature } from "../../core/index.js";
 import { type Compiled, compileTree, type Setting, type Variable } from "../cel/compiler.js";
 import { spend } from "../cel/cost.js";
 import type { Source } from "../cel/syntax.js";
@@ -9,7 +9,7 @@ import { candidatesOf, didYouMean } from "../hints.js";
 import type { Problems } from "../problems.js";
 import type { Local, ToolEntry } from "../read/outline.js";
 import type { BindOptions } from "../types.js";
-import { GLOBALS } from "./variables.js";
+import { ANY_CONTEXT } from "./variables.js";
 
 /** What all of a policy's expressions share while they are compiled. */
 export interface Binding {
@@ -18,6 +18,12 @@ export interface Binding {
   readonly host: BindOptions["host"];
   /** The constants and the fact tables. */
   readonly shared: Map<string, Variable>;
+  readonly globals: ReadonlyMap<string, Variable>;
+  /** The registered tools, by name. */
+  readonly signatures: ReadonlyMap<string, ToolSignature>;
+  /** Filled as expressions are compiled: see `BoundPolicy`. */
+  readonly reads: Set<string>;
+  readonly undeclaredContext: Map<string, Place>;
   /** The size of all that has been compiled, where a group counts once for each of its tools. */
   readonly spent: { nodes: number };
 }
@@ -37,7 +43,10 @@ const FAILED: Compiled = {
 };
 const ELSEWHERE = new Map([
   ["args", "It exists in the entries of tools and groups."],
-  ["result", "It exists in `failed_when`, `no_effect`, `forget`, and `remember` without `on: attempt`."],
+  [
+    "result",
+    "It exists in `failed_when`, `no_effect`, `forget`, the rules under `result`, and `remember` without `on: attempt`.",
+  ],
   ["item", "It exists in the key, value and when of a `remember` that has `each`."],
   ["answer", "It exists under `answer`."],
 ]);
@@ -57,7 +66,7 @@ export class Names {
 
   /** Reports mistakes under `label`. What it gives after one never runs. */
   compile(source: Source | undefined, kinds: number, label: string, extras: Extras = NO_EXTRAS): Compiled {
-    const { problems, warnings, spent } = this.binding;
+    const { problems, warnings, spent, reads, undeclaredContext } = this.binding;
     if (!source?.tree || problems.isFull || spent.nodes > MAX_NODES) return FAILED;
     const { tool } = this;
     const grouped = tool?.parts.at(-1)?.group !== undefined;
@@ -65,6 +74,11 @@ export class Names {
       tool: tool?.name,
       has: (name) => this.sources(extras).some((names) => names.has(name)),
       lookUp: (name) => this.lookUp(name, extras),
+      refusal: (name) => this.refusal(name),
+      noteField(map, name, offset) {
+        if (map === ANY_CONTEXT && name !== "user" && !undeclaredContext.has(name))
+          undeclaredContext.set(name, source.placeAt(offset));
+      },
       report(offset, { message, fix }, level) {
         const about = tool && grouped && !message.startsWith(`${tool.name} `) ? tool.name : undefined;
         const list = level === "error" ? problems : warnings;
@@ -73,6 +87,7 @@ export class Names {
     };
     const compiled = compileTree(source.tree, kinds, setting);
     const { args, tables, names } = compiled.reads;
+    for (const name of names) reads.add(name);
     spent.nodes += compiled.nodes + (args.length + tables.length + names.length) / 8;
     return compiled;
   }
@@ -96,22 +111,30 @@ export class Names {
 
   /** A policy's own names come first, so that a later release can add a built-in one without changing any policy. */
   private sources(extras: Extras): ReadonlyMap<string, unknown>[] {
-    return [this.locals, this.binding.shared, extras, this.own, GLOBALS];
+    return [this.locals, this.binding.shared, extras, this.own, this.binding.globals];
   }
 
   private lookUp(name: string, extras: Extras): Variable | Fault {
-    const { shared, host } = this.binding;
+    const { shared, globals } = this.binding;
     const local = this.locals.get(name);
     if (local) return this.circularity(name) ?? this.local(name, local);
     const variable = shared.get(name) ?? extras.get(name) ?? this.own.get(name);
-    if (variable) return variable;
-    if (name === "user_messages" && host?.lacks.includes(name)) {
-      return {
-        message: `${host.name} cannot enforce this, as it never sees user_messages.`,
-        fix: "Remove the condition.",
-      };
-    }
-    return GLOBALS.get(name) ?? this.unknown(name, extras);
+    return (
+      variable ??
+      (globals.has(name) ? this.refusal(name) : undefined) ??
+      globals.get(name) ??
+      this.unknown(name, extras)
+    );
+  }
+
+  private refusal(name: string): Fault | undefined {
+    const { host } = this.binding;
+    const part = name === "said" ? "user_messages" : name;
+    if ((part !== "user_messages" && part !== "assistant_messages") || !host?.lacks.includes(part)) return undefined;
+    return {
+      message: `${host.name} cannot enforce this, as it never sees ${part}.`,
+      fix: name === "said" ? "Use known(), which also reads trusted results." : "Remove the condition.",
+    };
   }
 
   private circularity(name: string): Fault | undefined {

@@ -1,5 +1,5 @@
 import type { Json } from "../../core/index.js";
-import { quote } from "../../core/index.js";
+import { figure, quote } from "../../core/index.js";
 import type { Compiled } from "../cel/compiler.js";
 import { resetCost, spend } from "../cel/cost.js";
 import { ANY, LIST, MAP, memberType, type Type } from "../cel/type.js";
@@ -10,6 +10,9 @@ import type { Remember, Scope } from "../types.js";
 import { asEvaluationError, CONDITION, FACT_KEY } from "./expression.js";
 import type { Names } from "./names.js";
 import { itemVariable, resultVariable } from "./variables.js";
+
+/** The most that one `remember` stores from one call, in characters of JSON. */
+const MAX_STORED = 1_000_000;
 
 export interface CompiledRemember {
   readonly remember: Remember;
@@ -36,16 +39,25 @@ export function compileRemember(entry: RememberEntry, names: Names, args: Type, 
   // A `when` that does not read `item` goes first, so that it can guard `each` itself.
   const [before, perItem] = each && when?.reads.names.includes("item") ? [undefined, when] : [when, undefined];
 
+  // Null and false are how many tools say "not found" and "no", so only an entry that looks at them may store one.
+  const needsResult = on === "result" && ![when, value].some((part) => part?.reads.names.includes("result"));
+
   function entries(scope: Scope): [string, Json][] {
+    if (needsResult && (scope.result === undefined || scope.result === null || scope.result === false)) return [];
     if (!holds(scope, before)) return [];
     const range = each ? each.term.run(scope) : [undefined];
-    const members = membersOf(range);
+    const members = range === null ? [] : membersOf(range);
     if (!members) throw new EvaluationError(`"each" gives ${describeValue(range)}, where a list is needed.`);
     const found: [string, Json][] = [];
+    let size = 0;
     for (const member of members) {
       spend(steps);
       scope.item = member;
-      if (holds(scope, perItem)) found.push([FACT_KEY.accept(key.term.run(scope)), copyOf(read(scope))]);
+      if (!holds(scope, perItem)) continue;
+      const fact: [string, Json] = [FACT_KEY.accept(key.term.run(scope)), copyOf(read(scope))];
+      size += fact[0].length + JSON.stringify(fact[1]).length;
+      if (size > MAX_STORED) throw new EvaluationError(`It would store more than ${figure(MAX_STORED)} characters.`);
+      found.push(fact);
     }
     return found;
   }

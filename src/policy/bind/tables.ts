@@ -1,4 +1,3 @@
-import type { ToolSignature } from "../../core/index.js";
 import { listOf } from "../../core/index.js";
 import { ANY, dyn, storedType, type Type, union } from "../cel/type.js";
 import { Problems } from "../problems.js";
@@ -23,7 +22,6 @@ const MAX_WAITING = 3;
 export function declareTables(
   { document, tools, tables }: Outline,
   binding: Binding,
-  signatures: ReadonlyMap<string, ToolSignature>,
   withheld: ReadonlySet<string>,
 ): FactTable[] {
   const suppliers = new Map(
@@ -46,7 +44,7 @@ export function declareTables(
     waiting.add(table);
     const quiet = { ...binding, problems: new Problems(), warnings: new Problems() };
     const entries = (suppliers.get(table) ?? []).map(({ tool, entry }) => ({
-      ...new ToolBinder(quiet, tool, signatures.get(tool.name)).remember(entry),
+      ...new ToolBinder(quiet, tool).remember(entry),
       tool: tool.name,
     }));
     waiting.delete(table);

@@ -1,5 +1,4 @@
-import type { ToolSignature } from "../../core/index.js";
-import { clip, quote } from "../../core/index.js";
+import { clip, type Place, quote, redactor } from "../../core/index.js";
 import { keyMismatch, NoEntry } from "../cel/access.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import type { Source } from "../cel/syntax.js";
@@ -9,16 +8,23 @@ import { EvaluationError } from "../evaluation-error.js";
 import { broken } from "../read/expression-field.js";
 import type { ForgetEntry, LimitEntry, RememberEntry, RuleEntry, Section } from "../read/grammar.js";
 import type { Local, Outline, ToolEntry } from "../read/outline.js";
-import type { Check, Expression, Forget, Limit, Need, Rule, ToolPolicy } from "../types.js";
+import type { Check, Expression, Forget, Limit, Need, Reads, Rule, ToolPolicy } from "../types.js";
 import { AMOUNT, CONDITION, FACT_KEY, KEY, toExpression, type Yield } from "./expression.js";
+import { compileFetch } from "./fetch.js";
 import { type Binding, type Extras, Names } from "./names.js";
 import { type CompiledRemember, compileRemember } from "./remember.js";
-import { argsVariable, resultVariable } from "./variables.js";
+import { trustedPaths } from "./trusted.js";
+import { argsVariable, fetchedVariable, resultVariable } from "./variables.js";
 
 const UNTYPED_RESULT: Extras = new Map([["result", resultVariable()]]);
 
 function expression<T>(names: Names, source: Source, yields: Yield<T>, label: string, extras?: Extras): Expression<T> {
   return toExpression(source, names.compile(source, yields.kinds, label, extras), yields);
+}
+
+/** A redactor's second parameter cuts the text, so `texts.map(redact)` must not reach it. */
+function wholeText(redact: (text: string) => string): (text: string) => string {
+  return (text) => redact(text);
 }
 
 function compileCheck(
@@ -27,11 +33,12 @@ function compileCheck(
   names: Names,
   shadow: boolean,
   group?: string,
+  extras?: Extras,
 ): Check {
   return {
     id: entry.id ?? "",
     says: entry.says ?? "",
-    when: entry.when && expression(names, entry.when, CONDITION, label),
+    when: entry.when && expression(names, entry.when, CONDITION, label, extras),
     otherwise: entry.otherwise ?? "deny",
     shadow: entry.mode ? entry.mode === "shadow" : shadow,
     place: entry.place,
@@ -39,10 +46,10 @@ function compileCheck(
   };
 }
 
-export function compileRule(entry: RuleEntry, names: Names, shadow: boolean, group?: string): Rule {
+export function compileRule(entry: RuleEntry, names: Names, shadow: boolean, group?: string, extras?: Extras): Rule {
   const label = `rule ${quote(entry.id ?? "")}`;
-  const require = expression(names, entry.require ?? broken(entry.place), CONDITION, label);
-  return { ...compileCheck(entry, label, names, shadow, group), require };
+  const require = expression(names, entry.require ?? broken(entry.place), CONDITION, label, extras);
+  return { ...compileCheck(entry, label, names, shadow, group, extras), require };
 }
 
 /** Checks one tool's entries, its groups' included, against its schemas. */
@@ -55,11 +62,19 @@ export class ToolBinder {
   constructor(
     private readonly binding: Binding,
     private readonly entry: ToolEntry,
-    signature: ToolSignature | undefined,
   ) {
+    const signature = binding.signatures.get(entry.name);
     this.args = signature ? typeOfSchema(signature.args, entry.settings.extra_keys === "allow") : dyn;
-    this.output = signature?.output ? typeOfSchema(signature.output) : dyn;
-    this.names = new Names(binding, entry, new Map([["args", argsVariable(this.args)]]), entry.locals);
+    this.output = this.outputOf(entry.name);
+    const own = new Map([["args", argsVariable(this.args)]]);
+    for (const [name, { value }] of entry.fetches)
+      own.set(name, fetchedVariable(name, this.outputOf(value.tool ?? "")));
+    this.names = new Names(binding, entry, own, entry.locals);
+  }
+
+  private outputOf(tool: string): Type {
+    const schema = this.binding.signatures.get(tool)?.output;
+    return schema ? typeOfSchema(schema) : dyn;
   }
 
   remember(entry: RememberEntry): CompiledRemember {
@@ -88,7 +103,9 @@ export class ToolBinder {
       ...limits.flatMap(({ when, sum, per, max }) => [when, sum, per, max]),
     ];
     const judged = new Set(conditions.flatMap((condition) => condition?.reads.names ?? []));
-    return {
+    const withResult: Extras = new Map([["result", resultVariable(this.output)]]);
+    const redactions = parts.flatMap(({ section }) => section.result?.redact ?? []);
+    const policy: ToolPolicy = {
       name,
       place,
       groups: parts.flatMap(({ group }) => group ?? []),
@@ -97,6 +114,18 @@ export class ToolBinder {
       timeoutMs: settings.timeout ?? DEFAULT_TIMEOUT_MS,
       coerce: settings.coerce ?? false,
       allowExtraKeys: settings.extra_keys === "allow",
+      repeatable: settings.repeatable ?? false,
+      hidden: settings.hidden ?? false,
+      parse: settings.parse ?? "json",
+      trusted: trustedPaths(this.entry, this.output, this.binding.problems),
+      fetch: [...this.entry.fetches].map(([name, entry]) => compileFetch(name, entry, this.names, this.binding)),
+      result: {
+        rules: all(
+          (section) => section.result?.rules,
+          (entry, group) => compileRule(entry, this.names, shadow, group, withResult),
+        ),
+        redact: redactions.length > 0 ? wholeText(redactor(redactions)) : undefined,
+      },
       needs: named.flatMap(({ name, local }) =>
         local.kind === "need" ? this.need(name, local, judged.has(name)) : [],
       ),
@@ -116,6 +145,36 @@ export class ToolBinder {
       failedWhen: failures.map((source) => onResult(source, "failed_when")),
       noEffect: settings.no_effect && onResult(settings.no_effect, "no_effect"),
     };
+    this.refuseLateReads(policy);
+    return policy;
+  }
+
+  /** A fetched value serves one decision. It is not there before the fetches are made, nor once the tool has run. */
+  private refuseLateReads({ fetch, result, remember, forget, failedWhen, noEffect }: ToolPolicy): void {
+    const refuse = (what: string, readers: readonly ({ reads: Reads; place: Place } | undefined)[]): void => {
+      for (const reader of readers) {
+        const name = reader?.reads.names.find((one) => this.entry.fetches.has(one));
+        if (!reader || name === undefined) continue;
+        const fix = "A fetched value can be read in `needs`, `rules` and `limits`.";
+        this.binding.problems.add(reader.place, `${what} cannot read ${quote(name)}, which is fetched.`, fix);
+      }
+    };
+    if (fetch.length === 0) return;
+    refuse(
+      "The arguments of a fetch",
+      fetch.map(({ args }) => args),
+    );
+    refuse(
+      "A rule on the result",
+      result.rules.flatMap(({ when, require }) => [when, require]),
+    );
+    refuse("`remember`", remember);
+    refuse(
+      "`forget`",
+      forget.map(({ key }) => key),
+    );
+    refuse("`failed_when`", failedWhen);
+    refuse("`no_effect`", [noEffect]);
   }
 
   /**

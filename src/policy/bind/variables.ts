@@ -2,34 +2,68 @@ import type { Json } from "../../core/index.js";
 import type { Variable } from "../cel/compiler.js";
 import { typeOfValue } from "../cel/schema-type.js";
 import { constantTerm, type Run } from "../cel/term.js";
-import { dyn, type Lazy, listType, MAP, string, type Type, timestamp } from "../cel/type.js";
-import { admit, Table } from "../cel/values.js";
+import { bool, dyn, type Lazy, listType, MAP, mapType, string, type Type, timestamp } from "../cel/type.js";
+import { admit, PartialList, Table } from "../cel/values.js";
 import { EvaluationError } from "../evaluation-error.js";
-
-const EMPTY = new Table(new Map());
 
 function hidden(type: Type, run: Run): Variable {
   return { term: { type, run }, hidden: true };
 }
 
-/** What every expression can read. */
-export const GLOBALS: ReadonlyMap<string, Variable> = new Map([
-  [
-    "context",
-    hidden({ kinds: MAP }, ({ context }) => {
-      if (context === undefined) throw new EvaluationError("The context is not known.", "context");
-      return context;
-    }),
-  ],
-  [
-    "now",
-    hidden(timestamp, ({ now }) => {
-      if (now === undefined) throw new EvaluationError("The time is not known.", "now");
-      return new Date(now);
-    }),
-  ],
-  ["user_messages", hidden(listType(string), ({ userMessages }) => userMessages)],
-]);
+function outside(type: Type, run: Run): Variable {
+  return { term: { type, run }, hidden: true, outside: true };
+}
+
+/** The type of a context that the policy does not declare. */
+export const ANY_CONTEXT: Type = { kinds: MAP };
+
+/** `user` is the guard's own field, so a policy need not declare it. */
+export function contextType(declared: Type): Type {
+  return { ...declared, fields: new Map([["user", () => dyn], ...(declared.fields ?? [])]) };
+}
+
+/** What every expression can read. `tools` are the names that a call can have. */
+export function globalVariables(context: Type, tools: readonly string[]): ReadonlyMap<string, Variable> {
+  const oneOf = (strings: readonly string[]): Type => ({ ...string, strings: new Set(strings), enumerated: true });
+  const call = mapType({ tool: oneOf(tools), args: { kinds: MAP }, status: oneOf(CALL_STATUSES) });
+  return new Map([
+    [
+      "context",
+      outside(context, (scope) => {
+        if (scope.context === undefined) throw new EvaluationError("The context is not known.", "context");
+        return scope.context;
+      }),
+    ],
+    [
+      "now",
+      hidden(timestamp, ({ now }) => {
+        if (now === undefined) throw new EvaluationError("The time is not known.", "now");
+        return new Date(now);
+      }),
+    ],
+    ["user_messages", outside(listType(string), ({ memory }) => memory.userMessages())],
+    ["assistant_messages", outside(listType(string), ({ memory }) => memory.assistantMessages())],
+    ["tainted", outside(bool, ({ memory }) => memory.tainted())],
+    [
+      "calls",
+      outside(listType(call), ({ memory }) => {
+        const { items, complete } = memory.calls();
+        return complete ? items : new PartialList(items, "calls is incomplete. Some earlier calls were not kept.");
+      }),
+    ],
+  ]);
+}
+
+const CALL_STATUSES = ["ok", "failed", "unknown", "withheld"];
+
+export function fetchedVariable(name: string, type: Type): Variable {
+  return outside(type, ({ fetched }) => {
+    if (!fetched?.has(name)) throw new EvaluationError(`${name} was not fetched.`, "fetch");
+    const value = fetched.get(name);
+    if (value instanceof EvaluationError) throw value;
+    return admit(value) ?? null;
+  });
+}
 
 export const ANSWER: Variable = { term: { type: string, run: ({ answer }) => answer }, hidden: false };
 
@@ -51,9 +85,7 @@ export function constantVariable(value: Json): Variable {
 }
 
 export function tableVariable(name: string, key: Lazy, value: Lazy, supply: string | undefined): Variable {
-  const run: Run = ({ facts }) => {
-    const entries = facts.get(name);
-    return entries ? new Table(entries) : EMPTY;
-  };
-  return { term: { type: { kinds: MAP, key, rest: value }, run, supply }, hidden: true, reads: { tables: [name] } };
+  const run: Run = ({ memory }) => new Table(name, memory.table(name));
+  const term = { type: { kinds: MAP, key, rest: value }, run, supply };
+  return { term, hidden: true, outside: true, reads: { tables: [name] } };
 }

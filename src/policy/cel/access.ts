@@ -45,6 +45,7 @@ export function compileSelect(compiler: Compiler, node: NodeOf<"." | ".?">): Ter
   const type = checkedField(compiler, from, holder, name, node.pos, true);
   if (!type || !checkKey(compiler, node, from, holder, string)) return INVALID;
   const read = target.run;
+  const cause = { absent: compiler.ownData };
   let run: Run;
   if (optional || target.type.kinds & OPTIONAL) run = (scope) => optionalMember(from, read(scope), name);
   else {
@@ -58,9 +59,10 @@ export function compileSelect(compiler: Compiler, node: NodeOf<"." | ".?">): Ter
         const value = (map as Record<string, unknown>)[key];
         if (value !== undefined) return admit(value);
       }
-      if (kindOf(map) !== MAP) throw wrongKind(from, map, MAP);
+      if (kindOf(map) !== MAP) throw wrongKind(from, map, MAP, cause);
       const value = entryOf(map as object, name);
-      if (value === undefined) throw new EvaluationError(supplied(`${textOf(node)} is absent.`, target));
+      if (value === undefined)
+        throw new EvaluationError(supplied(`${textOf(node)} is absent.`, target), undefined, cause);
       return value;
     };
   }
@@ -87,15 +89,17 @@ export function compileIndex(compiler: Compiler, node: NodeOf<"[]" | "[?]">): Te
     type = union([type, entry]);
   }
   const [read, readKey] = [target.run, key.run];
+  const cause = { absent: compiler.ownData && !target.constant };
   let run: Run;
   if (optional || target.type.kinds & OPTIONAL) run = (scope) => optionalMember(from, read(scope), readKey(scope));
   else {
     run = (scope) => {
       const container = read(scope);
       const at = readKey(scope);
-      const value = member(from, container, at);
+      const value = member(from, container, at, cause);
       if (value !== undefined) return value;
-      throw new NoEntry(supplied(`${textOf(from)} has no entry for ${hidden ? textOf(by) : preview(at, 80)}.`, target));
+      const message = `${textOf(from)} has no entry for ${hidden ? textOf(by) : preview(at, 80)}.`;
+      throw new NoEntry(supplied(message, target), undefined, cause);
     };
   }
   const step = name === undefined ? "[]" : `.${name}`;
@@ -111,6 +115,7 @@ export function checkedField(
   offset: number,
   dotted: boolean,
 ): Type | undefined {
+  compiler.noteField(map, name, offset);
   if (map.fields?.has(name)) return orDyn(fieldType(map, name));
   const names = candidatesOf(map.fields?.keys() ?? []);
   const type = fieldType(map, name);
@@ -170,11 +175,17 @@ function supplied(message: string, { supply }: Term): string {
   return supply ? `${message} ${supply}` : message;
 }
 
-function member(from: Node, container: unknown, key: unknown): unknown {
+function member(from: Node, container: unknown, key: unknown, cause?: { absent: boolean }): unknown {
   const kind = container instanceof Table ? MAP : kindOf(container);
-  if (kind === MAP) return entryOf(container as object, key);
-  if (kind !== LIST) throw wrongKind(from, container, LIST | MAP);
-  if (!Number.isInteger(key)) throw new EvaluationError(`An index of ${textOf(from)} is not a whole number.`);
+  if (kind === MAP) {
+    // A result may be a map where a list was expected, as in `result[0]`.
+    if (cause?.absent && typeof key === "number" && !(container instanceof Table))
+      throw wrongKind(from, container, LIST, cause);
+    return entryOf(container as object, key);
+  }
+  if (kind !== LIST) throw wrongKind(from, container, LIST | MAP, cause);
+  if (!Number.isInteger(key))
+    throw new EvaluationError(`An index of ${textOf(from)} is not a whole number.`, undefined, cause);
   return admit((container as unknown[])[key as number]);
 }
 

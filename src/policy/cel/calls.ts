@@ -1,13 +1,15 @@
-import { quote } from "../../core/index.js";
+import { type Json, quote } from "../../core/index.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { didYouMean } from "../hints.js";
 import { FUNCTIONS, OPERATORS } from "../library/index.js";
 import type { Overload } from "../library/overload.js";
+import type { Memory } from "../types.js";
+import { spend } from "./cost.js";
 import { MACROS } from "./macros.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
-import type { Compiler, Run, Term } from "./term.js";
-import { describeKinds, describeType, itemType, LIST, OPTIONAL, union } from "./type.js";
-import { describeValue, kindOf } from "./values.js";
+import { type Compiler, INVALID, type Run, type Term } from "./term.js";
+import { BOOL, bool, describeKinds, describeType, itemType, LIST, NUMBER, OPTIONAL, STRING, union } from "./type.js";
+import { admit, describeValue, kindOf } from "./values.js";
 
 /** What people bring from other languages. */
 const ALIASES = new Map([
@@ -27,15 +29,10 @@ const ALIASES = new Map([
 /** `f(a, b)` and `a.f(b)` are the same call. */
 export function compileCall(compiler: Compiler, node: NodeOf<"call" | "rcall">): Term {
   const name = node.args[0];
+  const args = node.op === "call" ? node.args[1] : [node.args[1], ...node.args[2]];
+  if (name === "said" || name === "known") return compileOrigin(compiler, node, name, args);
   const overloads = FUNCTIONS.get(name);
-  if (overloads)
-    return apply(
-      compiler,
-      node,
-      `${name}()`,
-      overloads,
-      node.op === "call" ? node.args[1] : [node.args[1], ...node.args[2]],
-    );
+  if (overloads) return apply(compiler, node, `${name}()`, overloads, args);
   const offset = node.op === "call" ? node.start : node.input.indexOf(name, node.args[1].end);
   if (MACROS.includes(name)) {
     return compiler.fail(
@@ -44,8 +41,31 @@ export function compileCall(compiler: Compiler, node: NodeOf<"call" | "rcall">):
       `Write ${name === "has" ? "has(a.b)" : `a.${name}(…)`}.`,
     );
   }
-  const fix = didYouMean(ALIASES.get(name) ?? name, [...FUNCTIONS.keys(), ...MACROS]);
+  const fix = didYouMean(ALIASES.get(name) ?? name, [...FUNCTIONS.keys(), ...MACROS, "said", "known"]);
   return compiler.fail(offset, `there is no function ${quote(name)}.`, fix);
+}
+
+const SCALAR = STRING | NUMBER | BOOL;
+
+/** `said` and `known` hold of a list when they hold of all of it, and never of null, which nobody vouches for. */
+function compileOrigin(compiler: Compiler, node: Node, name: "said" | "known", [arg, ...more]: readonly Node[]): Term {
+  if (!arg || more.length > 0) return compiler.fail(node, `${name}() takes one value.`, "Put several in a list.");
+  const term = compiler.expect(arg, SCALAR | LIST);
+  const items = term.type.kinds === LIST ? itemType(term.type).kinds : 0;
+  if (items !== 0 && !(items & (SCALAR | LIST))) {
+    const fix = `Choose a field, as in ${name}(list.map(x, x.id)), and add .orValue(…) to an optional.`;
+    return compiler.fail(node, `${name}() cannot take ${describeType(term.type)}.`, fix);
+  }
+  if (!compiler.usesMemory(node, name)) return INVALID;
+  if (!term.constant) compiler.show(arg, term);
+  const holds = (memory: Memory, value: unknown): boolean => {
+    spend(typeof value === "string" ? 20 + value.length / 2 : 20);
+    if (Array.isArray(value)) return Array.from(value).every((item) => holds(memory, admit(item)));
+    if (kindOf(value) & SCALAR) return memory[name](value as Json);
+    if (value === null) return false;
+    throw new EvaluationError(`In ${textOf(node)}, ${name}() cannot take ${describeValue(value)}.`);
+  };
+  return { type: bool, run: (scope) => holds(scope.memory, term.run(scope)) };
 }
 
 export function compileOperator(compiler: Compiler, node: NodeOf<"+" | "-" | "*" | "/" | "%" | "-_">): Term {
@@ -77,11 +97,13 @@ function apply(
     }
   }
   const types = args.map(({ type }) => type);
+  const cause = { absent: compiler.ownData };
   return {
     type: union(fitting.map(({ result }) => (typeof result === "function" ? result(...types) : result))),
     foldable: args.every(({ constant }) => constant),
     run: dispatcher(fitting, args, (values) => {
-      return new EvaluationError(`In ${textOf(node)}, ${name} cannot take ${values.map(describeValue).join(" and ")}.`);
+      const message = `In ${textOf(node)}, ${name} cannot take ${values.map(describeValue).join(" and ")}.`;
+      return new EvaluationError(message, undefined, cause);
     }),
   };
 }

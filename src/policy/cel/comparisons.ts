@@ -6,7 +6,7 @@ import { spend, spendOnText } from "./cost.js";
 import { wrongKind } from "./logic.js";
 import { memo } from "./memo.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
-import { type Cell, type Compiler, constantTerm, INVALID, type Run, type Term } from "./term.js";
+import { type Cell, type Compiler, constantTerm, INVALID, type Term } from "./term.js";
 import {
   bool,
   DURATION,
@@ -23,7 +23,7 @@ import {
   TIMESTAMP,
   type Type,
 } from "./type.js";
-import { admit, compare, entryOf, equal, kindOf, ORDERED } from "./values.js";
+import { admit, compare, entryOf, equal, kindOf, ORDERED, PartialList } from "./values.js";
 
 type Comparison = NodeOf<"==" | "!=" | "<" | "<=" | ">" | ">=" | "in">;
 
@@ -50,28 +50,20 @@ export function compileOrder(compiler: Compiler, node: NodeOf<"<" | "<=" | ">" |
     return compiler.fail(node, message, conversion(left.type, right.type));
   }
   const [first, second] = [left.run, right.run];
-  const bound = right.constant?.value;
-  if (typeof bound === "number") return { type: bool, run: againstNumber(node.op, first, bound) };
-  const runs: Record<typeof node.op, Run> = {
-    "<": (scope) => order(first(scope), second(scope)) < 0,
-    "<=": (scope) => order(first(scope), second(scope)) <= 0,
-    ">": (scope) => order(first(scope), second(scope)) > 0,
-    ">=": (scope) => order(first(scope), second(scope)) >= 0,
-  };
-  return { type: bool, run: runs[node.op] };
-}
-
-/** The commonest condition of all, such as `args.amount <= 500`. */
-function againstNumber(op: "<" | "<=" | ">" | ">=", read: Run, bound: number): Run {
+  const { op } = node;
   const [below, at, above] = [op.startsWith("<"), op.endsWith("="), op.startsWith(">")];
-  return (scope) => {
-    const difference = order(read(scope), bound);
+  // A time that is compared with its text is a slip in the policy, whatever the result holds.
+  const isTime = [left, right].some(({ type }) => type.kinds === TIMESTAMP || type.kinds === DURATION);
+  const cause = { absent: compiler.ownData && !isTime };
+  const holds = (a: unknown, b: unknown): boolean => {
+    const difference = typeof a === "number" && typeof b === "number" ? a - b : compare(a, b, cause);
     return difference < 0 ? below : difference > 0 ? above : at;
   };
-}
-
-function order(a: unknown, b: unknown): number {
-  return typeof a === "number" && typeof b === "number" ? a - b : compare(a, b);
+  const bound = right.constant?.value;
+  return {
+    type: bool,
+    run: right.constant ? (scope) => holds(first(scope), bound) : (scope) => holds(first(scope), second(scope)),
+  };
 }
 
 const stringsOf = memo((list: unknown[]) =>
@@ -84,6 +76,11 @@ export function compileMembership(compiler: Compiler, node: NodeOf<"in">): Term 
   const [readItem, readAll] = [left.run, right.run];
   const list = right.constant?.value;
   const texts = Array.isArray(list) ? stringsOf(list) : undefined;
+  const cause = { absent: compiler.ownData };
+  const among = (items: readonly unknown[], item: unknown): boolean => {
+    spend(items.length);
+    return items.some((one) => equal(item, admit(one)));
+  };
   return {
     type: bool,
     run(scope) {
@@ -93,10 +90,10 @@ export function compileMembership(compiler: Compiler, node: NodeOf<"in">): Term 
         return texts.has(item);
       }
       const all = readAll(scope);
+      if (all instanceof PartialList) return among(all.present(), item) || all.requireComplete();
       if (kindOf(all) === MAP) return entryOf(all as object, item) !== undefined;
-      if (!Array.isArray(all)) throw wrongKind(node.args[1], all, LIST | MAP);
-      spend(all.length);
-      return all.some((one) => equal(item, admit(one)));
+      if (!Array.isArray(all)) throw wrongKind(node.args[1], all, LIST | MAP, cause);
+      return among(all, item);
     },
   };
 }

@@ -9,13 +9,15 @@ import { compileChain, compileChoice, compileNot } from "./logic.js";
 import { compileMacro } from "./macros.js";
 import { type Node, textOf } from "./syntax.js";
 import { type Cell, type Compiler, constantTerm, type Fault, INVALID, type Run, type Term } from "./term.js";
-import { describeKinds, describeType, OPTIONAL } from "./type.js";
+import { describeKinds, describeType, OPTIONAL, type Type } from "./type.js";
 
 /** A name that an expression may read. */
 export interface Variable {
   readonly term: Term;
   /** Whether it may hold something that the model did not write, which a message must not quote. */
   readonly hidden: boolean;
+  /** Whether it may come from outside the call: see `Compiler.ownData`. */
+  readonly outside?: boolean;
   readonly reads?: Partial<Reads> | undefined;
 }
 
@@ -25,6 +27,9 @@ export interface Setting {
   readonly tool: string | undefined;
   lookUp(name: string): Variable | Fault;
   has(name: string): boolean;
+  /** Why the host cannot give `said` or `known`, if it cannot. */
+  refusal(name: string): Fault | undefined;
+  noteField(map: Type, name: string, offset: number): void;
   report(offset: number, fault: Fault, level: "error" | "warning"): void;
 }
 
@@ -47,7 +52,10 @@ class TreeCompiler implements Compiler {
   /** Nodes that have no value outside their macro. */
   private readonly dependent = new Set<Node>();
   private nodes = 0;
+  private readonly functions = new Set<string>();
   private hiddenReads = 0;
+  /** Whether the current node has read something from outside the call. */
+  private outside = false;
   private faults = 0;
   /** `faults` when the current node began. A node with a faulty part reports nothing more. */
   private faultsBefore = 0;
@@ -60,6 +68,10 @@ class TreeCompiler implements Compiler {
     return this.setting.tool;
   }
 
+  get ownData(): boolean {
+    return !this.outside;
+  }
+
   finish(tree: Node, kinds: number): Compiled {
     const { argument: _, ...term } = this.expect(tree, kinds);
     const used = [...this.variables.values()];
@@ -70,20 +82,27 @@ class TreeCompiler implements Compiler {
     return {
       term: this.faults > 0 ? INVALID : term,
       hidden: this.hiddenReads > 0,
-      reads: { args: all("args", args), tables: all("tables", []), names: all("names", this.variables.keys()) },
+      outside: this.outside,
+      reads: {
+        args: all("args", args),
+        tables: all("tables", []),
+        names: all("names", [...this.variables.keys(), ...this.functions]),
+      },
       shown: this.shown,
       nodes: this.nodes,
     };
   }
 
   compile(node: Node): Term {
-    const { faultsBefore, outermostCell } = this;
+    const { faultsBefore, outermostCell, outside } = this;
+    this.outside = false;
     this.faultsBefore = this.faults;
     this.outermostCell = Number.POSITIVE_INFINITY;
     this.nodes += 1;
     const compiled = this.dispatch(node);
     const term = this.faults > this.faultsBefore ? INVALID : this.folded(node, compiled);
     this.faultsBefore = faultsBefore;
+    this.outside ||= outside;
     if (this.outermostCell < this.cells.length) this.dependent.add(node);
     this.outermostCell = Math.min(outermostCell, this.outermostCell);
     return term;
@@ -122,6 +141,18 @@ class TreeCompiler implements Compiler {
 
   isDefined(name: string): boolean {
     return this.cells.some((cell) => cell.name === name) || this.setting.has(name);
+  }
+
+  usesMemory(at: Node, name: string): boolean {
+    const refusal = this.setting.refusal(name);
+    if (refusal) this.fail(at, refusal.message, refusal.fix);
+    this.functions.add(name);
+    this.hiddenReads += 1;
+    return !refusal;
+  }
+
+  noteField(map: Type, name: string, offset: number): void {
+    this.setting.noteField(map, name, offset);
   }
 
   fail(at: Node | number, message: string, fix?: string): Term {
@@ -199,6 +230,7 @@ class TreeCompiler implements Compiler {
     if ("message" in found) return this.fail(node, found.message, found.fix);
     if (found.term === INVALID) this.faults += 1;
     if (found.hidden) this.hiddenReads += 1;
+    if (found.outside) this.outside = true;
     if (cell) this.outermostCell = depth;
     else {
       this.variables.set(name, found);

@@ -26,10 +26,11 @@ export function isExhausted(): boolean {
 
 /**
  * Holds an error back while `&&`, `||`, `all` or `exists` looks for an operand that decides without it.
- * One that lacks a time or a context wins, since having it might have decided the matter.
+ * One that lacks something wins, since having it might have decided the matter. An `absent` one never hides another.
  */
 export function defer(thrown: unknown, earlier: EvaluationError | undefined): EvaluationError {
   if (!(thrown instanceof EvaluationError)) throw thrown;
   spend(200);
-  return earlier && (earlier.lacks || !thrown.lacks) ? earlier : thrown;
+  const weight = ({ lacks, absent }: EvaluationError): number => (lacks ? 2 : absent ? 0 : 1);
+  return earlier && weight(earlier) >= weight(thrown) ? earlier : thrown;
 }

@@ -50,7 +50,7 @@ export function compileMap(compiler: Compiler, node: NodeOf<"map">): Term {
       spend(16 + 2 * entries.length);
       const map = new Map(entries.map(({ key, value }) => [keyOf(key.run(scope)), value.run(scope)]));
       if (map.size < entries.length) throw new EvaluationError("A map has the same key twice.");
-      return new Table(map);
+      return Table.of(map);
     },
   };
 }

@@ -5,8 +5,14 @@ import type { Compiler, Run, Term } from "./term.js";
 import { BOOL, bool, describeKinds, union } from "./type.js";
 import { describeValue } from "./values.js";
 
-export function wrongKind(node: Node, value: unknown, kinds: number): EvaluationError {
-  return new EvaluationError(`${textOf(node)} is ${describeValue(value)}, where ${describeKinds(kinds)} is needed.`);
+export function wrongKind(node: Node, value: unknown, kinds: number, cause?: { absent: boolean }): EvaluationError {
+  const message = `${textOf(node)} is ${describeValue(value)}, where ${describeKinds(kinds)} is needed.`;
+  return new EvaluationError(message, undefined, cause);
+}
+
+/** A field that holds "timeout" where true was expected is there, and may well mean a failure. So it is not `absent`. */
+export function isAbsentCondition(node: Node | undefined, value: unknown): boolean {
+  return value === null || (node?.op === "id" && node.args === "result");
 }
 
 /** Operators that give a boolean or throw, whatever their operands turn out to be. */
@@ -16,10 +22,11 @@ const ALWAYS_BOOLEAN = new Set(["==", "!=", "<", "<=", ">", ">=", "in", "&&", "|
 export function compileCondition(compiler: Compiler, node: Node): Run {
   const { run } = compiler.expect(node, BOOL);
   if (ALWAYS_BOOLEAN.has(node.op)) return run;
+  const { ownData } = compiler;
   return (scope) => {
     const value = run(scope);
-    if (typeof value !== "boolean") throw wrongKind(node, value, BOOL);
-    return value;
+    if (typeof value === "boolean") return value;
+    throw wrongKind(node, value, BOOL, { absent: ownData && isAbsentCondition(node, value) });
   };
 }
 

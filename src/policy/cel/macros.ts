@@ -22,7 +22,7 @@ import {
   union,
   valueType,
 } from "./type.js";
-import { admit, entryOf, membersOf, Optional } from "./values.js";
+import { admit, entryOf, membersOf, Optional, PartialList, presentKeys, Table } from "./values.js";
 
 const LOOPS = ["all", "exists", "exists_one", "count", "map", "filter"];
 export const MACROS = [...LOOPS, "has", "orValue", "or"];
@@ -87,7 +87,9 @@ function compileBind(compiler: Compiler, name: string, initial: Node, body: Node
     }
     return value;
   };
-  const [result] = compiler.within([{ name, hidden, term: { type, run: read } }], () => compiler.compile(body));
+  const [result] = compiler.within([{ name, hidden, outside: !compiler.ownData, term: { type, run: read } }], () =>
+    compiler.compile(body),
+  );
   return {
     type: result.type,
     run(scope) {
@@ -106,6 +108,7 @@ type Walk = (scope: Scope, visit: (member: unknown) => boolean) => boolean;
 function compileLoop(compiler: Compiler, node: NodeOf<"rcall">): Term {
   const [name, from, args] = node.args;
   const [range, hidden] = compiler.compileTracked(from);
+  const cause = { absent: compiler.ownData };
   const paired = args.length === 3 && name !== "map" && name !== "filter";
   const names = args.slice(0, paired ? 2 : 1).flatMap((arg) => (arg.op === "id" ? [arg.args] : []));
   const [first, second, ...more] = args.slice(paired ? 2 : 1);
@@ -123,7 +126,12 @@ function compileLoop(compiler: Compiler, node: NodeOf<"rcall">): Term {
   if (range.argument && path && name !== "filter") range.argument.path = undefined;
   const cells = names.map((variable, at): Cell => {
     const argument = path && at === names.length - 1 ? { path } : undefined;
-    return { name: variable, hidden, term: { type: orDyn(types[at]), run: () => values[at], argument } };
+    return {
+      name: variable,
+      hidden,
+      outside: !cause.absent,
+      term: { type: orDyn(types[at]), run: () => values[at], argument },
+    };
   });
   const [[test, result], steps] = compiler.within(cells, (): [Run | undefined, Term | undefined] => [
     name !== "map" || second ? compileCondition(compiler, first) : undefined,
@@ -133,8 +141,12 @@ function compileLoop(compiler: Compiler, node: NodeOf<"rcall">): Term {
   const read = range.run;
   const walk: Walk = (scope, visit) => {
     const container = read(scope);
-    const members = membersOf(container);
-    if (!members) throw wrongKind(from, container, LIST | MAP);
+    const isTable = container instanceof Table;
+    const isPartial = container instanceof PartialList;
+    const members = isTable ? presentKeys(container) : isPartial ? container.present() : membersOf(container);
+    if (!members) throw wrongKind(from, container, LIST | MAP, cause);
+    // The positions in a list that lacks elements are not known.
+    if (isPartial && paired) container.requireComplete();
     try {
       for (let at = 0; at < members.length; at += 1) {
         spend(steps);
@@ -143,6 +155,8 @@ function compileLoop(compiler: Compiler, node: NodeOf<"rcall">): Term {
         if (paired) values[1] = members === container ? member : entryOf(container as object, member);
         if (visit(member)) return true;
       }
+      // No member that is there has decided the matter, so one that is missing might.
+      if (isTable || isPartial) container.requireComplete();
       return false;
     } finally {
       values[0] = values[1] = undefined;

@@ -1,7 +1,7 @@
 import { cut, redactSecrets } from "../../core/index.js";
 import { fromFactKey } from "../fact-key.js";
 import { LIST, MAP } from "./type.js";
-import { kindOf, Optional, Table } from "./values.js";
+import { kindOf, Optional, PartialList, Table } from "./values.js";
 
 /** The start of a value's JSON text. It stops early, so a large table costs no more than a small one. */
 export function preview(value: unknown, max = 200): string {
@@ -10,6 +10,7 @@ export function preview(value: unknown, max = 200): string {
   let text = "";
 
   function write(one: unknown): void {
+    if (one instanceof PartialList) return void write(one.present());
     const kind = kindOf(one);
     if (one instanceof Optional) write(one.value ?? null);
     else if (typeof one === "string") text += JSON.stringify(cut(one, enough));
@@ -35,6 +36,6 @@ export function preview(value: unknown, max = 200): string {
 
 function* entriesOf(value: object): Iterable<[unknown, unknown]> {
   if (Array.isArray(value)) yield* value.entries();
-  else if (value instanceof Table) for (const [key, entry] of value.entries) yield [fromFactKey(key), entry];
+  else if (value instanceof Table) for (const [key, entry] of value.present()) yield [fromFactKey(key), entry];
   else for (const [key, entry] of Object.entries(value)) if (entry !== undefined) yield [key, entry];
 }

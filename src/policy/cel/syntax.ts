@@ -1,7 +1,6 @@
-import type { ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
+import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import type { Place } from "../../core/index.js";
 import { clip, figure } from "../../core/index.js";
-import { cel } from "../parsers.js";
 import { memo } from "./memo.js";
 
 export type Node = ASTNode;
@@ -56,7 +55,7 @@ export function parseExpression(text: string): { tree: Node } | SyntaxFault {
     const message = `the expression is longer than ${figure(MAX_LENGTH)} characters.`;
     return { offset: 0, message, fix: "Move its data to `constants`, and name its parts under `let`." };
   }
-  parser ??= new (cel().Environment)({
+  parser ??= new Environment({
     enableOptionalTypes: true,
     limits: { maxDepth: 2 * MAX_DEPTH, maxListElements: MAX_LENGTH, maxMapEntries: MAX_LENGTH },
   });
@@ -65,7 +64,7 @@ export function parseExpression(text: string): { tree: Node } | SyntaxFault {
     return isTooDeep(tree, 1) ? TOO_DEEP : { tree };
   } catch (error) {
     if (error instanceof RangeError) return TOO_DEEP;
-    if (!(error instanceof cel().ParseError)) throw error;
+    if (!(error instanceof ParseError)) throw error;
     return error.summary.includes("maxDepth") ? TOO_DEEP : explained(error, text);
   }
 }

@@ -24,6 +24,8 @@ export interface Cell {
   readonly term: Term;
   /** Whether it may hold something that the model did not write. */
   readonly hidden: boolean;
+  /** Whether it may come from outside the call: see `Compiler.ownData`. */
+  readonly outside?: boolean;
 }
 
 export interface Fault {
@@ -34,6 +36,11 @@ export interface Fault {
 /** What the compiler of one kind of node may ask of the whole. */
 export interface Compiler {
   readonly tool: string | undefined;
+  /**
+   * Whether the current node has so far read only the call's own result and arguments, and constants.
+   * Only then is a missing field or a wrong type `absent`, and not a fault of the context or the facts.
+   */
+  readonly ownData: boolean;
   compile(node: Node): Term;
   /** Compiles a node, and tells whether its value may hold something that the model did not write. */
   compileTracked(node: Node): [term: Term, hidden: boolean];
@@ -44,6 +51,10 @@ export interface Compiler {
   /** Notes a value that `explain` shows, in place of the one that it was selected from. */
   show(node: Node, term: Term, replaces?: Node): void;
   isDefined(name: string): boolean;
+  /** Notes that a function of the conversation's memory is called. False after reporting that the host lacks it. */
+  usesMemory(at: Node, name: "said" | "known"): boolean;
+  /** Notes a field that is asked of a map by name. */
+  noteField(map: Type, name: string, offset: number): void;
   fail(at: Node | number, message: string, fix?: string): Term;
   warn(at: Node, message: string, fix?: string): void;
 }

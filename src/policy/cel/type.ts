@@ -48,6 +48,11 @@ export function listType(item: Type): Type {
   return { kinds: LIST, item: () => item };
 }
 
+/** A map with these fields and no others. */
+export function mapType(fields: Record<string, Type>): Type {
+  return { kinds: MAP, fields: new Map(Object.entries(fields).map(([name, type]) => [name, () => type])) };
+}
+
 export function optionalType(inner: Type): Type {
   return { kinds: OPTIONAL, inner };
 }

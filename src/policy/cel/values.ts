@@ -6,16 +6,66 @@ import { BOOL, DURATION, describeKinds, LIST, MAP, NULL, NUMBER, OPTIONAL, STRIN
 
 // These classes keep their state private, so that reading an own property can never reach it.
 
+/** What a `Table` reads: a conversation's `Facts`, or a map literal's entries. */
+interface Entries {
+  get(key: string): unknown;
+  size(): number;
+  all(): ReadonlyMap<string, unknown>;
+  readonly incomplete: string | undefined;
+}
+
 /** A fact table or a map literal: its keys are `factKey`s, so they may be numbers and lists. */
 export class Table {
-  readonly #entries: ReadonlyMap<string, unknown>;
+  readonly #name: string;
+  readonly #entries: Entries;
 
-  constructor(entries: ReadonlyMap<string, unknown>) {
+  constructor(name: string, entries: Entries) {
+    this.#name = name;
     this.#entries = entries;
   }
 
-  get entries(): ReadonlyMap<string, unknown> {
-    return this.#entries;
+  static of(map: ReadonlyMap<string, unknown>): Table {
+    return new Table("", { get: (key) => map.get(key), size: () => map.size, all: () => map, incomplete: undefined });
+  }
+
+  get(key: string): unknown {
+    const value = this.#entries.get(key);
+    if (value === undefined) this.requireComplete();
+    return value;
+  }
+
+  size(): number {
+    this.requireComplete();
+    return this.#entries.size();
+  }
+
+  /** The entries that are there, which may not be all. */
+  present(): ReadonlyMap<string, unknown> {
+    return this.#entries.all();
+  }
+
+  requireComplete(): void {
+    const reason = this.#entries.incomplete;
+    if (reason !== undefined) throw new EvaluationError(`${this.#name} is incomplete. ${reason}`);
+  }
+}
+
+/** A list that lacks some elements. `kindOf` throws for it, so only an operation that asks for this class can read it. */
+export class PartialList {
+  readonly #items: readonly unknown[];
+  readonly #reason: string;
+
+  constructor(items: readonly unknown[], reason: string) {
+    this.#items = items;
+    this.#reason = reason;
+  }
+
+  present(): readonly unknown[] {
+    return this.#items;
+  }
+
+  requireComplete(): never {
+    throw new EvaluationError(this.#reason);
   }
 }
 
@@ -63,6 +113,7 @@ export function kindOf(value: unknown): number {
   if (value instanceof Date) return Number.isNaN(value.getTime()) ? 0 : TIMESTAMP;
   if (value instanceof Duration) return DURATION;
   if (value instanceof Optional) return OPTIONAL;
+  if (value instanceof PartialList) value.requireComplete();
   return Object.prototype.toString.call(value) === "[object Object]" ? MAP : 0;
 }
 
@@ -79,7 +130,7 @@ export function admit(value: unknown): unknown {
 
 /** The value under a key of a map, or undefined. */
 export function entryOf(map: object, key: unknown): unknown {
-  if (map instanceof Table) return map.entries.get(keyOf(key));
+  if (map instanceof Table) return map.get(keyOf(key));
   if (typeof key !== "string") throw new EvaluationError(`A key of this map is a string, not ${describeValue(key)}.`);
   spendOnText(key.length);
   if (Object.hasOwn(map, key)) return admit((map as Record<string, unknown>)[key]);
@@ -106,15 +157,21 @@ export function plainKey(key: unknown): Json {
 
 export function keysOf(map: object): unknown[] {
   if (map instanceof Table) {
-    spend(map.entries.size);
-    return Array.from(map.entries.keys(), (key) => {
-      if (key.startsWith("~")) spend(4 + key.length / 8);
-      return fromFactKey(key);
-    });
+    map.requireComplete();
+    return presentKeys(map);
   }
   const keys = Object.keys(map);
   spend(keys.length * 4);
   return keys.filter((key) => (map as Record<string, unknown>)[key] !== undefined);
+}
+
+export function presentKeys(table: Table): unknown[] {
+  const entries = table.present();
+  spend(entries.size);
+  return Array.from(entries.keys(), (key) => {
+    if (key.startsWith("~")) spend(4 + key.length / 8);
+    return fromFactKey(key);
+  });
 }
 
 /** What a macro ranges over: a list's elements or a map's keys. */
@@ -161,17 +218,17 @@ function equalMaps(a: object, b: object): boolean {
 export const ORDERED = BOOL | NUMBER | STRING | TIMESTAMP | DURATION;
 
 /** Negative, zero or positive, as `a` is below, at or above `b`. */
-export function compare(a: unknown, b: unknown): number {
+export function compare(a: unknown, b: unknown, cause?: { absent: boolean }): number {
   const kind = kindOf(a);
-  if (kind !== kindOf(b) || !(kind & ORDERED)) throw incomparable(a, b);
+  if (kind !== kindOf(b) || !(kind & ORDERED)) throw incomparable(a, b, cause);
   if (kind === DURATION) return (a as Duration).ms - (b as Duration).ms;
   if (kind !== STRING) return Number(a) - Number(b);
   spendOnText(Math.min((a as string).length, (b as string).length));
   return a === b ? 0 : (a as string) < (b as string) ? -1 : 1;
 }
 
-function incomparable(a: unknown, b: unknown): EvaluationError {
-  return new EvaluationError(`Cannot compare ${describeValue(a)} with ${describeValue(b)}.`);
+function incomparable(a: unknown, b: unknown, cause?: { absent: boolean }): EvaluationError {
+  return new EvaluationError(`Cannot compare ${describeValue(a)} with ${describeValue(b)}.`, undefined, cause);
 }
 
 /** A JSON copy that shares nothing with the value. Unlike `toJson`, it knows tables and pays for its work. */

@@ -75,7 +75,7 @@ function distinct(list: unknown[]): unknown[] {
 
 function sort(list: unknown[]): unknown[] {
   spend(list.length * Math.log2(list.length + 1));
-  return itemsOf(list, ORDERED).sort(compare);
+  return itemsOf(list, ORDERED).sort((a, b) => compare(a, b));
 }
 
 function slice(list: unknown[], start: number, end: number): unknown[] {
@@ -98,7 +98,7 @@ const end = (at: number): Overload =>
 export const collectionFunctions: Library = {
   size: [
     overload([LIST], number, (list: unknown[]) => list.length),
-    overload([MAP], number, (map: object) => (map instanceof Table ? map.entries.size : keysOf(map).length)),
+    overload([MAP], number, (map: object) => (map instanceof Table ? map.size() : keysOf(map).length)),
   ],
   min: extreme(-1),
   max: extreme(1),

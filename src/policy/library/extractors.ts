@@ -2,6 +2,7 @@ import { spend } from "../cel/cost.js";
 import { LIST, listType, number, STRING, string } from "../cel/type.js";
 import { admit } from "../cel/values.js";
 import { itemsOf, type Library, overload } from "./overload.js";
+import { urlsIn } from "./urls.js";
 
 // Each lookbehind stops a match from beginning inside a run, which keeps the search linear.
 const EMAIL = /(?<![\p{L}\p{M}\p{N}._%+'-])[\p{L}\p{M}\p{N}._%+'-]+@[\p{L}\p{M}\p{N}.-]+/gu;
@@ -73,6 +74,13 @@ function numbers(texts: string | unknown[], units?: string | unknown[]): number[
   return textsOf(texts).flatMap((text) => numbersIn(text, names));
 }
 
+function urls(texts: string | unknown[]): string[] {
+  return textsOf(texts).flatMap((text) => {
+    spend(text.length);
+    return urlsIn(text);
+  });
+}
+
 const TEXTS = STRING | LIST;
 
 export const extractors: Library = {
@@ -81,6 +89,7 @@ export const extractors: Library = {
       items: STRING,
     }),
   ],
+  urls: [overload([TEXTS], listType(string), urls, { items: STRING })],
   numbers: [
     overload([TEXTS], listType(number), numbers, { items: STRING }),
     overload([TEXTS, TEXTS], listType(number), numbers, { items: STRING }),

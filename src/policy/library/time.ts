@@ -104,7 +104,7 @@ export const timeFunctions: Library = {
   ),
   getMilliseconds: getter(
     (wall) => wall.getUTCMilliseconds(),
-    (ms) => ms,
+    (ms) => ms % 1000,
   ),
 };
 

@@ -1,5 +1,6 @@
 import type { JsonSchema, Pattern } from "../../core/index.js";
 import { clip, messageOf, REDACTION_KINDS, type RedactionKind } from "../../core/index.js";
+import { bool, dyn, LIST, listType, MAP, mapType, number, string, type Type } from "../cel/type.js";
 import { linearPattern } from "../library/strings.js";
 import { expression, structured } from "./expression-field.js";
 import {
@@ -13,6 +14,7 @@ import {
   flag,
   list,
   named,
+  type Placed,
   placed,
   type Read,
   record,
@@ -65,10 +67,16 @@ const check = {
   when: about("It applies only where this condition holds.", condition),
   mode,
 };
-const otherwise = about("What happens when it objects: deny (the default), or ask a person.", choice("deny", "ask"));
+const otherwise = about(
+  "What happens when it objects: deny (the default), ask someone other than the user, or confirm, which the user may do too.",
+  choice("deny", "ask", "confirm"),
+);
 const require = about("Give the condition that must be true.", condition);
 
 const rule = record({ ...check, require, otherwise }, ["id", "says", "require"], "rule");
+
+/** A rule on an answer or a result, which cannot be held for a person. */
+const finalRule = record({ ...check, require }, ["id", "says", "require"], "rule");
 
 const limit = record(
   {
@@ -110,28 +118,6 @@ const forget = record(
   "forget",
 );
 
-const settings = {
-  description,
-  effect: about("Whether the tool only reads. The default is write.", choice("write", "read")),
-  retry: about("Further attempts after a timeout or a throw. For reads only.", count(0, 10)),
-  timeout: about("How long to wait for the tool. The default is 30s.", duration(1, TIMER_DAYS)),
-  coerce: about("Accept quoted numbers, booleans and arrays that convert exactly.", flag),
-  extra_keys: about("Whether arguments may have keys that the schema does not declare.", choice("deny", "allow")),
-  failed_when: failedWhen,
-  no_effect: about("A condition on a failed `result` under which its sums are given back.", condition),
-  needs: about("Named facts without which the call is denied.", named("need", variable, structured)),
-  let: lets,
-  rules: about("Conditions that every call must meet.", list(rule)),
-  limits: about("Counts and sums that calls may not pass.", list(limit)),
-  remember: about("Facts to keep from this tool's results.", list(remember)),
-  forget: about("Facts that a write makes stale.", list(forget)),
-};
-
-const tool = record(settings);
-const group = record({ tools: about("List the tools that share these settings.", list(placed(label))), ...settings }, [
-  "tools",
-]);
-
 const kind = choice(...REDACTION_KINDS);
 const custom = record({ pattern: about("Give a regular expression whose matches are hidden.", text(2000)) }, [
   "pattern",
@@ -149,21 +135,110 @@ const redaction: Field<RedactionKind | Pattern> = {
   },
 };
 
+const fetch = record(
+  {
+    tool: about("Name an allowed tool that has `effect: read`.", label),
+    args: about("Its arguments: a map of expressions.", structured),
+  },
+  ["tool"],
+);
+
+const PATH = /^[^.[\]]+(\.[^.[\]]+)*$/;
+const paths = list(
+  placed(
+    scalar(
+      { type: "string", pattern: PATH.source, maxLength: 500 },
+      "a path such as id or sender.email",
+      "",
+      (value) => (typeof value === "string" && value.length <= 500 && PATH.test(value) ? value : undefined),
+      () => "A path passes through lists by itself, and * stands for every value of a map.",
+    ),
+  ),
+);
+const trusted: Field<true | Placed<string>[]> = {
+  schema: { anyOf: [flag.schema, paths.schema] },
+  read: (item, reading) =>
+    item.kind === "scalar" && typeof item.value === "boolean" ? item.value || [] : paths.read(item, reading),
+};
+
+const TYPES = { any: dyn, string, number, boolean: bool, list: { kinds: LIST }, map: { kinds: MAP } };
+const typeName = choice("any", "string", "number", "boolean", "list", "map");
+const A_TYPE = { $ref: "#/definitions/type" };
+const TYPE_SCHEMA = {
+  anyOf: [
+    typeName.schema,
+    { type: "array", items: A_TYPE, minItems: 1, maxItems: 1 },
+    { type: "object", additionalProperties: A_TYPE },
+  ],
+};
+/** A type's name, a list of one type, or a map of fields. */
+const declaredType: Field<Type> = {
+  schema: A_TYPE,
+  read(item, reading) {
+    if (item.kind === "scalar") return TYPES[typeName.read(item, reading)];
+    if (item.kind === "map") return context.read(item, reading);
+    const [only, ...more] = item.items;
+    if (only && more.length === 0) return listType(declaredType.read(only, reading));
+    complain(reading, item.at, "a list's type names one type for its elements.", "Write it as [string].");
+    return dyn;
+  },
+};
+const contextFields = named("context field", label, declaredType);
+const context: Field<Type> = {
+  schema: contextFields.schema,
+  read: (item, reading) =>
+    mapType(Object.fromEntries([...contextFields.read(item, reading)].map(([name, { value }]) => [name, value]))),
+};
+
+const settings = {
+  description,
+  effect: about("Whether the tool only reads. The default is write.", choice("write", "read")),
+  retry: about("Further attempts after a timeout or a throw. For reads only.", count(0, 10)),
+  timeout: about("How long to wait for the tool. The default is 30s.", duration(1, TIMER_DAYS)),
+  coerce: about("Accept quoted numbers, booleans and arrays that convert exactly.", flag),
+  extra_keys: about("Whether arguments may have keys that the schema does not declare.", choice("deny", "allow")),
+  repeatable: about("Whether the same write may succeed twice before the user speaks again.", flag),
+  hidden: about("Only a `fetch` may call it, and the model is not told of it. For reads only.", flag),
+  parse: about("How a text result is read. The default is json.", choice("json", "yaml")),
+  trusted: about("Paths in the result that no outsider can write, or true for all of it. known() reads them.", trusted),
+  fetch: about("Named results of reads, made afresh for each decision.", named("fetch", variable, fetch)),
+  result: about(
+    "What a result must meet before the model sees it.",
+    record({
+      redact: about("What to hide in the result.", list(redaction)),
+      rules: about("Conditions that `result` must meet, or it is withheld.", list(finalRule)),
+    }),
+  ),
+  failed_when: failedWhen,
+  no_effect: about("A condition on a failed `result` under which its sums are given back.", condition),
+  needs: about("Named facts without which the call is denied.", named("need", variable, structured)),
+  let: lets,
+  rules: about("Conditions that every call must meet.", list(rule)),
+  limits: about("Counts and sums that calls may not pass.", list(limit)),
+  remember: about("Facts to keep from this tool's results.", list(remember)),
+  forget: about("Facts that a write makes stale.", list(forget)),
+};
+
+const tool = record(settings);
+const group = record({ tools: about("List the tools that share these settings.", list(placed(label))), ...settings }, [
+  "tools",
+]);
+
 const answer = record({
   from: about(
     "A tool whose call ends the run.",
-    record({ tool: about("Name the tool.", label), arg: about("Name its argument that holds the answer.", label) }, [
-      "tool",
-      "arg",
-    ]),
+    record(
+      {
+        tool: about("Name the tool.", label),
+        arg: about("Its argument that holds the answer. Without it, the tool's text result is the answer.", label),
+      },
+      ["tool"],
+    ),
   ),
   max_length: about("The answer is cut to this many characters. The default is 20000.", count(1)),
   redact: about("What to hide in the answer.", list(redaction)),
   let: lets,
-  rules: about(
-    "Conditions that `answer` must meet.",
-    list(record({ ...check, require }, ["id", "says", "require"], "rule")),
-  ),
+  rules: about("Conditions that `answer` must meet.", list(finalRule)),
 });
 
 const price = scalar({ type: "number", minimum: 0 }, "a number of at least 0", 0, (value) =>
@@ -192,6 +267,7 @@ export const policyField = record(
     description,
     mode,
     constants: about("Named values that every condition can read.", named("constant", variable, data)),
+    context: about("The fields of `context`, each with its type. Reading any other is then a mistake.", context),
     facts: about("Fact tables that the host seeds through open({ facts }).", list(placed(variable))),
     failed_when: failedWhen,
     tools: about("The allowed tools, by name.", named("tool", label, tool)),
@@ -221,6 +297,7 @@ export type Section = Read<typeof tool>;
 export type RuleEntry = Read<typeof rule>;
 export type LimitEntry = Read<typeof limit>;
 export type RememberEntry = Read<typeof remember>;
+export type FetchEntry = Read<typeof fetch>;
 export type ForgetEntry = Read<typeof forget>;
 
 /** What policy.schema.json holds. */
@@ -242,6 +319,6 @@ export function policySchema(): JsonSchema {
       groups: sharing(groups, group),
     },
     anyOf: [{ required: ["tools"] }, { required: ["groups"] }],
-    definitions,
+    definitions: { ...definitions, type: TYPE_SCHEMA },
   };
 }

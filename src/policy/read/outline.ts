@@ -3,7 +3,8 @@ import { figure, quote } from "../../core/index.js";
 import type { Source } from "../cel/syntax.js";
 import { didYouMean } from "../hints.js";
 import type { Problems } from "../problems.js";
-import type { Document, LimitEntry, Section } from "./grammar.js";
+import type { Placed } from "./fields.js";
+import type { Document, FetchEntry, LimitEntry, Section } from "./grammar.js";
 
 /** A tool's own entry, or one of its groups. */
 export interface Part {
@@ -18,7 +19,18 @@ export interface Local {
   readonly group: string | undefined;
 }
 
-const SETTINGS = ["effect", "retry", "timeout", "coerce", "extra_keys", "no_effect"] as const;
+const SETTINGS = [
+  "effect",
+  "retry",
+  "timeout",
+  "coerce",
+  "extra_keys",
+  "no_effect",
+  "repeatable",
+  "hidden",
+  "parse",
+  "trusted",
+] as const;
 
 /** What a policy says of one tool, before its schemas are known. */
 export interface ToolEntry {
@@ -27,6 +39,7 @@ export interface ToolEntry {
   readonly place: Place;
   readonly parts: Part[];
   readonly locals: Map<string, Local>;
+  readonly fetches: Map<string, Placed<FetchEntry>>;
   settings: Pick<Section, (typeof SETTINGS)[number]>;
 }
 
@@ -46,7 +59,14 @@ export function outline(document: Document, problems: Problems): Outline | undef
   const tools = new Map<string, ToolEntry>();
   let entries = 0;
   const join = (name: string, place: Place, part: Part): void => {
-    const tool: ToolEntry = tools.get(name) ?? { name, place, parts: [], locals: new Map(), settings: {} };
+    const tool: ToolEntry = tools.get(name) ?? {
+      name,
+      place,
+      parts: [],
+      locals: new Map(),
+      fetches: new Map(),
+      settings: {},
+    };
     if (tool.parts.at(-1)?.section === part.section)
       problems.add(place, `group ${quote(part.group ?? "")}: ${quote(name)} is listed twice.`);
     else tool.parts.push(part);
@@ -73,17 +93,26 @@ export function outline(document: Document, problems: Problems): Outline | undef
     const taken = document.constants?.has(name) ? "a constant" : tables.has(name) ? "a fact table" : undefined;
     if (taken) problems.add(place, `${quote(name)} is already the name of ${taken}.`, "Rename one of them.");
   };
-  for (const { needs, let: lets } of sections)
-    for (const [name, { place }] of [...(needs ?? []), ...(lets ?? [])]) claim(name, place);
+  for (const { needs, let: lets, fetch } of sections)
+    for (const [name, { place }] of [...(needs ?? []), ...(lets ?? []), ...(fetch ?? [])]) claim(name, place);
   for (const [name, { place }] of document.answer?.let ?? []) claim(name, place);
   for (const tool of tools.values()) {
     mergeSettings(tool, problems);
     mergeLocals(tool, problems);
     checkIds(
-      tool.parts.flatMap(({ section }) => [...(section.rules ?? []), ...(section.limits ?? [])]),
+      tool.parts.flatMap(({ section }) => [
+        ...(section.rules ?? []),
+        ...(section.limits ?? []),
+        ...(section.result?.rules ?? []),
+      ]),
       problems,
     );
   }
+  for (const [name, { value }] of sections.flatMap(({ fetch }) => [...(fetch ?? [])]))
+    checkFetched(name, value, tools, problems);
+  const from = document.answer?.from;
+  if (from?.tool && tools.get(from.tool)?.settings.hidden)
+    problems.add(from.place, `answer: ${quote(from.tool)} is hidden, so the model cannot call it.`);
   checkIds(document.answer?.rules ?? [], problems);
   checkCounters(
     sections.flatMap(({ limits }) => limits ?? []),
@@ -95,10 +124,10 @@ export function outline(document: Document, problems: Problems): Outline | undef
   return { document, tools, tables };
 }
 
-function sizeOf({ rules, limits, remember, forget, needs, let: lets }: Section): number {
-  return [rules, limits, remember, forget].reduce(
+function sizeOf({ rules, limits, remember, forget, needs, let: lets, fetch, result }: Section): number {
+  return [rules, limits, remember, forget, result?.rules].reduce(
     (sum, list) => sum + (list?.length ?? 0),
-    1 + (needs?.size ?? 0) + (lets?.size ?? 0),
+    1 + (needs?.size ?? 0) + (lets?.size ?? 0) + (fetch?.size ?? 0),
   );
 }
 
@@ -120,7 +149,10 @@ function tablesOf(document: Document, sections: Section[], problems: Problems): 
 }
 
 function mergeSettings(tool: ToolEntry, problems: Problems): void {
-  const comparable = (value: unknown): unknown => (typeof value === "object" ? (value as Source).text : value);
+  const comparable = (value: ToolEntry["settings"][keyof ToolEntry["settings"]]): unknown => {
+    if (Array.isArray(value)) return JSON.stringify(value.map((path) => path.value).sort());
+    return typeof value === "object" ? value.text : value;
+  };
   const complain = (part: Part, key: keyof Section["places"], message: string, fix: string): void =>
     problems.add(part.section.places[key] ?? tool.place, `tool ${quote(tool.name)}: ${message}`, fix);
   const setting = (key: keyof Section): Part[] => tool.parts.filter(({ section }) => section[key] !== undefined);
@@ -133,6 +165,9 @@ function mergeSettings(tool: ToolEntry, problems: Problems): void {
     const groups = `the groups ${quote(first.group)} and ${quote(rival.group ?? "")}`;
     complain(rival, key, `${groups} disagree on "${key}".`, "Set it on the tool itself.");
   }
+  const [hiding] = setting("hidden");
+  if (hiding?.section.hidden && tool.settings.effect !== "read")
+    complain(hiding, "hidden", "only a read can be hidden, since only a read can be fetched.", 'Set "effect: read".');
   const [retrying] = setting("retry");
   const forgetting = tool.parts.find(({ section }) => section.forget?.length);
   if (tool.settings.effect === "read") {
@@ -149,6 +184,10 @@ function mergeSettings(tool: ToolEntry, problems: Problems): void {
 }
 
 function mergeLocals(tool: ToolEntry, problems: Problems): void {
+  const redefined = (name: string, place: Place, earlier: Place): void => {
+    const message = `tool ${quote(tool.name)}: ${quote(name)} is already defined on line ${earlier.line}.`;
+    problems.add(place, message, "Rename one of them.");
+  };
   for (const { section, group } of tool.parts) {
     for (const [kind, named] of [
       ["need", section.needs],
@@ -157,13 +196,29 @@ function mergeLocals(tool: ToolEntry, problems: Problems): void {
       for (const [name, { value: source, place }] of named ?? []) {
         const earlier = tool.locals.get(name);
         if (!earlier) tool.locals.set(name, { kind, source, place, group });
-        else if (earlier.kind !== kind || earlier.source.text !== source.text) {
-          const message = `tool ${quote(tool.name)}: ${quote(name)} is already defined on line ${earlier.place.line}.`;
-          problems.add(place, message, "Rename one of them.");
-        }
+        else if (earlier.kind !== kind || earlier.source.text !== source.text) redefined(name, place, earlier.place);
       }
     }
   }
+  const written = ({ tool, args }: FetchEntry): string => JSON.stringify([tool, args?.text]);
+  for (const [name, entry] of tool.parts.flatMap(({ section }) => [...(section.fetch ?? [])])) {
+    const earlier = tool.fetches.get(name) ?? entry;
+    tool.fetches.set(name, earlier);
+    const rival = tool.locals.get(name) ?? (written(earlier.value) === written(entry.value) ? undefined : earlier);
+    if (rival) redefined(name, entry.place, rival.place);
+  }
+}
+
+function checkFetched(name: string, entry: FetchEntry, tools: Outline["tools"], problems: Problems): void {
+  const { tool = "", place, places } = entry;
+  const complain = (message: string, fix: string): void =>
+    problems.add(places.tool ?? place, `fetch ${quote(name)}: ${quote(tool)} ${message}`, fix);
+  const fetched = tools.get(tool);
+  if (tool && !fetched && !problems.isFull) {
+    const fix = "List it under `tools`, with `hidden: true` if the model should not call it.";
+    complain("is not an allowed tool.", didYouMean(tool, tools.keys()) ?? fix);
+  } else if (fetched && fetched.settings.effect !== "read")
+    complain("is a write, and only a read can be fetched.", 'If it changes nothing, give it "effect: read".');
 }
 
 function checkIds(checks: readonly { id?: string; place: Place }[], problems: Problems): void {

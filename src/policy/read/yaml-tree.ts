@@ -1,6 +1,17 @@
-import type { CST, Document, ParsedNode, Scalar, YAMLError } from "yaml";
+import {
+  Composer,
+  CST,
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  Lexer,
+  type ParsedNode,
+  Parser,
+  type Scalar,
+  type YAMLError,
+} from "yaml";
 import { clip, figure, quote } from "../../core/index.js";
-import { yaml } from "../parsers.js";
 import { suspendStackTraces } from "../stack-traces.js";
 import type { ScalarStyle } from "./positions.js";
 
@@ -48,7 +59,7 @@ export function readYaml(text: string, report: Report): Item | undefined {
   const tokens = tokenize(text, report);
   if (!tokens) return undefined;
   const [document, second] = compose(tokens, text.length);
-  if (second?.contents && !(yaml().isScalar(second.contents) && second.contents.value === null)) {
+  if (second?.contents && !(isScalar(second.contents) && second.contents.value === null)) {
     report(second.range[0], "A policy is one YAML document, and a second one begins here.", "Remove the --- line.");
   }
   if (document?.errors.length) {
@@ -60,12 +71,11 @@ export function readYaml(text: string, report: Report): Item | undefined {
 
 /** Runs the parser a token at a time, to stop at a limit before memory is spent, and to see where tags stand. */
 function tokenize(text: string, report: Report): CST.Token[] | undefined {
-  const { Lexer, Parser, CST: lexemes } = yaml();
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   let [count, tagged, previous] = [0, false, ""];
   for (const lexeme of new Lexer().lex(text)) {
-    if (previous !== lexemes.SCALAR && lexemes.tokenType(lexeme) === "tag") {
+    if (previous !== CST.SCALAR && CST.tokenType(lexeme) === "tag") {
       tagged = true;
       report(
         parser.offset,
@@ -89,7 +99,7 @@ function tokenize(text: string, report: Report): CST.Token[] | undefined {
 
 /** The first two documents. A broken file can have an error at every character, and the composer keeps them all. */
 function compose(tokens: CST.Token[], length: number): (Document.Parsed | undefined)[] {
-  const composer = new (yaml().Composer)({ schema: "core", version: "1.2", merge: false, uniqueKeys: false });
+  const composer = new Composer({ schema: "core", version: "1.2", merge: false, uniqueKeys: false });
   const resume = suspendStackTraces();
   try {
     const [first, second] = composer.compose(tokens, true, length);
@@ -134,13 +144,13 @@ class TreeBuilder {
   private convert(node: ParsedNode | null, near: number, depth: number): Item {
     if (!node) return nothingAt(near);
     const at = node.range[0];
-    if (yaml().isAlias(node)) return this.alias(node.source, at, depth);
+    if (isAlias(node)) return this.alias(node.source, at, depth);
     const { size, deepest } = this;
-    this.size += yaml().isScalar(node) ? Math.max(4, node.range[1] - at) : 4;
+    this.size += isScalar(node) ? Math.max(4, node.range[1] - at) : 4;
     this.deepest = depth;
     let item: Item;
-    if (yaml().isScalar(node)) item = this.scalar(node);
-    else if (yaml().isMap(node))
+    if (isScalar(node)) item = this.scalar(node);
+    else if (isMap(node))
       item = { kind: "map", at, entries: this.entries(node.items, at, depth), flow: node.flow === true };
     else item = { kind: "list", at, items: node.items.map((one) => this.convert(one as ParsedNode, at, depth + 1)) };
     // An anchor counts only once its value is whole, so nothing can hold itself.

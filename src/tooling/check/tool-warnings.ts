@@ -66,7 +66,7 @@ function unchecked(tool: ToolPolicy, all: readonly Argument[], policy: BoundPoli
   // A limit's `per` only sorts calls, and bounds nothing.
   const readers = [...tool.needs, ...tool.rules.flatMap(expressionsOf), ...tool.limits.flatMap(({ sum }) => sum ?? [])];
   const read = new Set(readers.flatMap(({ reads }) => reads.args));
-  if (policy.answer.from?.tool === tool.name) read.add(policy.answer.from.arg);
+  if (policy.answer.from?.tool === tool.name) read.add(policy.answer.from.arg ?? "");
   return all.filter(({ path }) => ![...read].some((one) => within(path, one) || within(one, path)));
 }
 
