@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { ConfigError } from "checkrein";
 import type { z } from "zod";
+import { retryAfterMs } from "../core/index.js";
 
 /** An expected failure, as a tool reports it. */
 export interface ToolError {
@@ -90,14 +91,8 @@ async function attempt(service: Service, url: URL, signal: AbortSignal): Promise
 }
 
 function refusal(name: string, { status, headers }: Response, retryMs: number): Attempt {
-  const retryInMs = retryAfter(headers.get("retry-after")) ?? retryMs;
+  const retryInMs = retryAfterMs(headers) ?? retryMs;
   if (status === 429) return { error: "service_busy", message: `${name} is limiting requests (HTTP 429).`, retryInMs };
   const failure = { error: "service_unavailable", message: `${name} answered with HTTP ${status}.` };
   return status >= 500 || status === 408 ? { ...failure, retryInMs } : failure;
-}
-
-function retryAfter(header: string | null): number | undefined {
-  if (header === null) return undefined;
-  const wait = /^[\d.]+$/.test(header) ? Number(header) * 1000 : Date.parse(header) - Date.now();
-  return Number.isNaN(wait) ? undefined : Math.max(0, wait);
 }

@@ -31,7 +31,7 @@ export async function modelFrom(options: ModelOptions, fallback?: Model): Promis
   const { maxOutputTokens } = options;
   const prices = pricesFrom(options);
   if (options.model !== undefined) {
-    const { connect } = await import("../models/providers.js");
+    const { connect } = await import("./providers.js");
     const { fromAiSdk, jsonProtocol } = await import("../models/index.js");
     const { model, key } = await connect(options.model, options, process.env);
     const native = fromAiSdk(model, { prices, maxOutputTokens, secrets: key ? [key] : [] });

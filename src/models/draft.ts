@@ -1,5 +1,5 @@
-import { type Json, ModelError, stringify } from "../core/index.js";
-import type { ProviderOptions } from "./ai-sdk-types.js";
+import type { JSONObject, SharedV3ProviderOptions as ProviderOptions } from "@ai-sdk/provider";
+import { ModelError, stringify } from "../core/index.js";
 
 export const MAX_CHARACTERS = 4 * 1024 * 1024;
 const MAX_PARTS = 1024;
@@ -13,6 +13,20 @@ export interface DraftPart {
   options?: ProviderOptions;
 }
 
+/** What `fromAiSdk` stores in a part's `provider`. Stored conversations hold it, so its keys are only ever added to. */
+export type ProviderFields = {
+  /** The provider that sent the part. No other is given its fields. */
+  readonly from: string;
+  readonly options?: ProviderOptions;
+  /** Fields of a Chat Completions message as a whole. */
+  readonly message?: JSONObject;
+};
+
+/** OpenAI's Responses marks as commentary what a model says while it works, which is no part of its answer. */
+export function isCommentary(options: ProviderOptions = {}): boolean {
+  return Object.values(options).some((fields) => fields.phase === "commentary");
+}
+
 /** Why nothing from a reply may run, whatever its finish reason says. */
 export type Flaw = { readonly stop: "length" | "refusal" } | { readonly stop: "malformed"; readonly problem: string };
 
@@ -20,7 +34,7 @@ export type Flaw = { readonly stop: "length" | "refusal" } | { readonly stop: "m
 export class Draft {
   readonly parts: DraftPart[] = [];
   /** Fields of the message as a whole that the provider wants back. */
-  readonly message: Record<string, Json> = {};
+  readonly message: JSONObject = {};
   flaw: Flaw | undefined;
   private characters = 0;
 

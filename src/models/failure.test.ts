@@ -12,6 +12,14 @@ const failure = (reply: Promise<unknown>) =>
   );
 const body = (type: string, message = "No.", more = {}) => ({ type: "error", error: { type, message, ...more } });
 
+/** As SGLang, vLLM and gateways send them, and whether a retry may help. */
+const CHAT_REFUSALS = [
+  [{ error: { type: "BadRequestError", message: "Too long.", code: 400 } }, false],
+  [{ error: { message: "Too long.", code: "413" } }, false],
+  [{ object: "error", type: "BadRequestError", message: "Too long.", code: 400 }, false],
+  [{ error: { message: "Too long.", code: 429 } }, true],
+];
+
 describe.each(PACKAGES)("$name", (from) => {
   const fail = async (turn: Turn, options = {}) =>
     failure((await loopback([turn])).model(from, options).generate(request()));
@@ -47,6 +55,30 @@ describe.each(PACKAGES)("$name", (from) => {
       const busy = await fail({ events: events.toSpliced(at, 0, event("overloaded_error")) });
       expect(busy).toMatchObject({ message: "The stream failed: Busy.", retryable: true, billed: true });
       expect((await fail({ events: events.toSpliced(at, 0, event("invalid_request_error")) })).retryable).toBe(false);
+    }
+  });
+
+  test.each([
+    [body("invalid_request_error", "Too long."), false],
+    [body("rate_limit_error", "Too long."), true],
+    ...(from.api === "chat" ? CHAT_REFUSALS : []),
+  ])("the refusal %j inside a stream is charged only after output", async (event, retryable) => {
+    const events = eventsOf(from.api, { blocks: [{ text: "Oslo is" }] });
+    const early = await fail({ events: [event] });
+    expect(early).toMatchObject({ message: "The stream failed: Too long.", retryable, billed: false });
+    expect(await fail({ events: events.toSpliced(-2, 0, event) })).toMatchObject({ retryable, billed: true });
+  });
+
+  test("Gemini's wait is read from the body, of an HTTP error or inside a stream", async () => {
+    const details = [{ "@type": "google.rpc.QuotaFailure" }, { "@type": "google.rpc.RetryInfo", retryDelay: "34.5s" }];
+    const error = { code: 429, message: "Quota.", status: "RESOURCE_EXHAUSTED", details };
+    for (const turn of [
+      { status: 429, body: { error } },
+      { status: 429, body: [{ error }] },
+      // OpenAI's package drops the details of an error that opens a stream.
+      ...(/compatible/.test(from.name) ? [{ events: [{ error }] }] : []),
+    ]) {
+      expect(await fail(turn)).toMatchObject({ retryable: true, retryAfterMs: 34_500, billed: false });
     }
   });
 

@@ -1,16 +1,20 @@
-import { clip, ModelError, messageOf, redactSecrets } from "../core/index.js";
+import { clip, labelOf, ModelError, messageOf, redactSecrets, retryAfterMs } from "../core/index.js";
 import { type Chunk, objectOf } from "./wire/reader.js";
 
 /** An error event inside a stream that began with HTTP 200. */
 export class StreamError extends Error {
-  constructor(readonly event: unknown) {
+  constructor(
+    readonly event: unknown,
+    /** The raw chunk before the event, and whether the model had written anything by then. */
+    readonly place: { readonly chunk: unknown; readonly afterOutput: boolean },
+  ) {
     super("The stream held an error.");
   }
 }
 
 /** Error types and codes that no retry cures, whatever status they come with. */
 const FINAL =
-  /invalid_request|authentication|permission|not_found|too_large|context_length|billing|insufficient_quota|spend_limit/;
+  /invalid_?(request|argument|prompt)|bad_?request|authentication|permission|not_?found|too_large|context_length|billing|insufficient_quota|spend_limit/i;
 const NO_MONEY = /insufficient_quota|spend_limit/;
 /** The request never left, so it cannot have been charged. */
 const UNSENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
@@ -48,7 +52,12 @@ interface Failure {
 }
 
 function classify(thrown: unknown, causes: readonly Chunk[]): Failure {
-  if (thrown instanceof StreamError) return inStream(thrown.event);
+  if (thrown instanceof StreamError) {
+    // Packages drop fields of an error, and take one that is not under "error" for an unreadable chunk.
+    const { chunk, afterOutput } = thrown.place;
+    const failure = inStream(isEvent(chunk) ? chunk : thrown.event);
+    return { ...failure, billed: failure.billed || afterOutput };
+  }
   const error = objectOf(thrown);
   const { statusCode: status } = error;
   if (typeof status === "number" && status >= 300) return withStatus(status, error);
@@ -77,17 +86,20 @@ function withStatus(status: number, error: Chunk): Failure {
   if (/event-stream/.test(String(headers["content-type"])) && /^Type validation failed/.test(messageOf(error))) {
     return inStream({ name: "AI_TypeValidationError" });
   }
-  const { kind, message } = detailsOf(body);
+  const { kind, message, waitMs } = detailsOf(body);
   const advice = headers["x-should-retry"];
-  const passing = status === 408 || status === 409 || status === 429 || status >= 500;
   // The text of a 401 often quotes the key that it refuses.
   const text = status === 401 ? "The server refused the API key." : (message ?? messageOf(error));
   return {
     text: `HTTP ${status}: ${text}${status === 404 && message === undefined ? notFoundHint(error.url) : ""}`,
-    retryable: !NO_MONEY.test(kind) && advice !== "false" && (passing || advice === "true"),
-    retryAfterMs: retryAfter(headers),
+    retryable: !NO_MONEY.test(kind) && advice !== "false" && (isTemporary(status) || advice === "true"),
+    retryAfterMs: retryAfterMs({ get: (name) => labelOf(headers[name]) ?? null }) ?? waitMs,
     billed: false,
   };
+}
+
+function isTemporary(status: number): boolean {
+  return status === 408 || status === 409 || status === 429 || status >= 500;
 }
 
 /** A 404 without a word from the API means that no API is at this address. */
@@ -102,27 +114,45 @@ function isEvent(body: unknown): boolean {
 }
 
 function inStream(event: unknown): Failure {
-  const { kind, message } = detailsOf(event);
+  const { kind, message, status, waitMs } = detailsOf(event);
   const { isRetryable, name } = objectOf(event);
   const unreadable = name === "AI_JSONParseError" || name === "AI_TypeValidationError";
   const what = unreadable ? "a chunk could not be read" : (message ?? "an error without a message");
+  const final = FINAL.test(kind) || (status !== undefined && !isTemporary(status));
+  const refused = final || status === 429 || /rate_?limit/i.test(kind);
   return {
-    text: `The stream failed: ${/authentication/.test(kind) ? "the server refused the API key." : what}`,
-    retryable: isRetryable !== false && !FINAL.test(kind),
-    billed: true,
+    text: `The stream failed: ${status === 401 || /authentication/i.test(kind) ? "the server refused the API key." : what}`,
+    retryable: isRetryable !== false && !final,
+    retryAfterMs: waitMs,
+    // A request that the server refused costs nothing, as with an HTTP error.
+    billed: !refused,
   };
 }
 
-/** The message, and the type and codes as one text, from the error bodies of the APIs and their imitators. */
-function detailsOf(body: unknown): { kind: string; message: string | undefined } {
+interface Details {
+  /** The error's type and codes, as one text. */
+  readonly kind: string;
+  readonly message: string | undefined;
+  /** The HTTP status that the body names. */
+  readonly status: number | undefined;
+  readonly waitMs: number | undefined;
+}
+
+/** Reads the error bodies of the APIs and their imitators. */
+function detailsOf(body: unknown): Details {
   const outer = objectOf(Array.isArray(body) ? body[0] : body);
   const inner = objectOf(outer.error ?? objectOf(outer.response).error ?? outer);
-  const texts = [body, outer.error, inner.message, outer.detail];
+  const codes = [inner.type, inner.code, inner.status, inner.status_code, objectOf(inner.details).error_code];
+  // Gemini gives its wait as a RetryInfo among the details, such as "34s".
+  const delays = [inner.details].flat().map((detail) => labelOf(objectOf(detail).retryDelay) ?? "");
+  const delay = delays.find((text) => /^\d+(\.\d+)?s$/.test(text));
   return {
-    kind: [inner.type, inner.code, objectOf(inner.details).error_code]
-      .filter((one) => typeof one === "string")
-      .join(" "),
-    message: texts.find((text): text is string => typeof text === "string" && text !== ""),
+    kind: codes.filter(labelOf).join(" "),
+    message: [body, outer.error, inner.message, outer.detail].map(labelOf).find(Boolean),
+    status: codes
+      .map((code) => (typeof code === "object" ? 0 : Number(code)))
+      .find((code) => code >= 400 && code < 600),
+    waitMs: delay === undefined ? undefined : Math.ceil(Number.parseFloat(delay) * 1000),
   };
 }
 
@@ -132,15 +162,6 @@ function parsed(body: unknown): unknown {
   } catch {
     return undefined;
   }
-}
-
-function retryAfter(headers: Chunk): number | undefined {
-  const [ms, after] = [String(headers["retry-after-ms"]), String(headers["retry-after"])];
-  const number = /^\d+(\.\d+)?$/;
-  if (number.test(ms)) return Number(ms);
-  if (number.test(after)) return Number(after) * 1000;
-  const date = after.endsWith("GMT") ? Date.parse(after) : Number.NaN;
-  return Number.isNaN(date) ? undefined : Math.max(0, date - Date.now());
 }
 
 /** An error and those behind it, outermost first. */

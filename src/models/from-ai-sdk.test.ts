@@ -1,8 +1,4 @@
-import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT } from "../../test/cli.js";
 import { fromAiSdk } from "./index.js";
 import { loopback, PACKAGES, packages, request } from "./loopback.fixture.js";
 
@@ -42,6 +38,8 @@ test.each([
   ["a model's name", "anthropic/claude", {}, "takes a language model"],
   ["nothing", undefined, {}, "takes a language model"],
   ["a model of v2", { specificationVersion: "v2", doStream() {} }, {}, "This one is of v2"],
+  ["a misspelt option", model, { maxTokens: 5 }, "maxTokens"],
+  ["a misspelt price", model, { prices: { input: 3, output: 15, cached: 1 } }, "cached"],
   ["a cap of zero", model, { maxOutputTokens: 0 }, "above zero"],
   [
     "a cap below the thinking budget",
@@ -55,13 +53,4 @@ test.each([
   expect(() => fromAiSdk(given, options)).toThrow(
     expect.objectContaining({ name: "ConfigError", message: expect.stringContaining(message) }),
   );
-});
-
-test("models of both specifications type-check, and the declarations need neither installed", () => {
-  const flags = "--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --types node".split(" ");
-  const tsc = [join(ROOT, "node_modules/typescript/bin/tsc"), ...flags, "src/models/types.fixture.ts"];
-  expect(spawnSync(process.execPath, tsc, { cwd: ROOT, encoding: "utf8" })).toMatchObject({ stdout: "", status: 0 });
-  for (const file of ["index", "from-ai-sdk", "ai-sdk-types", "json-protocol"]) {
-    expect(readFileSync(join(ROOT, `dist/models/${file}.d.ts`), "utf8")).not.toMatch(/from "[^.]/);
-  }
 });

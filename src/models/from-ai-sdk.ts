@@ -1,7 +1,9 @@
+import type { LanguageModelV3, LanguageModelV3FunctionTool, SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { ToolSpec } from "../core/index.js";
 import {
   areValidPrices,
   ConfigError,
+  checkOptions,
   DEFAULT_OUTPUT_TOKENS,
   isObject,
   type Model,
@@ -10,11 +12,11 @@ import {
   type ModelRequest,
   type Prices,
 } from "../core/index.js";
-import type { AiSdkModel, CallOptions, PromptTool, ProviderOptions, StreamResult } from "./ai-sdk-types.js";
+import type { AiSdkModel, ProviderOptions } from "./ai-sdk-types.js";
 import { toModelError } from "./failure.js";
-import { toPrompt } from "./prompt.js";
+import { toPrompt, type Wire, withCacheMarks } from "./prompt.js";
 import { readStream } from "./read-stream.js";
-import { WireNames } from "./wire-names.js";
+import { WireKeys, WireNames } from "./wire-names.js";
 import { wireSchema } from "./wire-schema.js";
 
 export interface AiSdkOptions {
@@ -29,47 +31,82 @@ export interface AiSdkOptions {
   readonly headers?: Readonly<Record<string, string>> | undefined;
   /** The AI SDK's option of that name, such as `{ openai: { reasoningEffort: "low" } }`. */
   readonly providerOptions?: ProviderOptions | undefined;
+  /** `false` stops asking Anthropic to cache the prompt, for runs of one step, where a cache write is wasted. */
+  readonly cache?: boolean | undefined;
   /** Texts to hide in errors, for a key whose form is not a well-known one. */
   readonly secrets?: readonly string[] | undefined;
 }
+
+const OPTIONS = [
+  "prices",
+  "maxOutputTokens",
+  "temperature",
+  "topP",
+  "seed",
+  "headers",
+  "providerOptions",
+  "cache",
+  "secrets",
+];
+/** What Anthropic charges for a token that it caches for five minutes, as a multiple of the input price. */
+const CACHE_WRITE_FACTOR = 1.25;
 
 /** Makes a model of any AI SDK language model. Its calls keep the argument text that was on the wire. */
 export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model {
   validate(model, options);
   return {
     name: model.modelId,
-    provider: model.provider.split(".")[0],
-    prices: options.prices,
+    provider: model.provider.replace(/^google\.vertex/, "vertex").split(".")[0],
+    prices: pricesOf(model, options),
     maxOutputTokens: options.maxOutputTokens,
     generate: (request) => generate(model, options, request),
   };
 }
 
+/** Caching is on unasked, so a cost budget must not count its writes at the lower price of plain input. */
+function pricesOf({ provider }: AiSdkModel, options: AiSdkOptions): Prices | undefined {
+  const { prices } = options;
+  if (!prices || !marksCache(options) || !/anthropic|\.messages$/.test(provider)) return prices;
+  return { ...prices, cacheWrite: prices.cacheWrite ?? prices.input * CACHE_WRITE_FACTOR };
+}
+
+/** A `cacheControl` of the user's own stands alone, since Anthropic refuses some mixes of lifetimes. */
+function marksCache({ cache = true, providerOptions = {} }: AiSdkOptions): boolean {
+  return cache && !Object.values(providerOptions).some((options) => options?.cacheControl);
+}
+
 async function generate(model: AiSdkModel, options: AiSdkOptions, request: ModelRequest): Promise<ModelReply> {
   const { provider } = model;
   const names = new WireNames(request.tools.map((tool) => tool.name));
+  const wire: Wire = { provider, names, keys: new Map(request.tools.map(({ name }) => [name, new WireKeys()])) };
   // Cancelling a stream does not reach its connection through every package; aborting does.
   const connection = new AbortController();
   const abort = (): void => connection.abort(request.signal.reason);
   request.signal.throwIfAborted();
   request.signal.addEventListener("abort", abort);
   try {
-    const call: CallOptions = {
-      prompt: toPrompt(request.instructions, request.messages, names, provider),
-      tools: request.tools.length > 0 ? request.tools.map((tool) => toTool(tool, names, provider)) : undefined,
+    // The tools come first, since converting them fills the tables of keys that the prompt uses.
+    const tools = request.tools.map((tool) => toTool(tool, wire));
+    const prompt = toPrompt(request.instructions, request.messages, wire);
+    // The parts of the specification that are used here are the same in v3 and v4.
+    const stream = await (model as LanguageModelV3).doStream({
+      prompt: marksCache(options) ? withCacheMarks(prompt) : prompt,
+      tools: tools.length > 0 ? tools : undefined,
       maxOutputTokens: outputCap(request.maxOutputTokens, thinkingBudget(provider, options)),
       temperature: options.temperature,
       topP: options.topP,
       seed: options.seed,
       headers: options.headers,
-      providerOptions: withDefaults(provider, options.providerOptions ?? {}),
+      providerOptions: withDefaults(provider, options.providerOptions ?? {}) as SharedV3ProviderOptions,
       includeRawChunks: true,
       abortSignal: connection.signal,
-    };
-    const reply = await readStream((await model.doStream(call as never)) as StreamResult, provider);
-    const parts = reply.parts.map((part) =>
-      part.type === "call" ? { ...part, name: names.fromWire(part.name) } : part,
-    );
+    });
+    const reply = await readStream(stream, provider);
+    const parts = reply.parts.map((part) => {
+      if (part.type !== "call") return part;
+      const name = names.fromWire(part.name);
+      return { ...part, name, arguments: wire.keys.get(name)?.fromWire(part.arguments) ?? part.arguments };
+    });
     return { ...reply, parts };
   } catch (error) {
     connection.abort();
@@ -80,12 +117,12 @@ async function generate(model: AiSdkModel, options: AiSdkOptions, request: Model
   }
 }
 
-function toTool({ name, description, input }: ToolSpec, names: WireNames, provider: string): PromptTool {
+function toTool({ name, description, input }: ToolSpec, { provider, names, keys }: Wire): LanguageModelV3FunctionTool {
   return {
     type: "function",
     name: names.toWire(name),
     ...(description && { description }),
-    inputSchema: wireSchema(input),
+    inputSchema: wireSchema(input, keys.get(name)),
     // Left unsaid, OpenAI's Responses makes a schema strict, and so makes every optional field required.
     ...((provider.endsWith(".responses") || provider === "openai.chat") && { strict: false }),
   };
@@ -121,6 +158,9 @@ function validate(model: AiSdkModel, options: AiSdkOptions): void {
       `fromAiSdk takes a language model of AI SDK specification v3 or v4, such as anthropic("<id>").${got}`,
     );
   }
+  checkOptions("fromAiSdk", options, OPTIONS);
+  if (options.prices)
+    checkOptions("fromAiSdk's prices", options.prices, ["input", "output", "cacheRead", "cacheWrite"]);
   const { prices, maxOutputTokens = DEFAULT_OUTPUT_TOKENS } = options;
   if (!Number.isSafeInteger(maxOutputTokens) || maxOutputTokens < 1) {
     throw new ConfigError("maxOutputTokens must be a whole number above zero.");

@@ -45,6 +45,28 @@ describe.each(packages(/anthropic/))("$name", (from) => {
     ]);
   });
 
+  test("each request marks for the cache its instructions, its end and the end of the one before", async () => {
+    const turns = ["Oslo", "Lyon"].map((city) => ({ blocks: [geocode(city)] }));
+    const { requests } = await runOn(from, [...turns, ANSWER]);
+    const marks = (body) => itemsOf(body).flatMap((item, at) => (item.cache_control ? [at] : []));
+    expect(requests.map(marks)).toEqual([[0], [0, 2], [2, 4]]);
+    expect(requests[2].system[0].cache_control).toEqual({ type: "ephemeral" });
+  });
+
+  test.each([
+    [{ cache: false }, 0],
+    [{ providerOptions: { anthropic: { cacheControl: { type: "ephemeral", ttl: "1h" } } } }, 1],
+  ])("%j adds no cache marks of ours", async (options, marks) => {
+    const { requests } = await runOn(from, [ANSWER], { options });
+    expect(JSON.stringify(requests[0]).split("cache_control")).toHaveLength(marks + 1);
+  });
+
+  test("a cache write costs a quarter more than input, unless its price is given", async () => {
+    const priced = async (prices) => (await runOn(from, [ANSWER], { options: { prices } })).model.prices.cacheWrite;
+    expect(await priced({ input: 4, output: 1 })).toBe(5);
+    expect(await priced({ input: 4, output: 1, cacheWrite: 8 })).toBe(8);
+  });
+
   test("a paused turn is sent back as it is", async () => {
     const { run, requests } = await runOn(from, [{ blocks: [{ text: "So far" }], stop: "pause_turn" }, ANSWER]);
     expect([run.answer, itemsOf(requests[1]).at(-1)]).toEqual([
@@ -74,6 +96,48 @@ test.each(packages(/responses/))(
   },
 );
 
+describe.each(packages(/responses/))("$name", (from) => {
+  const commentary = { text: "Let me see.", phase: "commentary" };
+
+  test("commentary is no part of the answer", async () => {
+    const { run } = await runOn(from, [{ blocks: [commentary, { text: "It is cold.", phase: "final_answer" }] }]);
+    expect(run.answer).toBe("It is cold.");
+  });
+
+  test("commentary alone is no answer", async () => {
+    const { run } = await runOn(from, [{ blocks: [commentary] }, ANSWER]);
+    expect([run.answer, run.steps]).toEqual(["It is cold.", 2]);
+  });
+
+  test("commentary goes back as a message with its phase after a pause", async () => {
+    const body = await afterPause(from, { blocks: [commentary, geocode("Oslo")] });
+    expect(body.input[2]).toMatchObject({ role: "assistant", phase: "commentary" });
+    expect(JSON.stringify(body.input[2].content)).toContain("Let me see.");
+  });
+});
+
+const thought = (index, text, signature?) => ({ type: "reasoning.text", index, text, signature });
+const summary = (summary) => ({ type: "reasoning.summary", index: 0, summary });
+const sealed = (data) => ({ type: "reasoning.encrypted", index: 0, data });
+
+/** Fragments of `reasoning_details`, and the blocks that they make. */
+const DETAILS = [
+  [[thought(0, "Find ", null), thought(0, "it.", ""), thought(0, undefined, "s")], [thought(0, "Find it.", "s")]],
+  [
+    [thought(0, "a"), thought(1, "b"), thought(0, "c", "s"), thought(1, "d", "t")],
+    [thought(0, "ac", "s"), thought(1, "bd", "t")],
+  ],
+  [
+    [thought(0, "a"), thought(0, "", "s"), thought(0, "b"), thought(0, "", "t")],
+    [thought(0, "a", "s"), thought(0, "b", "t")],
+  ],
+  [
+    [summary("a"), summary("b"), sealed("x"), sealed("y"), summary("c")],
+    [summary("ab"), sealed("x"), sealed("y"), summary("c")],
+  ],
+  [[thought(undefined, "a"), thought(undefined, "b", "s")], [thought(undefined, "ab", "s")]],
+];
+
 describe.each(packages(/compatible/))("$name", (from) => {
   test.each([
     [
@@ -86,6 +150,10 @@ describe.each(packages(/compatible/))("$name", (from) => {
       [{ reasoning_details: [{ data: "a" }] }, { reasoning_details: [{ data: "b" }] }],
       { reasoning_details: [{ data: "a" }, { data: "b" }] },
     ],
+    ...DETAILS.map(([fragments, merged]) => [
+      fragments.map((fragment) => ({ reasoning_details: [fragment] })),
+      { reasoning_details: merged },
+    ]),
     [[{ token_ids: [1] }], {}],
   ])("the deltas %j go back as %j after a pause", async (deltas, fields) => {
     const events = [...chatChunks(deltas, "", null), ...eventsOf("chat", { blocks: [geocode("Oslo")] })];
@@ -107,6 +175,10 @@ describe.each(packages(/compatible/))("$name", (from) => {
       },
     ]);
   });
+});
+
+test.each(packages(/openai|compatible/))("$name is sent no cache marks", async (from) => {
+  expect(JSON.stringify((await runOn(from, [ANSWER])).requests)).not.toMatch(/cache_?control/i);
 });
 
 describe.each(PACKAGES)("$name", (from) => {

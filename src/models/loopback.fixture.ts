@@ -106,8 +106,10 @@ export function sentCalls(body: Untyped) {
 }
 
 function checkPrefix(before: Untyped, now: Untyped): void {
+  // Cache marks move from one request to the next, and are no part of what is cached.
+  const unmarked = (body: Untyped) => itemsOf(body).map(({ cache_control: _, ...item }) => item);
   expect([now.system, now.tools]).toEqual([before.system, before.tools]);
-  expect(itemsOf(now).slice(0, itemsOf(before).length)).toEqual(itemsOf(before));
+  expect(unmarked(now).slice(0, itemsOf(before).length)).toEqual(unmarked(before));
 }
 
 function play(turn: Turn, api: Api, response: ServerResponse): void {

@@ -1,8 +1,24 @@
+import type {
+  JSONObject,
+  LanguageModelV3Message as PromptMessage,
+  SharedV3ProviderOptions as ProviderOptions,
+  LanguageModelV3ToolResultPart as ResultPart,
+} from "@ai-sdk/provider";
 import type { AssistantMessage, CallPart, Message, ToolResult } from "../core/index.js";
-import { clip, isObject, type JsonObject } from "../core/index.js";
-import type { Kept, PromptMessage, PromptPart, ProviderOptions } from "./ai-sdk-types.js";
+import { clip, isObject, stringify } from "../core/index.js";
+import { isCommentary, type ProviderFields } from "./draft.js";
 import { parseStrictly, unfenced } from "./strict-json.js";
-import { WireIds, type WireNames } from "./wire-names.js";
+import { WireIds, type WireKeys, type WireNames } from "./wire-names.js";
+
+type ReplyPart = Extract<PromptMessage, { role: "assistant" }>["content"][number];
+
+/** Who a prompt is for, and how its tools are named there. */
+export interface Wire {
+  readonly provider: string;
+  readonly names: WireNames;
+  /** By the tool's own name. */
+  readonly keys: ReadonlyMap<string, WireKeys>;
+}
 
 const NO_REPLY: PromptMessage = { role: "assistant", content: [{ type: "text", text: "[no reply]" }] };
 const NO_RESULT = "No result was recorded for this call, so its outcome is unknown.";
@@ -11,16 +27,13 @@ const NO_RESULT = "No result was recorded for this call, so its outcome is unkno
  * Turns any history into one that providers accept. How a message comes out depends only on those before it,
  * since providers cache a conversation's prefix and some sign it.
  */
-export function toPrompt(
-  instructions: string | undefined,
-  messages: readonly Message[],
-  names: WireNames,
-  provider: string,
-): PromptMessage[] {
-  const prompt: PromptMessage[] = instructions?.trim() ? [{ role: "system", content: wellFormed(instructions) }] : [];
+export function toPrompt(instructions: string | undefined, messages: readonly Message[], wire: Wire): PromptMessage[] {
+  const prompt: PromptMessage[] = instructions?.trim()
+    ? [{ role: "system", content: instructions.toWellFormed() }]
+    : [];
   const ids = new WireIds();
   // The chat templates of open models refuse a user's message that does not follow the assistant's.
-  const alternates = provider.endsWith(".chat") && provider !== "openai.chat";
+  const alternates = wire.provider.endsWith(".chat") && wire.provider !== "openai.chat";
 
   for (const [at, message] of messages.entries()) {
     const last = prompt.at(-1)?.role;
@@ -30,39 +43,61 @@ export function toPrompt(
     } else if (message.role === "assistant") {
       const next = messages[at + 1];
       const results = next?.role === "tool" ? next.results : [];
-      const turn = toTurn(message, results, { names, ids, provider });
+      const turn = toTurn(message, results, wire, ids);
       prompt.push(...(turn.length === 0 && next ? [NO_REPLY] : turn));
     }
   }
   return prompt;
 }
 
-interface Wire {
-  readonly names: WireNames;
-  readonly ids: WireIds;
-  readonly provider: string;
+/**
+ * Asks Anthropic to cache the instructions and the whole prompt; other providers' packages ignore the marks.
+ * The end of the request before is marked too, as Anthropic looks only 20 blocks back from a mark for a cached prefix.
+ */
+export function withCacheMarks(prompt: readonly PromptMessage[]): PromptMessage[] {
+  const ends = prompt.filter(
+    ({ role }, at) => role !== "assistant" && (prompt[at + 1]?.role ?? "assistant") === "assistant",
+  );
+  const marked = new Set(ends.slice(-2));
+  const providerOptions = { anthropic: { cacheControl: { type: "ephemeral" } } };
+  return prompt.map((message) =>
+    message.role === "system" || marked.has(message) ? { ...message, providerOptions } : message,
+  );
 }
 
 /** A reply, followed by exactly one result for each of its calls. */
-function toTurn({ parts }: AssistantMessage, results: readonly ToolResult[], wire: Wire): PromptMessage[] {
-  const content: PromptPart[] = [];
-  const answers: PromptPart[] = [];
+function toTurn(
+  { parts }: AssistantMessage,
+  results: readonly ToolResult[],
+  wire: Wire,
+  ids: WireIds,
+): PromptMessage[] {
+  const content: ReplyPart[] = [];
+  const answers: ResultPart[] = [];
   const byCall = new Map(results.map((result) => [result.callId, result]));
-  let fields: JsonObject | undefined;
+  let fields: JSONObject | undefined;
 
   for (const part of parts) {
-    const kept = isObject(part.provider) && part.provider.from === wire.provider ? (part.provider as Kept) : undefined;
+    const kept =
+      isObject(part.provider) && part.provider.from === wire.provider ? (part.provider as ProviderFields) : undefined;
     const providerOptions = kept?.options;
     fields ??= kept?.message;
     if (part.type === "call") {
-      const toolCallId = wire.ids.next(part.callId, echoable(part, kept !== undefined, wire.provider));
+      const toolCallId = ids.next(part.callId, echoableId(part, wire.provider));
       const toolName = wire.names.toWire(part.name);
       const { text = NO_RESULT, isError = true } = byCall.get(part.callId) ?? {};
       const output = { type: isError ? "error-text" : "text", value: filled(text) } as const;
-      content.push({ type: "tool-call", toolCallId, toolName, input: inputOf(part.arguments), providerOptions });
+      content.push({
+        type: "tool-call",
+        toolCallId,
+        toolName,
+        input: inputOf(part.arguments, wire.keys.get(part.name)),
+        providerOptions,
+      });
       answers.push({ type: "tool-result", toolCallId, toolName, output });
     } else if (part.type === "text" ? part.text.trim() !== "" : kept) {
-      content.push({ type: part.type, text: wellFormed(part.text), providerOptions });
+      const type = isCommentary(providerOptions) ? "text" : part.type;
+      content.push({ type, text: part.text.toWellFormed(), providerOptions });
     }
   }
 
@@ -74,14 +109,15 @@ function toTurn({ parts }: AssistantMessage, results: readonly ToolResult[], wir
 }
 
 /** A provider gets its own ids back, since some models are trained on their form. Another's may break its rules. */
-function echoable({ wireId = "", provider: kept }: CallPart, own: boolean, provider: string): string | undefined {
-  if (!own && kept !== undefined) return undefined;
+function echoableId({ wireId = "", provider: fields }: CallPart, provider: string): string | undefined {
+  const own = isObject(fields) && fields.from === provider;
+  if (!own && fields !== undefined) return undefined;
   const form = own && !/^(anthropic|openai)\./.test(provider) ? /^[\w.:-]{1,128}$/ : /^[\w-]{1,40}$/;
   return form.test(wireId) ? wireId : undefined;
 }
 
 /** Returns reasoning under the field that it came in; the compatible package would always use `reasoning_content`. */
-function messageOptions(fields: JsonObject | undefined, content: readonly PromptPart[]): ProviderOptions | undefined {
+function messageOptions(fields: JSONObject | undefined, content: readonly ReplyPart[]): ProviderOptions | undefined {
   if (!fields) return undefined;
   const reasoning = content.map((part) => (part.type === "reasoning" ? part.text : "")).join("");
   const restored = Object.entries(fields).map(([field, value]) => [field, value === "" ? reasoning : value]);
@@ -94,18 +130,15 @@ function messageOptions(fields: JsonObject | undefined, content: readonly Prompt
 }
 
 /** Servers parse the arguments of earlier calls, and refuse the whole request when they are not an object. */
-function inputOf(text: string): JsonObject {
+function inputOf(text: string, keys: WireKeys | undefined): JSONObject {
   if (text.trim() === "") return {};
   let { value } = parseStrictly(unfenced(text));
   if (typeof value === "string") ({ value } = parseStrictly(value));
-  return isObject(value) ? (value as JsonObject) : { invalid_arguments: wellFormed(clip(text, 1000)) };
+  if (!isObject(value)) return { invalid_arguments: clip(text, 1000).toWellFormed() };
+  return keys ? JSON.parse(keys.toWire(stringify(value))) : (value as JSONObject);
 }
 
+/** Providers refuse a blank text, and one that holds half a surrogate pair. */
 function filled(text: string): string {
-  return text.trim() === "" ? "[empty]" : wellFormed(text);
-}
-
-/** Providers refuse a request that holds half a surrogate pair. */
-function wellFormed(text: string): string {
-  return text.replace(/\p{Cs}/gu, "\ufffd");
+  return text.trim() === "" ? "[empty]" : text.toWellFormed();
 }

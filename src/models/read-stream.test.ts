@@ -220,6 +220,19 @@ describe.each(packages(/compatible/))("$name, with servers that label fragments 
 });
 
 describe.each(packages(/chat|compatible/))("$name", (from) => {
+  test.each([
+    ["eos", "end"],
+    ["eos_token", "end"],
+    ["stop_sequence", "end"],
+    ["end_turn", "end"],
+    ["STOP", "end"],
+    ["model_length", "length"],
+    ["abort", "malformed"],
+  ])("the finish reason %s is %s, for an answer and for a call", async (stop, expected) => {
+    for (const block of [{ text: "Hi" }, call])
+      expect((await once(from, { blocks: [block], stop })).stop).toBe(expected);
+  });
+
   test("a later finish reason does not hide a cut", async () => {
     const events = [...eventsOf("chat", { blocks: [call], stop: "length" }), ...chatChunks([], "tool_calls")];
     expect((await once(from, { events })).stop).toBe("length");

@@ -1,17 +1,33 @@
-import { isObject, type Json, ModelError, type ModelReply, quote, type TokenUsage, toJson } from "../core/index.js";
-import type { BlockPart, FinishPart, Kept, StreamPart, StreamResult, ToolCallPart } from "./ai-sdk-types.js";
-import { Draft, type DraftPart, type Flaw, tooLarge } from "./draft.js";
+import type {
+  LanguageModelV3StreamPart as StreamPart,
+  LanguageModelV3StreamResult as StreamResult,
+} from "@ai-sdk/provider";
+import {
+  isNormalEnd,
+  isObject,
+  type Json,
+  ModelError,
+  type ModelReply,
+  quote,
+  type TokenUsage,
+  toJson,
+} from "../core/index.js";
+import { Draft, type DraftPart, type Flaw, isCommentary, type ProviderFields, tooLarge } from "./draft.js";
 import { StreamError } from "./failure.js";
 import { ChatReader } from "./wire/chat.js";
 import { MessagesReader } from "./wire/messages.js";
 import { type Chunk, NOT_TEXT, UNFINISHED_CALL, type WireReader } from "./wire/reader.js";
 import { ResponsesReader } from "./wire/responses.js";
 
+type BlockPart = Extract<StreamPart, { type: `${"text" | "reasoning"}-${string}` }>;
+type ToolCallPart = Extract<StreamPart, { type: "tool-call" }>;
+type FinishPart = Extract<StreamPart, { type: "finish" }>;
+
 const MAX_EVENTS = 1_000_000;
 
 /** Reads a stream to its end. One that errors or ends early throws, so that nothing from it can run. */
 export async function readStream({ stream, response }: StreamResult, from: string): Promise<ModelReply> {
-  const reply = new Assembly(from);
+  const reply = new ReplyReader(from);
   let events = 0;
   try {
     for await (const part of stream) {
@@ -27,7 +43,8 @@ export async function readStream({ stream, response }: StreamResult, from: strin
   }
 }
 
-class Assembly {
+/** Builds a reply from a package's stream, taking its calls from the raw chunks where their API is known. */
+class ReplyReader {
   began = false;
   private readonly draft = new Draft();
   private readonly blocks = new Map<string, DraftPart>();
@@ -36,6 +53,7 @@ class Assembly {
   private readonly streaming = new Map<string, DraftPart>();
   private wire: WireReader | undefined;
   private wireHasCalls = false;
+  private lastChunk: unknown;
   private finish: FinishPart | undefined;
 
   constructor(private readonly from: string) {}
@@ -44,6 +62,7 @@ class Assembly {
     switch (part.type) {
       case "raw":
         this.began = true;
+        this.lastChunk = part.rawValue;
         if (isObject(part.rawValue)) this.readRaw(part.rawValue);
         break;
       case "text-start":
@@ -74,14 +93,14 @@ class Assembly {
         this.finish = part;
         break;
       case "error":
-        throw new StreamError(part.error);
+        throw new StreamError(part.error, { chunk: this.lastChunk, afterOutput: this.draft.parts.length > 0 });
     }
   }
 
   close(): ModelReply {
     const { draft, finish } = this;
     const { unified = "error", raw } = finish?.finishReason ?? {};
-    if (this.wire?.close() === false || !finish || unified === "interrupted" || (unified === "other" && !raw)) {
+    if (this.wire?.close() === false || !finish || String(unified) === "interrupted" || (unified === "other" && !raw)) {
       throw new ModelError("The stream ended before the reply was complete.", { retryable: true });
     }
     if (unified === "error") throw new ModelError("The stream ended with an error.", { retryable: true });
@@ -99,7 +118,8 @@ class Assembly {
     if (this.draft.parts.length > before) this.wireHasCalls = true;
   }
 
-  private readBlock({ type, id, delta, providerMetadata }: BlockPart): void {
+  private readBlock(part: BlockPart): void {
+    const { type, id, providerMetadata } = part;
     const kind = type.startsWith("text") ? "text" : "reasoning";
     const key = `${kind} ${id}`;
     // A chat message has one text, which a package reopens after each interleaved piece of reasoning.
@@ -107,7 +127,7 @@ class Assembly {
     const block = this.blocks.get(key) ?? reopened ?? this.draft.add(kind);
     if (type.endsWith("end")) this.blocks.delete(key);
     else this.blocks.set(key, block);
-    this.draft.append(block, delta ?? "");
+    this.draft.append(block, "delta" in part ? part.delta : "");
     this.draft.annotate(block, providerMetadata);
   }
 
@@ -138,9 +158,9 @@ class Assembly {
     const { message } = this.draft;
     const drafted = this.draft.parts.filter((part) => part.type !== "text" || part.text !== "");
     return drafted.map(({ type, text, name, id, options }, at) => {
-      const kept: Kept = { from, options, ...(at === 0 && Object.keys(message).length > 0 && { message }) };
+      const kept: ProviderFields = { from, options, ...(at === 0 && Object.keys(message).length > 0 && { message }) };
       const provider: Json = toJson(kept);
-      if (type !== "call") return { type, text, provider };
+      if (type !== "call") return { type: isCommentary(options) ? "reasoning" : type, text, provider };
       return { type, name: name ?? "", arguments: text, ...(id && { wireId: id }), provider };
     });
   }
@@ -160,12 +180,15 @@ function stopOf(
   calls: number,
 ): Pick<ModelReply, "stop" | "problem"> {
   if (unified === "content-filter" || flaw?.stop === "refusal") return { stop: "refusal" };
-  if (unified === "length") return { stop: "length" };
+  if (unified === "length" || /^(max_tokens|model_length)$/i.test(raw ?? "")) return { stop: "length" };
   if (flaw) return flaw;
   if (raw === "pause_turn") return { stop: "pause" };
-  if (unified === "stop" || (unified === "tool-calls" && calls > 0)) return { stop: "end" };
-  if (unified === "tool-calls") return { stop: "malformed", problem: "The reply announced a tool call but held none." };
-  return { stop: "malformed", problem: `The reply stopped for the reason ${quote(raw ?? unified)}.` };
+  const reason = unified === "other" ? (raw ?? unified) : unified.replace("-", "_");
+  if (!isNormalEnd(reason))
+    return { stop: "malformed", problem: `The reply stopped for the reason ${quote(raw ?? unified)}.` };
+  if (calls === 0 && /tool|function/i.test(reason))
+    return { stop: "malformed", problem: "The reply announced a tool call but held none." };
+  return { stop: "end" };
 }
 
 /** Packages fill in zero for a count that never came. No request is empty, so such a zero means missing. */

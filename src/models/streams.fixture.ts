@@ -4,7 +4,7 @@ export type Api = "messages" | "chat" | "responses";
 export type Untyped = ReturnType<typeof JSON.parse>;
 
 export type Block =
-  | { text: string }
+  | { text: string; phase?: string }
   | { thinking: string; signature?: string }
   | { redacted: string }
   /** A list of arguments is sent one piece to a chunk. */
@@ -124,7 +124,10 @@ function responses({ blocks, stop, usage = USAGE }: Reply) {
 
 function responseItem(block: Block): { added: object; deltas: object[]; done?: object } {
   if ("text" in block) {
-    return { added: { type: "message" }, deltas: [{ type: "response.output_text.delta", delta: block.text }] };
+    return {
+      added: { type: "message", phase: block.phase },
+      deltas: [{ type: "response.output_text.delta", delta: block.text }],
+    };
   }
   if ("name" in block) {
     return {

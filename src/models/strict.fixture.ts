@@ -29,6 +29,8 @@ function checkSchema(schema: Untyped): void {
   assert(ajv.validateSchema(schema), "not a 2020-12 schema");
   JSON.stringify(schema, (_, node) => {
     if (node?.type === "array") assert(typeof node.items === "object", "array schema missing items");
+    if (node?.type === "object")
+      for (const key of Object.keys(node.properties ?? {})) assert.match(key, /^[\w.-]{1,64}$/);
     if (typeof node?.pattern === "string") new RegExp(node.pattern, "u");
     return node;
   });
@@ -57,6 +59,7 @@ function pairing(form: RegExp) {
 
 function messages(body: Untyped): void {
   const pairs = pairing(/^[a-zA-Z0-9_-]+$/);
+  assert(JSON.stringify(body).split('"cache_control":').length <= 5, "more than four cache marks");
   assert(body.max_tokens > (body.thinking?.budget_tokens ?? 0));
   body.messages.forEach(({ role, content }, at) => {
     assert.equal(role, at % 2 ? "assistant" : "user");

@@ -1,5 +1,5 @@
 import type { Model, ModelReply, Prices, StopReason, TokenUsage } from "../core/index.js";
-import { ConfigError, stringify } from "../core/index.js";
+import { ConfigError, checkOptions, stringify } from "../core/index.js";
 
 export interface ScriptedCall {
   readonly name: string;
@@ -22,6 +22,11 @@ const FREE: TokenUsage = { inputTokens: 0, outputTokens: 0 };
 /** A model that plays its turns in order, whatever it is asked, and repeats the last one when it runs out. */
 export function scriptedModel(turns: readonly ScriptedTurn[], options: { readonly prices?: Prices } = {}): Model {
   if (!Array.isArray(turns) || turns.length === 0) throw new ConfigError("scriptedModel needs at least one turn.");
+  checkOptions("scriptedModel", options, ["prices"]);
+  for (const turn of turns) {
+    checkOptions("A scripted turn", turn, ["text", "calls", "stop", "usage"]);
+    for (const call of turn.calls ?? []) checkOptions("A scripted call", call, ["name", "arguments", "id"]);
+  }
   let played = 0;
   return {
     name: "scripted",

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { WireIds, WireNames } from "./wire-names.js";
+import { WireIds, WireKeys, WireNames } from "./wire-names.js";
 
 const name = fc.tuple(
   fc.constantFrom("", "n".repeat(62)),
@@ -22,6 +22,16 @@ test("names map one to one onto names that providers accept, whatever their orde
     },
   );
   fc.assert(property, { seed: 4 });
+});
+
+test("a minted id is the one that stored conversations were sent with", () => {
+  expect(new WireIds().next("first", undefined)).toBe("i0qVt3Umk");
+});
+
+test("keys are renamed in arguments of the largest size that are cut off inside a string of escapes", () => {
+  const keys = new WireKeys();
+  const rest = `:"${'\\"'.repeat(2_000_000)}\\`;
+  expect(keys.fromWire(`{"${keys.add("$top")}"${rest}`) === `{"$top"${rest}`).toBe(true);
 });
 
 test("a provider's id that equals a minted one is replaced", () => {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../core/index.js";
 
 /** What every provider takes as a tool's name. */
 const SAFE_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
@@ -34,6 +34,42 @@ export class WireNames {
   }
 }
 
+/** What Anthropic takes as the name of a property, also when a gateway is in front of it. */
+const SAFE_KEY = /^[\w.-]{1,64}$/;
+/** A JSON string, with the colon that makes it a key. One that is cut off matches to the end of the text. */
+const STRING = /"([^"\\]*(?:\\.?[^"\\]*)*)(?:"(\s*:)?|$)/gs;
+
+/** The same for the properties of one tool, at any depth. */
+export class WireKeys {
+  private readonly wire = new Map<string, string>();
+  private readonly original = new Map<string, string>();
+
+  /** Enters a property. A new name always ends in a digest, so that it is no other key that the arguments may hold. */
+  add(key: string): string {
+    if (SAFE_KEY.test(key)) return key;
+    const plain = key.replace(/[^\w.-]+/g, "_").slice(0, 54);
+    const wire = this.wire.get(key) ?? firstFree(key, (digest) => `${plain}_${digest}`, this.original);
+    this.wire.set(key, wire);
+    this.original.set(wire, key);
+    return wire;
+  }
+
+  toWire(text: string): string {
+    return renameKeys(text, this.wire);
+  }
+
+  fromWire(text: string): string {
+    return renameKeys(text, this.original);
+  }
+}
+
+/** Works on the text, not on a parsed value, so that a duplicate key or a cut still reaches the guard. */
+function renameKeys(text: string, names: ReadonlyMap<string, string>): string {
+  if (names.size === 0) return text;
+  const spelled = new Map([...names].map(([from, to]) => [JSON.stringify(from).slice(1, -1), JSON.stringify(to)]));
+  return text.replace(STRING, (whole, key, colon) => (colon && spelled.has(key) ? spelled.get(key) + colon : whole));
+}
+
 /** Gives each call of a history an id of its own. An id depends only on earlier calls, so it never changes. */
 export class WireIds {
   private readonly used = new Set<string>();
@@ -48,7 +84,9 @@ export class WireIds {
 
 function firstFree(seed: string, spell: (digest: string) => string, taken: { has(text: string): boolean }): string {
   for (let attempt = 0; ; attempt += 1) {
-    const digest = createHash("sha256").update(`${attempt} ${seed}`).digest("base64");
+    const digest = btoa(
+      sha256(`${attempt} ${seed}`).replace(/../g, (byte) => String.fromCharCode(Number.parseInt(byte, 16))),
+    );
     const text = spell(digest.replace(/[+/=]/g, "0").slice(0, 9));
     if (!taken.has(text)) return text;
   }

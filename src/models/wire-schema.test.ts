@@ -3,7 +3,7 @@ import { createGuard, runAgent } from "checkrein";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { deepFreeze } from "../core/index.js";
-import { loopback, PACKAGES, request } from "./loopback.fixture.js";
+import { loopback, PACKAGES, request, sentCalls } from "./loopback.fixture.js";
 import { wireSchema } from "./wire-schema.js";
 
 const object = (properties: object, more = {}) => ({ type: "object", properties, ...more });
@@ -91,6 +91,30 @@ test("what cannot be sent as a keyword is still told to the model", () => {
   );
   expect(wire.description).toContain('"oneOf"');
   expect(wire.properties).toEqual({ word: { type: "string", description: "Must match the pattern ^\\p{L}+$" } });
+});
+
+test.each(PACKAGES)("through $name, properties that Anthropic refuses are renamed there and back", async (from) => {
+  const [text, long] = [{ type: "string" }, "k".repeat(65)];
+  const nested = object({ "filter[id]": text, größe: { $ref: "#/properties/%24top" } });
+  const input = object({ $top: text, _top: text, [long]: text, $ref: nested }, { required: ["$top"] });
+  const ran: unknown[] = [];
+  const tools = [{ name: "find", input, execute: (args) => ran.push(args) }];
+  let sent: object;
+  const server = await loopback((body) => {
+    if (sentCalls(body).length > 0) return { blocks: [{ text: "Done." }] };
+    const [tool] = body.tools;
+    const schema = tool.input_schema ?? tool.parameters ?? tool.function.parameters;
+    const [top, plain, short, ref] = Object.keys(schema.properties);
+    const [filter, size] = Object.keys(schema.properties[ref].properties);
+    sent = { [top]: "1", [plain]: "2", [short]: "3", [ref]: { [filter]: top, [size]: '"$top":' } };
+    expect(new Ajv2020({ strict: false }).validate(schema, sent)).toBe(true);
+    const twice = `{"${top}":"1","${top}":"2"}`;
+    return { blocks: [JSON.stringify(sent), twice].map((args) => ({ name: "find", args })) };
+  });
+  const run = await runAgent({ guard: createGuard({ tools }), model: server.model(from), input: "Go" });
+  const $ref = { "filter[id]": Object.keys(sent)[0], größe: '"$top":' };
+  expect([run.validationErrors, ran]).toEqual([1, [{ $top: "1", _top: "2", [long]: "3", $ref }]]);
+  expect(sentCalls(server.requests[1])[0].input).toEqual(sent);
 });
 
 const DRAFT_07 = { $schema: "http://json-schema.org/draft-07/schema#" };

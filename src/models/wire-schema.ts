@@ -1,5 +1,5 @@
-import { unescape as percentDecode } from "node:querystring";
 import { canonical, clip, isObject, type JsonSchema, pointedAt } from "../core/index.js";
+import { WireKeys } from "./wire-names.js";
 
 type Node = Record<string, unknown>;
 
@@ -19,10 +19,10 @@ function words(text: string): Set<string> {
 
 /**
  * A copy of a tool's schema that providers accept: 2020-12, with a plain object at its root. It may allow more
- * than the original, which is what the guard enforces.
+ * than the original, which is what the guard enforces. Properties that it renames are entered in `keys`.
  */
-export function wireSchema(schema: JsonSchema): JsonSchema {
-  const converted = convert(schema);
+export function wireSchema(schema: JsonSchema, keys = new WireKeys()): JsonSchema {
+  const converted = convert(schema, keys);
   const { $ref: _, ...root } = converted;
   const { properties, required } = membersOf(converted, converted, new Set());
   const removed = Object.entries(root).filter(([keyword]) => NOT_AT_ROOT.has(keyword));
@@ -39,11 +39,11 @@ export function wireSchema(schema: JsonSchema): JsonSchema {
   );
 }
 
-function convert(schema: Node): Node {
+function convert(schema: Node, keys: WireKeys): Node {
   const node: Node = Object.fromEntries(
     Object.entries(schema)
       .filter(([keyword]) => keyword !== "$schema")
-      .map(([keyword, value]) => [keyword, convertKeyword(keyword, value)]),
+      .map(([keyword, value]) => [keyword, convertKeyword(keyword, value, keys)]),
   );
   if (typeof node.$id === "string" && node.$id.startsWith("#")) {
     node.$anchor = node.$id.slice(1);
@@ -57,17 +57,36 @@ function convert(schema: Node): Node {
   ) {
     delete node.propertyNames;
   }
+  convertKeys(node, keys);
   convertArray(node);
   convertString(node);
   return node;
 }
 
-function convertKeyword(keyword: string, value: unknown): unknown {
-  const one = (item: unknown): unknown => (isObject(item) ? convert(item) : item === true ? {} : item);
+function convertKeyword(keyword: string, value: unknown, keys: WireKeys): unknown {
+  const one = (item: unknown): unknown => (isObject(item) ? convert(item, keys) : item === true ? {} : item);
   if (Array.isArray(value)) return SCHEMA_LIST.has(keyword) ? value.map(one) : value;
   if (!isObject(value)) return value;
   if (SCHEMA_MAP.has(keyword)) return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, one(item)]));
-  return ONE_SCHEMA.has(keyword) ? convert(value) : value;
+  return ONE_SCHEMA.has(keyword) ? convert(value, keys) : value;
+}
+
+/** Renames the properties that providers refuse. The guard's messages use the original name, so the model is told it. */
+function convertKeys(node: Node, keys: WireKeys): void {
+  if (Array.isArray(node.required)) node.required = node.required.map((key) => keys.add(String(key)));
+  if (typeof node.$ref === "string") {
+    node.$ref = node.$ref.replace(/(?<=\/properties\/)[^/]+/g, (step) => {
+      const key = percentDecode(step).replaceAll("~1", "/").replaceAll("~0", "~");
+      return keys.add(key);
+    });
+  }
+  if (!isObject(node.properties)) return;
+  const renamed = Object.entries(node.properties).map(([key, schema]) => {
+    const wire = keys.add(key);
+    if (wire !== key && isObject(schema)) note(schema, `Also known as ${JSON.stringify(key)}.`);
+    return [wire, schema];
+  });
+  node.properties = Object.fromEntries(renamed);
 }
 
 /** Rewrites draft-07 tuples, and gives every array the `items` object that OpenAI demands. */
@@ -137,6 +156,15 @@ function membersOf(node: unknown, root: Node, seen: Set<unknown>): Members {
 function either(options: readonly unknown[]): unknown {
   const distinct = [...new Map(options.map((option) => [canonical(option), option])).values()];
   return distinct.length === 1 ? distinct[0] : { anyOf: distinct };
+}
+
+/** A reference may hold a bare percent sign, which is left as it is. */
+function percentDecode(step: string): string {
+  try {
+    return decodeURIComponent(step);
+  } catch {
+    return step;
+  }
 }
 
 function resolve(root: Node, reference: string): unknown {

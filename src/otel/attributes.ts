@@ -1,7 +1,30 @@
 import type { Attributes } from "@opentelemetry/api";
-import type { CallEnded, Problem, ShadowProblem, Usage } from "../core/index.js";
+import type { CallEnded, ModelReplied, Problem, ShadowProblem, Usage } from "../core/index.js";
 
 const VERDICTS = { ok: "allow", failed: "allow", unknown: "allow", denied: "deny", held: "hold" } as const;
+
+/** The conventions' names for providers, by the names that their AI SDK packages use where these differ. */
+const PROVIDERS = new Map([
+  ["amazon-bedrock", "aws.bedrock"],
+  ["bedrock", "aws.bedrock"],
+  ["bedrock-mantle", "aws.bedrock"],
+  ["azure", "azure.ai.openai"],
+  ["google", "gcp.gemini"],
+  ["vertex", "gcp.vertex_ai"],
+  ["mistral", "mistral_ai"],
+  ["watsonx", "ibm.watsonx.ai"],
+  ["xai", "x_ai"],
+]);
+const FINISH_REASONS = { end: "stop", pause: "stop", length: "length", refusal: "content_filter", malformed: "error" };
+
+export function providerName(provider = "unknown"): string {
+  return PROVIDERS.get(provider) ?? provider;
+}
+
+/** The conventions' value for why a reply ended. */
+export function finishReason({ stop, calls }: ModelReplied): string {
+  return stop === "end" && calls.length > 0 ? "tool_call" : FINISH_REASONS[stop];
+}
 
 export function usageAttributes(usage: Usage): Attributes {
   return {

@@ -1,6 +1,7 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { TraceEvent } from "../core/index.js";
 import { REDACTION_KINDS, redactEvent, redactor, stringify } from "../core/index.js";
+import { finishReason } from "./attributes.js";
 
 const MAX_TEXT = 8192;
 const MAX_ATTRIBUTE = 65_536;
@@ -19,7 +20,7 @@ export function contentOf(raw: TraceEvent): Attributes {
       return { "gen_ai.input.messages": json([{ role: "user", parts: textParts(event.input) }]) };
     case "model_replied": {
       const calls = event.calls.map(({ callId, ...call }) => ({ type: "tool_call", id: callId, ...call }));
-      return output([...textParts(event.text), ...calls], event.stop);
+      return output([...textParts(event.text), ...calls], finishReason(event));
     }
     case "model_failed":
       return { "checkrein.error": safe(event.error) };
@@ -36,7 +37,7 @@ export function contentOf(raw: TraceEvent): Attributes {
     case "reconciled":
       return { "checkrein.by": event.by && safe(event.by) };
     case "run_ended":
-      if (event.answer !== undefined) return output(textParts(event.answer), event.status);
+      if (event.answer !== undefined) return output(textParts(event.answer), "stop");
       return { "checkrein.run.reason": event.reason && safe(event.reason) };
     default:
       return {};

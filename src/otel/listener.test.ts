@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { type Context, context, ROOT_CONTEXT, SpanKind, SpanStatusCode } from "@opentelemetry/api";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
 import { createGuard, ModelError, parsePolicy, runAgent } from "checkrein";
+import { fromAiSdk } from "checkrein/models";
 import { otelListener } from "checkrein/otel";
 import { scriptedModel } from "checkrein/testing";
 import { expect, test } from "vitest";
@@ -136,6 +137,45 @@ test("failures set error.type and the error status", async () => {
   expect(spans("invoke_agent")[0].attributes["gen_ai.provider.name"]).toBe("acme");
 });
 
+test.each([
+  [{ text: "Done." }, "stop"],
+  [{ calls: [refund(1)] }, "tool_call"],
+  [{ calls: [refund(1)], stop: "length" }, "length"],
+  [{ stop: "refusal" }, "content_filter"],
+  [{ stop: "malformed" }, "error"],
+])("the reply %j has the conventions' finish reason %s", async (turn, reason) => {
+  const { guard, spans } = shop({ content: true });
+  await runAgent({ guard, model: scriptedModel([turn, { text: "Done." }]), input: "Go" });
+  const { attributes } = spans("chat")[0];
+  expect(attributes["gen_ai.response.finish_reasons"]).toEqual([reason]);
+  expect(JSON.parse(attributes["gen_ai.output.messages"])[0].finish_reason).toBe(reason);
+});
+
+test.each([
+  ["amazon-bedrock", "aws.bedrock"],
+  ["bedrock.anthropic.messages", "aws.bedrock"],
+  ["azure.responses", "azure.ai.openai"],
+  ["google.generative-ai", "gcp.gemini"],
+  ["google.vertex.chat", "gcp.vertex_ai"],
+  ["mistral.chat", "mistral_ai"],
+  ["xai.responses", "x_ai"],
+  ["anthropic.messages", "anthropic"],
+  ["openai.chat", "openai"],
+])("the AI SDK's provider %s is %s", async (provider, name) => {
+  const { guard, spans } = shop();
+  const doStream = () => Promise.reject(new Error("Down."));
+  await runAgent({
+    guard,
+    model: fromAiSdk({ specificationVersion: "v3", provider, modelId: "m", doStream }),
+    input: "Go",
+  });
+  expect(spans().map(({ attributes }) => attributes["gen_ai.provider.name"])).toEqual([name, name]);
+});
+
+test("an unknown option is refused", () => {
+  expect(() => otelListener({ contents: true })).toThrow('Did you mean "content"?');
+});
+
 async function everythingSaid(text: string, options = {}) {
   const { guard, spans } = shop(options);
   const calls = [1, 7, 8, 900].map((amount) => refund(amount, text));
@@ -170,7 +210,7 @@ test("a run that never ends is closed after an idle hour, or when 10,000 newer c
   const { onEvent, spans, open } = shop();
   const hear = (conversationId: string, at: number, body: object) =>
     onEvent({ version: 1, conversationId, run: 1, seq: 1, at, ...body });
-  const turn = { type: "model_replied", model: "m", step: 1, stop: "end", usage: {}, ms: 0 };
+  const turn = { type: "model_replied", model: "m", step: 1, stop: "end", calls: [], usage: {}, ms: 0 };
   hear("idle", 0, turn);
   hear("crowded out", 3_600_000, turn);
   expect(open()).toBe(1);

@@ -10,7 +10,15 @@ import {
   trace,
 } from "@opentelemetry/api";
 import type { CallEnded, EventListener, ModelFailed, ModelReplied, RunEnded, TraceEvent } from "../core/index.js";
-import { rulesOf, shadowAttributes, usageAttributes, verdictAttributes } from "./attributes.js";
+import { checkOptions } from "../core/index.js";
+import {
+  finishReason,
+  providerName,
+  rulesOf,
+  shadowAttributes,
+  usageAttributes,
+  verdictAttributes,
+} from "./attributes.js";
 import { contentOf, safe } from "./content.js";
 
 const MAX_CONVERSATIONS = 10_000;
@@ -28,19 +36,20 @@ export interface OtelOptions {
 
 /** A listener for `onEvent` that emits GenAI spans under whichever span is active. One serves any number of runs. */
 export function otelListener(options: OtelOptions = {}): EventListener {
+  checkOptions("otelListener", options, ["tracer", "agent", "content"]);
   const spans = new Spans(options.tracer ?? trace.getTracer("checkrein"), options);
-  return (event) => spans.hear(event);
+  return (event) => spans.record(event);
 }
 
 interface Tracked {
   lastAt: number;
   policy?: { readonly name: string; readonly hash: string };
-  /** A run whose span has not begun. It begins only once the loop shows itself, as only the loop ends a run. */
+  /** A run whose span has not begun. The span waits for a model request, since no event ends a run outside the loop. */
   begun?: { readonly at: number; readonly content: Attributes } | undefined;
   run?: Span | undefined;
 }
 
-/** Only a run's span stays open between events. Every other is made whole from the event that ends it. */
+/** Only a run's span stays open between events. Every other span is started and ended by one event. */
 class Spans {
   /** By conversation, the longest idle first. */
   private readonly tracked = new Map<string, Tracked>();
@@ -50,7 +59,7 @@ class Spans {
     private readonly options: OtelOptions,
   ) {}
 
-  hear(event: TraceEvent): void {
+  record(event: TraceEvent): void {
     const state = this.track(event);
     switch (event.type) {
       case "opened":
@@ -68,20 +77,20 @@ class Spans {
         this.tool(event, state);
         break;
       case "approval_decided":
-        this.whole("decide_approval", event, state, {
+        this.endedSpan("decide_approval", event, state, {
           "gen_ai.tool.call.id": event.callId,
           "checkrein.approval.id": event.approvalId,
           "checkrein.approval.approved": event.approve,
         });
         break;
       case "reconciled":
-        this.whole("reconcile", event, state, {
+        this.endedSpan("reconcile", event, state, {
           "gen_ai.tool.call.id": event.callId,
           "checkrein.happened": event.happened,
         });
         break;
       case "answer_blocked":
-        this.whole("check_answer", event, state, {
+        this.endedSpan("check_answer", event, state, {
           "checkrein.verdict": "deny",
           "checkrein.rules": rulesOf(event.problems),
         });
@@ -105,15 +114,15 @@ class Spans {
   }
 
   private chat(event: TraceEvent & (ModelReplied | ModelFailed), state: Tracked): void {
-    const model = { "gen_ai.provider.name": event.provider ?? "unknown", "gen_ai.request.model": event.model };
+    const model = { "gen_ai.provider.name": providerName(event.provider), "gen_ai.request.model": event.model };
     this.runSpan(event, state, event.at - event.ms).setAttributes(model);
-    this.whole(`chat ${event.model}`, event, state, {
+    this.endedSpan(`chat ${event.model}`, event, state, {
       "gen_ai.operation.name": "chat",
       ...model,
       ...usageAttributes(event.usage),
       "checkrein.step": event.step,
       ...(event.type === "model_replied"
-        ? { "gen_ai.response.finish_reasons": [event.stop] }
+        ? { "gen_ai.response.finish_reasons": [finishReason(event)], "checkrein.stop": event.stop }
         : { "error.type": "model_error", "checkrein.retry_in_ms": event.retryInMs }),
     });
   }
@@ -123,7 +132,7 @@ class Spans {
     // A name outside the allowlist is the model's own text, which must not name a span.
     const known = outcome.status !== "denied" || !["unknown_tool", "not_run"].includes(outcome.code);
     const tool = known ? event.tool : this.options.content ? safe(event.tool, 128) : "unknown";
-    this.whole(known ? `execute_tool ${tool}` : "execute_tool", event, state, {
+    this.endedSpan(known ? `execute_tool ${tool}` : "execute_tool", event, state, {
       "gen_ai.operation.name": "execute_tool",
       "gen_ai.tool.name": tool,
       "gen_ai.tool.type": "function",
@@ -163,7 +172,7 @@ class Spans {
     return state.run;
   }
 
-  private whole(name: string, event: TraceEvent, state: Tracked, attributes: Attributes): void {
+  private endedSpan(name: string, event: TraceEvent, state: Tracked, attributes: Attributes): void {
     const parent: Context = state.run ? trace.setSpan(context.active(), state.run) : context.active();
     const options = {
       kind: event.type.startsWith("model_") ? SpanKind.CLIENT : SpanKind.INTERNAL,

@@ -1,14 +1,15 @@
-import { isObject, type Json, type JsonObject, stringify } from "../../core/index.js";
+import type { JSONObject, JSONValue } from "@ai-sdk/provider";
+import { isObject, labelOf, type StreamedCall, StreamedCalls, stringify } from "../../core/index.js";
 import type { Draft, DraftPart } from "../draft.js";
-import { AMBIGUOUS_CALLS, type Chunk, labelOf, NOT_TEXT, objectOf, type WireReader } from "./reader.js";
+import { AMBIGUOUS_CALLS, type Chunk, NOT_TEXT, objectOf, type WireReader } from "./reader.js";
 
 /** What servers ask to have back. Other fields of a delta describe the chunk, and a strict server refuses them. */
 const MESSAGE_FIELDS = ["reasoning", "reasoning_content", "reasoning_details", "extra_content"];
 
 /** OpenAI's Chat Completions, as its many imitators send it. */
 export class ChatReader implements WireReader {
-  private readonly calls: DraftPart[] = [];
-  private readonly slots = new Map<number, DraftPart[]>();
+  private readonly streamed = new StreamedCalls();
+  private readonly parts = new Map<StreamedCall, DraftPart>();
   private finished = false;
 
   constructor(private readonly draft: Draft) {}
@@ -16,11 +17,11 @@ export class ChatReader implements WireReader {
   read(chunk: Chunk): void {
     const choice = objectOf(Array.isArray(chunk.choices) ? chunk.choices[0] : undefined);
     const delta = objectOf(choice.delta);
-    const touched = new Set<DraftPart>();
+    const touched = new Set<StreamedCall>();
     for (const fragment of Array.isArray(delta.tool_calls) ? delta.tool_calls : []) {
       this.readFragment(objectOf(fragment), touched);
     }
-    for (const field of MESSAGE_FIELDS) this.keep(field, delta[field] as Json | undefined);
+    for (const field of MESSAGE_FIELDS) this.keep(field, delta[field] as JSONValue | undefined);
     if (labelOf(delta.refusal)) this.draft.flaw = { stop: "refusal" };
     if (labelOf(delta.content) || touched.size > 0) this.finished = false;
 
@@ -33,68 +34,27 @@ export class ChatReader implements WireReader {
   }
 
   close(): boolean {
-    if (this.calls.some((call) => call.name === undefined)) this.draft.malformed("A tool call had no name.");
+    if (this.streamed.ambiguous) this.draft.malformed(AMBIGUOUS_CALLS);
+    if (this.streamed.calls.some((call) => call.name === undefined)) this.draft.malformed("A tool call had no name.");
     return this.finished;
   }
 
-  private readFragment({ index, id: rawId, type: _, function: body, ...extra }: Chunk, touched: Set<DraftPart>): void {
-    const { name: rawName, arguments: text } = objectOf(body);
-    const [id, name] = [labelOf(rawId), labelOf(rawName)];
-    const fields = Object.values(extra).some((value) => value != null);
-    if (id === undefined && name === undefined && !text && !fields) return;
+  private readFragment({ index, id, type: _, function: body, ...extra }: Chunk, touched: Set<StreamedCall>): void {
+    const { name, arguments: text } = objectOf(body);
+    if (!labelOf(id) && !labelOf(name) && !text && Object.values(extra).every((value) => value == null)) return;
+    if (text != null && typeof text !== "string") this.draft.malformed(NOT_TEXT);
 
-    const slot = typeof index === "number" ? (this.slots.get(index) ?? []) : undefined;
-    let call = slot ? this.inSlot(slot, id, name) : this.withoutSlot(id, name, touched);
-    if (!call) {
-      call = this.draft.add("call", name, id);
-      this.calls.push(call);
-    }
-    if (slot && !slot.includes(call)) this.slots.set(index as number, [...slot, call]);
-    if (!call.id || !call.name) this.draft.count((id?.length ?? 0) + (name?.length ?? 0));
-    call.id ??= id;
-    call.name ??= name;
+    const call = this.streamed.add({ index, id, name, text }, touched);
+    const part = this.parts.get(call) ?? this.draft.add("call");
+    this.parts.set(call, part);
     touched.add(call);
-    if (typeof text === "string") this.draft.append(call, text);
-    else if (text != null) this.draft.malformed(NOT_TEXT);
+    this.draft.count(sizeOf(call) - sizeOf(part));
+    Object.assign(part, call);
     // The compatible package copies what is under this key onto the call when it is sent back.
-    this.draft.annotate(call, { openaiCompatible: extra as JsonObject });
+    this.draft.annotate(part, { openaiCompatible: extra as JSONObject });
   }
 
-  /** The call that a fragment with an index continues, if any. */
-  private inSlot(slot: readonly DraftPart[], id?: string, name?: string): DraftPart | undefined {
-    if (slot.length === 0) return id !== undefined && name === undefined ? this.only(this.withId(id)) : undefined;
-    const same = id === undefined ? undefined : slot.findLast((call) => call.id === id);
-    const call = same ?? slot.at(-1);
-    if (name === undefined || call?.name === undefined) return call;
-    if (id !== undefined && !same && call.id !== undefined) return undefined;
-    if (call.name === name && call.id !== undefined) return call;
-    return this.ambiguous();
-  }
-
-  private withoutSlot(
-    id: string | undefined,
-    name: string | undefined,
-    touched: Set<DraftPart>,
-  ): DraftPart | undefined {
-    if (name === undefined) return this.only(id === undefined ? this.calls : this.withId(id));
-    if (id === undefined) return undefined;
-    // One chunk that names an id twice holds two calls; across chunks, it is a server that repeats its labels.
-    return this.withId(id).findLast((call) => (call.name ?? name) === name && !touched.has(call));
-  }
-
-  private withId(id: string): DraftPart[] {
-    return this.calls.filter((call) => call.id === id);
-  }
-
-  private only(calls: readonly DraftPart[]): DraftPart | undefined {
-    return calls.length > 1 ? this.ambiguous() : calls[0];
-  }
-
-  private ambiguous(): undefined {
-    this.draft.malformed(AMBIGUOUS_CALLS);
-  }
-
-  private keep(field: string, value: Json | undefined): void {
+  private keep(field: string, value: JSONValue | undefined): void {
     if (value == null) return;
     const { message } = this.draft;
     const before = message[field];
@@ -104,7 +64,38 @@ export class ChatReader implements WireReader {
       return;
     }
     this.draft.count(stringify(value).length);
-    if (Array.isArray(before) && Array.isArray(value)) for (const item of value) before.push(item);
-    else message[field] = isObject(before) && isObject(value) ? ({ ...before, ...value } as JsonObject) : value;
+    if (Array.isArray(value)) message[field] = value.reduce(addDetail, Array.isArray(before) ? before : []);
+    else message[field] = isObject(before) && isObject(value) ? { ...before, ...value } : value;
   }
+}
+
+function sizeOf({ id = "", name = "", text }: Pick<DraftPart, "id" | "name" | "text">): number {
+  return id.length + name.length + text.length;
+}
+
+/** Adds a fragment of `reasoning_details` to its block, since a signature covers the whole of a block's text. */
+function addDetail(blocks: JSONValue[], fragment: JSONValue): JSONValue[] {
+  const piece = objectOf(fragment);
+  // The search goes back a bounded way, so that a flood of blocks stays linear.
+  const block = blocks
+    .slice(-64)
+    .map(objectOf)
+    .findLast(({ index }) => index === piece.index);
+  if (!block || !isObject(fragment) || !continues(block, piece)) {
+    blocks.push(isObject(fragment) ? { ...fragment } : fragment);
+    return blocks;
+  }
+  for (const [key, value] of Object.entries(piece)) {
+    if ((key === "text" || key === "summary") && typeof value === "string") block[key] = `${block[key] ?? ""}${value}`;
+    else if (value != null && value !== "" && key !== "__proto__") block[key] = value;
+  }
+  return blocks;
+}
+
+/** OpenRouter gives some models' blocks all one index, so a change of type, id or signature also begins a block. */
+function continues(block: Chunk, piece: Chunk): boolean {
+  const differs = (key: string): boolean => Boolean(block[key] && piece[key] && block[key] !== piece[key]);
+  if (differs("type") || differs("id") || differs("signature")) return false;
+  // Encrypted data comes whole, and a signature ends its block's text.
+  return !(block.data && piece.data) && !(block.signature && piece.text && !piece.signature);
 }

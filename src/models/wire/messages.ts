@@ -1,8 +1,8 @@
+import { labelOf } from "../../core/index.js";
 import type { Draft, DraftPart } from "../draft.js";
 import {
   AMBIGUOUS_CALLS,
   type Chunk,
-  labelOf,
   NOT_TEXT,
   objectOf,
   STRAY_ARGUMENTS,

@@ -20,8 +20,3 @@ export const AMBIGUOUS_CALLS = "The tool calls could not be told apart. Make one
 export function objectOf(value: unknown): Chunk {
   return isObject(value) ? value : {};
 }
-
-/** An id or a name. Servers send a blank one for none. */
-export function labelOf(value: unknown): string | undefined {
-  return typeof value === "string" && value.trim() !== "" ? value : undefined;
-}

@@ -1,14 +1,6 @@
-import { quote } from "../../core/index.js";
+import { labelOf, quote } from "../../core/index.js";
 import type { Draft, DraftPart } from "../draft.js";
-import {
-  AMBIGUOUS_CALLS,
-  type Chunk,
-  labelOf,
-  objectOf,
-  STRAY_ARGUMENTS,
-  UNFINISHED_CALL,
-  type WireReader,
-} from "./reader.js";
+import { AMBIGUOUS_CALLS, type Chunk, objectOf, STRAY_ARGUMENTS, UNFINISHED_CALL, type WireReader } from "./reader.js";
 
 /** OpenAI's Responses. */
 export class ResponsesReader implements WireReader {

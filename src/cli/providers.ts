@@ -1,6 +1,5 @@
-import { ConfigError, DEFAULT_OUTPUT_TOKENS, listOf, nearest, quote } from "../core/index.js";
-import type { AiSdkModel } from "./ai-sdk-types.js";
-import { tooLarge } from "./draft.js";
+import { ConfigError, DEFAULT_OUTPUT_TOKENS, listOf, ModelError, nearest, quote } from "../core/index.js";
+import type { AiSdkModel } from "../models/index.js";
 
 /** A token comes wrapped in a few hundred bytes of event. */
 const STREAM_BYTES = { base: 4 * 1024 * 1024, perToken: 1024 };
@@ -107,7 +106,8 @@ async function boundedFetch(maxBytes: number, url: Parameters<typeof fetch>[0], 
     transform(chunk, controller) {
       bytes += chunk.length;
       if (bytes <= max) controller.enqueue(chunk);
-      else if (response.ok) controller.error(tooLarge(`${max} bytes`));
+      else if (response.ok)
+        controller.error(new ModelError(`The reply passed the limit of ${max} bytes, so it was dropped.`));
       else controller.terminate();
     },
   });
