@@ -1,7 +1,6 @@
 // Mutates JSON texts and holds the strict parser to a slow, plain reading of the same rules.
 import assert from "node:assert/strict";
-import { redactSecrets } from "../dist/core/redact.js";
-import { parseStrict, rawMembers } from "../dist/core/scan.js";
+import { parseStrict, rawMembers, redactSecrets } from "../dist/core/index.js";
 import { parseArguments } from "../dist/schema/index.js";
 
 const SEED = Number(process.env.FUZZ_SEED ?? 1);

@@ -3,19 +3,11 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { REDACTED } from "../dist/core/find-secrets.js";
-import { REDACTION_KINDS, redactor } from "../dist/core/redact.js";
-import { encodingOf, visible } from "../dist/core/text.js";
+import { decodeStream, REDACTED, REDACTION_KINDS, redactor, visible } from "../dist/core/index.js";
 
 const EXAMPLES = 10;
 
-async function* decoded(path) {
-  let decoder;
-  for await (const bytes of createReadStream(path)) {
-    decoder ??= new TextDecoder(encodingOf(bytes));
-    yield decoder.decode(bytes, { stream: true });
-  }
-}
+const decoded = (path) => decodeStream(createReadStream(path));
 
 /** The strings in a line of JSON. Any other line is one text. */
 function textsOf(line) {

@@ -3,8 +3,7 @@ import assert from "node:assert/strict";
 import { Command, Option } from "commander";
 import { loadAgent } from "../dist/cli/load-agent.js";
 import { addModelOptions, modelFrom } from "../dist/cli/model-options.js";
-import { redactSecrets } from "../dist/core/redact.js";
-import { visible } from "../dist/core/text.js";
+import { redactSecrets, visible } from "../dist/core/index.js";
 import { ConfigError, createGuard, runAgent } from "../dist/index.js";
 
 const BUDGETS = { tokens: 40_000, timeMs: 180_000 };

@@ -100,10 +100,10 @@ test.each([
   ],
   ["keys named only under not", { ...inner, not: object({ x: text }, ["x"]) }, { a: 1 }, { x: 1 }],
   ["a key that is only required", object({ a: number }, ["b"]), { b: 1 }, { b: 1, x: 1 }],
-])("closing reaches %s", (_, schema, good, bad) => {
-  expect(check(schema, good)).toEqual({ args: good });
-  expect(messages(schema, bad)).toEqual([expect.stringContaining("x is not a known key")]);
-  expect(check(schema, bad, { allowExtraKeys: true })).toEqual({ args: bad });
+])("closing reaches %s", async (_, schema, good, bad) => {
+  expect(await check(schema, good)).toEqual({ args: good });
+  expect(await messages(schema, bad)).toEqual([expect.stringContaining("x is not a known key")]);
+  expect(await check(schema, bad, { allowExtraKeys: true })).toEqual({ args: bad });
 });
 
 test.each([
@@ -112,52 +112,57 @@ test.each([
   { ...inner, patternProperties: { "^y": {} } },
   { ...inner, unevaluatedProperties: number },
   { allOf: [inner, { additionalProperties: {} }] },
-])("%j stays open", (schema) => expect(passes(schema, { a: 1, x: 1 })).toBe(true));
+])("%j stays open", async (schema) => expect(await passes(schema, { a: 1, x: 1 })).toBe(true));
 
-test.each(["constructor", "__proto__", "toString"])("%s is not declared by being inherited", (key) => {
-  expect(passes(inner, `{"${key}":{}}`)).toBe(false);
+test.each(["constructor", "__proto__", "toString"])("%s is not declared by being inherited", async (key) => {
+  expect(await passes(inner, `{"${key}":{}}`)).toBe(false);
   expect(
-    passes({ anyOf: [inner, object({})], unevaluatedProperties: false }, `{"${key}":1}`, { allowExtraKeys: true }),
+    await passes({ anyOf: [inner, object({})], unevaluatedProperties: false }, `{"${key}":1}`, {
+      allowExtraKeys: true,
+    }),
   ).toBe(false);
 });
 
-test("closing does not turn a refusal under not, if or oneOf into a pass", () => {
+test("closing does not turn a refusal under not, if or oneOf into a pass", async () => {
   const big = { properties: { a: { minimum: 100 } }, required: ["a"] };
   const base = object({ a: number, b: number });
-  expect(passes({ ...base, not: big }, { a: 100, b: 1 })).toBe(false);
-  expect(passes({ ...base, if: big, ...JSON.parse('{"then":false}') }, { a: 100, b: 1 })).toBe(false);
-  expect(passes({ ...base, oneOf: [big, base] }, { a: 100, b: 1 })).toBe(false);
+  expect(await passes({ ...base, not: big }, { a: 100, b: 1 })).toBe(false);
+  expect(await passes({ ...base, if: big, ...JSON.parse('{"then":false}') }, { a: 100, b: 1 })).toBe(false);
+  expect(await passes({ ...base, oneOf: [big, base] }, { a: 100, b: 1 })).toBe(false);
 });
 
-test("allowing extra keys does not lift the schema's own ban, and a key is reported once", () => {
+test("allowing extra keys does not lift the schema's own ban, and a key is reported once", async () => {
   const schema = object({ city: text }, [], { additionalProperties: false });
   const expected = ['cty is not a known key. Did you mean "city"? Valid keys: city.'];
-  expect(messages(schema, { cty: "" }, { allowExtraKeys: true })).toEqual(expected);
-  expect(messages(schema, { cty: "" })).toEqual(expected);
+  expect(await messages(schema, { cty: "" }, { allowExtraKeys: true })).toEqual(expected);
+  expect(await messages(schema, { cty: "" })).toEqual(expected);
 });
 
 test.each([
   ["an if, beside a ban on the rest", { ...inner, if: object({ x: {} }), unevaluatedProperties: false }],
   ["a then that has no if", { ...inner, ...JSON.parse('{"then":{"properties":{"x":{}}}}') }],
-])("a key is not declared by %s", (_, schema) => {
-  expect([passes(schema, { a: 1 }), passes(schema, { a: 1, x: 1 })]).toEqual([true, false]);
+])("a key is not declared by %s", async (_, schema) => {
+  expect([await passes(schema, { a: 1 }), await passes(schema, { a: 1, x: 1 })]).toEqual([true, false]);
 });
 
-test("a property named __proto__ leaves its object closed", () => {
+test("a property named __proto__ leaves its object closed", async () => {
   const schema = JSON.parse('{"properties":{"__proto__":{}}}');
-  expect(['{"__proto__":1}', '{"x":1}', '{"a__proto__":1}'].map((args) => passes(schema, args))).toEqual([
+  expect(
+    await Promise.all(
+      ['{"__proto__":1}', '{"x":1}', '{"a__proto__":1}'].map(async (args) => await passes(schema, args)),
+    ),
+  ).toEqual([true, false, false]);
+});
+
+test("a member is not opened by a branch that was not taken", async () => {
+  const schema = { oneOf: [tagged("p", { to: inner }), tagged("q", { to: { additionalProperties: true } })] };
+  expect(await Promise.all(["p", "q"].map(async (kind) => await passes(schema, { kind, to: { x: 1 } })))).toEqual([
+    false,
     true,
-    false,
-    false,
   ]);
 });
 
-test("a member is not opened by a branch that was not taken", () => {
-  const schema = { oneOf: [tagged("p", { to: inner }), tagged("q", { to: { additionalProperties: true } })] };
-  expect(["p", "q"].map((kind) => passes(schema, { kind, to: { x: 1 } }))).toEqual([false, true]);
-});
-
-test("a declared key's value is not opened by additionalProperties", () => {
+test("a declared key's value is not opened by additionalProperties", async () => {
   const schema = object({ to: inner }, [], { additionalProperties: { additionalProperties: true } });
-  expect(passes(schema, { to: { x: 1 } })).toBe(false);
+  expect(await passes(schema, { to: { x: 1 } })).toBe(false);
 });

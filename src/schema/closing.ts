@@ -1,16 +1,6 @@
 import { isObject } from "../core/index.js";
 import { applying } from "./branches.js";
-import {
-  type Accepts,
-  expand,
-  hasParts,
-  memberAt,
-  membersOf,
-  type Node,
-  PROTO_PROPERTY,
-  possibleParts,
-  stepsOf,
-} from "./node.js";
+import { type Accepts, expand, hasParts, memberAt, membersOf, type Node, possibleParts, stepsOf } from "./node.js";
 import type { Problems, Step } from "./problems.js";
 
 /**
@@ -71,8 +61,7 @@ function closes(node: Node): boolean {
 
 function opens({ additionalProperties, patternProperties, unevaluatedProperties }: Node): boolean {
   const rest = additionalProperties ?? unevaluatedProperties;
-  const patterned = patternProperties !== undefined && Object.keys(patternProperties).join() !== PROTO_PROPERTY;
-  return patterned || (rest !== undefined && !rest.never);
+  return patternProperties !== undefined || (rest !== undefined && !rest.never);
 }
 
 /** A required key counts, or no call could pass. */

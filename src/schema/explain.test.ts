@@ -37,18 +37,18 @@ test.each([
     { password: "opensesame" },
     "v.password must match /^A/, but got a string that is not repeated here.",
   ],
-])("%j on %j says what to change", (schema, v, message) => {
-  expect(messages(object({ v: schema }), { v })).toEqual([message]);
+])("%j on %j says what to change", async (schema, v, message) => {
+  expect(await messages(object({ v: schema }), { v })).toEqual([message]);
 });
 
-test("all problems are listed, each with its path", () => {
+test("all problems are listed, each with its path", async () => {
   const schema = object({ id: text, items: { items: object({ amount: number }) } }, ["id"]);
-  const { problems } = check(schema, { items: [{}, { amount: "1", x: 1 }] });
+  const { problems } = await check(schema, { items: [{}, { amount: "1", x: 1 }] });
   expect(problems.map(({ path }) => path)).toEqual(["id", "items[1].amount", "items[1].x"]);
 });
 
-test.each(["null", "[]", '"text"', "5"])("%s is refused even by a schema that allows anything", (args) => {
-  expect(messages({}, args)).toEqual([expect.stringContaining("must be an object")]);
+test.each(["null", "[]", '"text"', "5"])("%s is refused even by a schema that allows anything", async (args) => {
+  expect(await messages({}, args)).toEqual([expect.stringContaining("must be an object")]);
 });
 
 test.each([
@@ -63,20 +63,20 @@ test.each([
     object({ v: { items: { enum: Array.from({ length: 5000 }, (_, n) => `${n}`.repeat(40)) } } }),
     { v: new Array(90).fill("x".repeat(10_000)) },
   ],
-])("%s give a short list of short problems", (_, schema, args) => {
-  const { problems } = check(schema, args);
+])("%s give a short list of short problems", async (_, schema, args) => {
+  const { problems } = await check(schema, args);
   expect(problems).toHaveLength(21);
   expect(problems.at(-1).message).toContain("more problems");
   for (const { message, path = "" } of problems)
     expect([message.length <= 600, path.length <= 200]).toEqual([true, true]);
 });
 
-test("a long list of valid values does not crowd out what was sent", () => {
+test("a long list of valid values does not crowd out what was sent", async () => {
   const schema = object({ v: { enum: Array.from({ length: 300 }, (_, n) => `a_rather_long_value_${n}`) } });
-  expect(messages(schema, { v: "other" })[0]).toMatch(/ and \d+ more, but got the string "other"\.$/);
+  expect((await messages(schema, { v: "other" }))[0]).toMatch(/ and \d+ more, but got the string "other"\.$/);
 });
 
-test("a text over maxLength never reaches a pattern that backtracks", () => {
+test("a text over maxLength never reaches a pattern that backtracks", async () => {
   const schema = object({ v: { pattern: "^(?=a)(a+)+$", maxLength: 8 } });
-  expect(messages(schema, { v: `${"a".repeat(26)}!` })).toEqual(["v must have at most 8 characters, not 27."]);
+  expect(await messages(schema, { v: `${"a".repeat(26)}!` })).toEqual(["v must have at most 8 characters, not 27."]);
 });

@@ -1,4 +1,3 @@
-import type { ErrorObject } from "ajv";
 import { clip, isObject, type Json, lengthOf, quote } from "../core/index.js";
 import { aimedAt, outcomeOf, unevaluated } from "./branches.js";
 import { expand, fixedParts, Memo, memberAt, membersOf, type Node, stepsOf, typeAllows } from "./node.js";
@@ -25,10 +24,10 @@ class Explainer {
       if (node.never) this.problems.add(path, "is not allowed here. Leave it out.");
       else if (!typeAllows(node, value)) this.problems.add(path, mismatch(expected(node), describe(value, path)));
       else if (typeof value === "string" && lengthOf(value) > (node.maxLength ?? Infinity)) {
-        // The length limit is what keeps a long text from a pattern that backtracks.
+        // A text that is too long is kept from its pattern, which costs more.
         this.problems.add(path, wording("maxLength", node, value, ""));
       } else {
-        for (const error of this.validator.ownErrors(node, value)) this.ownError(error, node, value, path);
+        for (const keyword of this.validator.failedKeywords(node, value)) this.keyword(keyword, node, value, path);
         this.members(node, value, path);
         this.parts(node, value, path);
       }
@@ -36,15 +35,20 @@ class Explainer {
     });
   }
 
-  private ownError({ keyword, params }: ErrorObject, node: Node, value: unknown, path: readonly Step[]): void {
-    if (params.missingProperty === undefined) {
-      this.problems.add(path, wording(keyword, node, value, describe(value, path)));
-      return;
-    }
-    const member = node.properties?.[params.missingProperty];
-    const when = keyword === "required" ? "" : ` when ${pathText([...path, params.property])} is given`;
-    const kind = member && expected(member);
-    this.problems.add([...path, params.missingProperty], `is required${when}.${kind ? ` Send ${kind}.` : ""}`);
+  private keyword(keyword: keyof Node, node: Node, value: unknown, path: readonly Step[]): void {
+    const has = (key: string): boolean => Object.hasOwn(value as object, key);
+    const missing = (keys: readonly string[], when: string): void => {
+      for (const key of keys.filter((one) => !has(one))) {
+        const kind = expected(node.properties?.[key] ?? {});
+        this.problems.add([...path, key], `is required${when}.${kind ? ` Send ${kind}.` : ""}`);
+      }
+    };
+    if (keyword === "required") missing(node.required ?? [], "");
+    else if (keyword === "dependentRequired") {
+      for (const [given, keys] of Object.entries(node.dependentRequired ?? {})) {
+        if (has(given)) missing(keys, ` when ${pathText([...path, given])} is given`);
+      }
+    } else this.problems.add(path, wording(keyword, node, value, describe(value, path)));
   }
 
   private members(node: Node, value: unknown, path: readonly Step[]): void {
@@ -150,8 +154,8 @@ const COMPARISONS: Record<string, string> = {
   multipleOf: "a multiple of",
 };
 
-function wording(keyword: string, node: Node, value: unknown, sent: string): string {
-  const bound = node[keyword as keyof Node];
+function wording(keyword: keyof Node, node: Node, value: unknown, sent: string): string {
+  const bound = node[keyword];
   if (keyword === "enum") return mismatch(expected(node), sent);
   if (keyword === "pattern") return `must match /${clip(String(bound), 200)}/, but got ${sent}.`;
   if (keyword === "format") return mismatch(`in the format "${bound}"${EXAMPLES[String(bound)] ?? ""}`, sent);

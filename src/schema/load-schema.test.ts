@@ -72,33 +72,36 @@ describe("what loads", () => {
       JSON.parse('{"__proto__":""}'),
     ],
     ["a required name that objects inherit", v({ required: ["constructor"] }), { constructor: 1 }, {}],
-  ])("%s is enforced", (_, schema, good, bad) => {
-    expect([passes(schema, { v: good }), passes(schema, { v: bad })]).toEqual([true, false]);
+  ])("%s is enforced", async (_, schema, good, bad) => {
+    expect([await passes(schema, { v: good }), await passes(schema, { v: bad })]).toEqual([true, false]);
   });
 
-  test("tools that share an $id keep their own schemas", () => {
+  test("tools that share an $id keep their own schemas", async () => {
     const [a, b] = [number, text].map((n) =>
       prepare(v({ $ref: "urn:tool#/$defs/n" }, { $id: "urn:tool", $defs: { n } })),
     );
-    expect([a, b].map((tool) => !tool.checkArgs({ v: 1 }, STRICT).problems)).toEqual([true, false]);
+    expect(await Promise.all([a, b].map(async (tool) => !(await tool.checkArgs({ v: 1 }, STRICT)).problems))).toEqual([
+      true,
+      false,
+    ]);
   });
 
-  test("defaults of plain JSON Schema are not applied", () => {
-    expect(check(object({ n: { default: 1 } }), {})).toEqual({ args: {} });
+  test("defaults of plain JSON Schema are not applied", async () => {
+    expect(await check(object({ n: { default: 1 } }), {})).toEqual({ args: {} });
   });
 
-  test("changing a schema after loading changes nothing", () => {
+  test("changing a schema after loading changes nothing", async () => {
     const schema = v({ enum: ["a"] });
     const tool = prepare(schema);
     schema.properties.v.enum.push("b");
-    expect(tool.checkArgs({ v: "b" }, STRICT).problems).toHaveLength(1);
+    expect((await tool.checkArgs({ v: "b" }, STRICT)).problems).toHaveLength(1);
     expect(tool.spec).toEqual({ name: "tool", description: "", input: v({ enum: ["a"] }) });
   });
 
-  test("a recursive union does not take exponential time", () => {
+  test("a recursive union does not take exponential time", async () => {
     const anyOf = ["and", "or", "not"].map((op) => object({ of: { $ref: "#" }, note: text, op: { const: op } }));
     const nested = (op) => `${'{"op":"not","note":null,"of":'.repeat(60)}{"op":"${op}"}${"}".repeat(60)}`;
-    expect([passes({ anyOf }, nested("or")), passes({ anyOf }, nested("xor"))]).toEqual([true, false]);
+    expect([await passes({ anyOf }, nested("or")), await passes({ anyOf }, nested("xor"))]).toEqual([true, false]);
   });
 
   test("what is not enforced, or not linear, is a warning", () => {
@@ -109,7 +112,7 @@ describe("what loads", () => {
     expect(tool.warnings()).toEqual([
       'tool "tool": input at #/properties/v: the keyword "maxLenght" is unknown and not enforced. Did you mean "maxLength"?',
       'tool "tool": input at #/properties/v/format: the format "uint8" is unknown and not enforced.',
-      'tool "tool": input at #/properties/v/pattern: "(?=a)" has lookaround or a backreference, so it may not run in linear time.',
+      'tool "tool": input at #/properties/v/pattern: "(?=a)" has lookaround or a backreference, so a text that takes it too many steps is refused.',
       'tool "tool": output at #: the keyword "prefixItems" is not in this schema\'s draft and is not enforced.',
     ]);
     expect(prepare(v({ format: "email", description: "" })).warnings()).toEqual([]);
@@ -155,27 +158,31 @@ describe("what is refused at load", () => {
   });
 
   test("every problem of a tool is given at once", () => {
-    const broken = { input: v({ type: 1, minimum: "0" }), output: { $ref: "#/gone" } };
-    expect(() => prepareTool(broken)).toThrow(/no name.*\n.*no execute.*\n.*v\/type.*\n.*v\/minimum.*\n.*output at/);
+    const broken = { execute: "run", input: v({ type: 1, minimum: "0" }), output: { $ref: "#/gone" } };
+    expect(() => prepareTool(broken)).toThrow(
+      /no name.*\n.*not a function.*\n.*v\/type.*\n.*v\/minimum.*\n.*output at/,
+    );
     expect(() => prepareTool({ name: "a", execute() {} })).toThrow('tool "a": it has no input.');
     expect(() => prepareTool(undefined)).toThrow(ConfigError);
   });
 
-  test("a schema too wide to compile is refused at load, not at its first call", () => {
+  test("a schema of 20,000 properties loads and checks", async () => {
     const properties = Object.fromEntries(Array.from({ length: 20_000 }, (_, n) => [`p${n}`, text]));
-    expect(() => prepare(object(properties))).toThrow("too large");
+    expect([await passes(object(properties), { p19999: "" }), await passes(object(properties), { p19999: 1 })]).toEqual(
+      [true, false],
+    );
   });
 });
 
 describe("results", () => {
-  test("a result is checked as JSON, and its objects are not closed", () => {
+  test("a result is checked as JSON, and its objects are not closed", async () => {
     const { checkResult } = prepare({}, object({ at: text }, ["at"]));
-    expect(checkResult({ at: new Date(0), more: 1 })).toBeUndefined();
-    expect(checkResult({ at: 1 })).toBe("at must be a string, but got 1.");
-    expect(checkResult(undefined)).toBe("The result must be an object, but got null.");
+    expect(await checkResult({ at: new Date(0), more: 1 })).toBeUndefined();
+    expect(await checkResult({ at: 1 })).toBe("at must be a string, but got 1.");
+    expect(await checkResult(undefined)).toBe("The result must be an object, but got null.");
     const cycle = { at: "" };
     cycle.self = cycle;
-    expect(checkResult(cycle)).toBe("The result could not be checked as JSON.");
+    expect(await checkResult(cycle)).toBe("The result could not be checked: it is not JSON.");
     expect(prepare({}).checkResult).toBeUndefined();
   });
 });

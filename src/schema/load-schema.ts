@@ -1,14 +1,12 @@
 import type { StandardSchema } from "../core/index.js";
 import { type ConfigProblem, clip, isObject, type JsonSchema, messageOf, nearest, quote } from "../core/index.js";
-import { knownFormats } from "./formats.js";
+import { FORMATS } from "./formats.js";
 import { KEYWORDS } from "./keywords.js";
+import { boundPatterns } from "./library-patterns.js";
 import type { Node } from "./node.js";
 import { type Remark, SchemaReader } from "./read-schema.js";
 import { isStandard, jsonSchemaOf } from "./standard.js";
 import { Validator } from "./validator.js";
-
-/** Ajv's code nests once per property, so only a schema far larger than this can still fail to compile. */
-const SURELY_COMPILES = 300;
 
 export interface LoadedSchema {
   /** A copy, which later changes to the original do not reach. */
@@ -28,27 +26,34 @@ export function loadSchema(schema: unknown, label: string, problems: ConfigProbl
     return undefined;
   }
   try {
-    const json: JsonSchema = JSON.parse(JSON.stringify(standard ? jsonSchemaOf(standard, "input") : schema, plainOnly));
+    const json = standard ? librarysJson(standard) : JSON.parse(JSON.stringify(schema, plainOnly));
     const reader = new SchemaReader(json);
     for (const problem of reader.problems) problems.push({ ...problem, message: `${label} at ${problem.message}` });
     if (reader.problems.length > 0) return undefined;
     const { root, remarks } = reader;
-    const validator = new Validator();
-    if (reader.size > SURELY_COMPILES) for (const node of reader.entries()) validator.compile(node);
     const warnings = (): string[] =>
       remarks
         // A library enforces the keywords and formats that it writes.
-        .filter(
-          ({ kind, name }) =>
-            kind === "pattern" || !(standard || (kind === "format" && Object.hasOwn(knownFormats(), name))),
-        )
+        .filter(({ kind, name }) => kind === "pattern" || !(standard || (kind === "format" && FORMATS.has(name))))
         .map((remark) => `${label} at #${remark.place}: ${warningFor(remark)}`);
-    return { json, root, validator, standard, warnings };
+    return { json, root, validator: new Validator(), standard, warnings };
   } catch (thrown) {
     const reason = thrown instanceof RangeError ? "it is too large or too deep" : clip(messageOf(thrown), 300);
     problems.push({ message: `${label} does not compile: ${reason}.` });
     return undefined;
   }
+}
+
+/** A library writes `/^abc$/i` without its flag, which would refuse "ABC". Such a pattern is left to the library. */
+function librarysJson(schema: StandardSchema): JsonSchema {
+  const written = jsonSchemaOf(schema, "input");
+  const flagged = boundPatterns(schema).filter(({ flags }) => /[imsv]/.test(flags));
+  const sources = new Set<unknown>(flagged.map(({ source }) => source));
+  return JSON.parse(
+    JSON.stringify(written, (key, value) =>
+      key === "pattern" && sources.has(value) ? undefined : plainOnly(key, value),
+    ),
+  );
 }
 
 function isPlain(value: unknown): boolean {
@@ -72,7 +77,8 @@ function plainOnly(key: string, value: unknown): unknown {
 
 function warningFor({ kind, name }: Remark): string {
   if (kind === "format") return `the format ${quote(name)} is unknown and not enforced.`;
-  if (kind === "pattern") return `${quote(name)} has lookaround or a backreference, so it may not run in linear time.`;
+  if (kind === "pattern")
+    return `${quote(name)} has lookaround or a backreference, so a text that takes it too many steps is refused.`;
   if (KEYWORDS.has(name)) return `the keyword ${quote(name)} is not in this schema's draft and is not enforced.`;
   const meant = nearest(name, KEYWORDS.keys());
   return `the keyword ${quote(name)} is unknown and not enforced.${meant ? ` Did you mean "${meant}"?` : ""}`;

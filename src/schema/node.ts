@@ -53,9 +53,6 @@ export interface Node {
   else?: Node;
 }
 
-/** The pattern that repeats a property named `__proto__`, which Ajv skips. It opens nothing. */
-export const PROTO_PROPERTY = "^(?:__proto__)$";
-
 /** Whether a node accepts a value. */
 export type Accepts = (node: Node, value: unknown) => boolean;
 

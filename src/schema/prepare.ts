@@ -6,12 +6,13 @@ import {
   isObject,
   type Json,
   type JsonSchema,
-  type MaybePromise,
+  messageOf,
   quote,
   toJson,
 } from "../core/index.js";
 import { findUndeclared } from "./closing.js";
 import { explain } from "./explain.js";
+import { boundPatterns } from "./library-patterns.js";
 import { type LoadedSchema, loadSchema } from "./load-schema.js";
 import { typeAllows } from "./node.js";
 import { describe, Problems } from "./problems.js";
@@ -30,10 +31,10 @@ export interface PreparedTool {
   readonly signature: ToolSignature;
   /** What loads but is not enforced, or may be slow. */
   warnings(): string[];
-  /** The shape stage. It leaves `value` as it is, and never throws or rejects. */
-  checkArgs(value: Json, options: ShapeOptions): MaybePromise<CheckedArgs>;
-  /** Why a result breaks `output`, if it does. Never throws or rejects. */
-  readonly checkResult: ((result: unknown) => MaybePromise<string | undefined>) | undefined;
+  /** The shape stage. It leaves `value` as it is, and never rejects. */
+  checkArgs(value: Json, options: ShapeOptions): Promise<CheckedArgs>;
+  /** Why a result breaks `output`, if it does. Never rejects. */
+  readonly checkResult: ((result: unknown) => Promise<string | undefined>) | undefined;
 }
 
 /** Checks a tool's definition, and throws a `ConfigError` with every problem in it. */
@@ -57,6 +58,11 @@ export function prepareTool(tool: Tool): PreparedTool {
   // A library's schema checks results by itself, so it need not be one that JSON Schema can express.
   const ownOutput = isStandard(outputSchema) ? outputSchema : undefined;
   const output = outputSchema == null || ownOutput ? undefined : loadSchema(outputSchema, `${label} output`, problems);
+  try {
+    if (ownOutput) boundPatterns(ownOutput);
+  } catch (thrown) {
+    problems.push({ message: `${label} output does not compile: ${clip(messageOf(thrown), 300)}.` });
+  }
   if (!input || problems.length > 0) throw new ConfigError(problems);
 
   // Converting a library's schema is slow, so it waits until a policy asks.
@@ -98,7 +104,7 @@ function sideOf(schema: StandardSchema, side: "input" | "output"): JsonSchema | 
   }
 }
 
-function checkArgs(schema: LoadedSchema, sent: Json, options: ShapeOptions): MaybePromise<CheckedArgs> {
+async function checkArgs(schema: LoadedSchema, sent: Json, options: ShapeOptions): Promise<CheckedArgs> {
   const { root, validator, standard } = schema;
   const problems = new Problems();
   let value = sent;
@@ -113,36 +119,36 @@ function checkArgs(schema: LoadedSchema, sent: Json, options: ShapeOptions): May
       if (value === sent || !validator.accepts(root, value)) explain(root, value, validator, problems);
     }
     if (!options.allowExtraKeys) findUndeclared(root, value, validator.accepts, problems);
-  } catch {
-    return { problems: [{ message: "The arguments could not be checked against the tool's schema." }] };
+  } catch (thrown) {
+    problems.addUnchecked(thrown, "the tool's schema failed to run");
   } finally {
     validator.forget();
   }
   if (problems.list) return { problems: problems.list };
   if (!standard) return fixes ? { args: value, fixes } : { args: value };
 
-  // Only now, so that a library's backtracking patterns and its refinements never see what the schema refuses.
+  // The library comes last, so that its refinements never see what the schema refuses.
   // zod builds a new value; other libraries may write into the one that they are given.
   const input = standard["~standard"].vendor === "zod" ? value : structuredClone(value);
-  return after(validateStandard(standard, input, problems), (validated) => {
-    if (!validated) return { problems: problems.list ?? [] };
-    return fixes ? { args: validated.value, fixes } : { args: validated.value };
-  });
+  const validated = await validateStandard(standard, input, problems);
+  if (!validated) return { problems: problems.list ?? [] };
+  return fixes ? { args: validated.value, fixes } : { args: validated.value };
 }
 
-function checkStandardResult(schema: StandardSchema, result: unknown): MaybePromise<string | undefined> {
+async function checkStandardResult(schema: StandardSchema, result: unknown): Promise<string | undefined> {
   const problems = new Problems("The result");
-  return after(validateStandard(schema, result, problems), () => summary(problems));
+  await validateStandard(schema, result, problems);
+  return summary(problems);
 }
 
-function checkJsonResult({ root, validator }: LoadedSchema, result: unknown): string | undefined {
+async function checkJsonResult({ root, validator }: LoadedSchema, result: unknown): Promise<string | undefined> {
   const problems = new Problems("The result");
   try {
     // The model and the policy read the result as JSON, in which a `Date` is a string.
     const json = toJson(result);
     if (!validator.accepts(root, json)) explain(root, json, validator, problems);
-  } catch {
-    problems.add([], "could not be checked as JSON.");
+  } catch (thrown) {
+    problems.addUnchecked(thrown, "it is not JSON");
   } finally {
     validator.forget();
   }
@@ -151,8 +157,4 @@ function checkJsonResult({ root, validator }: LoadedSchema, result: unknown): st
 
 function summary({ list }: Problems): string | undefined {
   return list && clip(list.map(({ message }) => message).join(" "), 1000);
-}
-
-function after<T, U>(value: MaybePromise<T>, next: (value: T) => U): MaybePromise<U> {
-  return value instanceof Promise ? value.then(next) : next(value);
 }

@@ -1,5 +1,5 @@
 import type { Problem } from "../core/index.js";
-import { clip, holdsSecret, isObject, listOf, nearest, quote, redactSecrets } from "../core/index.js";
+import { clip, holdsSecret, isObject, listOf, nearest, quote, redactSecrets, TooManySteps } from "../core/index.js";
 
 export type Step = string | number;
 
@@ -60,6 +60,12 @@ export class Problems {
     this.full = this.found.length === MAX_PROBLEMS;
     if (this.full) this.found.push({ message: `There are more problems than these ${MAX_PROBLEMS}.` });
     else this.found.push(path ? { message, path } : { message });
+  }
+
+  /** What a refinement throws may hold secrets, so its text stays out of the problem. */
+  addUnchecked(thrown: unknown, reason: string): void {
+    const why = thrown instanceof TooManySteps ? "a text takes too many steps to match against its pattern" : reason;
+    this.add([], `could not be checked: ${why}.`);
   }
 
   addUnknownKey(parent: readonly Step[], key: string, valid: readonly string[]): void {

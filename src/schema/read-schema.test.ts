@@ -142,9 +142,9 @@ test.each([
     {},
     { a: 1 },
   ],
-])("%s is enforced", (_, schema, good, bad) => {
+])("%s is enforced", async (_, schema, good, bad) => {
   const accepts = (value) => passes(schema, { v: value }, { allowExtraKeys: true });
-  expect([accepts(good), accepts(bad)]).toEqual([true, false]);
+  expect([await accepts(good), await accepts(bad)]).toEqual([true, false]);
 });
 
 test.each([
@@ -154,7 +154,7 @@ test.each([
   ["byte", "aGk"],
   ["byte", "!!!!aGk="],
   ["byte", "aGk=!!!!"],
-])("the format %s refuses %j", (format, value) => expect(passes(v({ format }), { v: value })).toBe(false));
+])("the format %s refuses %j", async (format, value) => expect(await passes(v({ format }), { v: value })).toBe(false));
 
 test.each([
   [{ required: [1] }, "must be a list of names"],
@@ -182,27 +182,27 @@ test("a dynamic reference that could mean two schemas is refused at load", () =>
   expect(() => prepare(v({ $dynamicRef: "urn:a#n" }, { $defs }))).toThrow("depends on how it is reached");
 });
 
-test("a function where nothing is checked is left out", () => {
-  expect(passes(v({ ...number, default: () => 1, "x-parse": Number }), { v: 1 })).toBe(true);
+test("a function where nothing is checked is left out", async () => {
+  expect(await passes(v({ ...number, default: () => 1, "x-parse": Number }), { v: 1 })).toBe(true);
 });
 
-test("a verdict on a value does not outlive its check", () => {
+test("a verdict on a value does not outlive its check", async () => {
   const tree = { properties: { n: number, below: { items: { $ref: "#" } } } };
   const tool = prepare(tree);
   const args = { below: [{ n: 1, below: Array.from({ length: 20 }, () => ({})) }] };
-  expect(tool.checkArgs(args, STRICT).problems).toBeUndefined();
+  expect((await tool.checkArgs(args, STRICT)).problems).toBeUndefined();
   args.below[0].n = "one";
-  expect(tool.checkArgs(args, STRICT).problems).toHaveLength(1);
+  expect((await tool.checkArgs(args, STRICT)).problems).toHaveLength(1);
 });
 
-test("a pattern without flags is still enforced before a library's own code sees the value", () => {
+test("a pattern without flags is still enforced before a library's own code sees the value", async () => {
   const seen = [];
   const code = z
     .string()
     .regex(/^a/i)
     .regex(/z$/)
     .refine((value) => seen.push(value));
-  expect([passes(z.object({ code }), { code: "Ab" }), seen]).toEqual([false, []]);
+  expect([await passes(z.object({ code }), { code: "Ab" }), seen]).toEqual([false, []]);
 });
 
 test("a policy is given the plain schemas to check its conditions against", () => {

@@ -9,7 +9,7 @@ import {
   quote,
 } from "../core/index.js";
 import { type Draft, draftOf, isNames, KEYWORDS, KINDS, TYPES } from "./keywords.js";
-import { hasParts, type Node, PROTO_PROPERTY, possibleParts } from "./node.js";
+import { hasParts, type Node, possibleParts } from "./node.js";
 import { describe } from "./problems.js";
 import { References } from "./references.js";
 
@@ -32,8 +32,6 @@ export class SchemaReader {
   readonly problems: ConfigProblem[] = [];
   readonly remarks: Remark[] = [];
   readonly root: Node;
-  /** How many nodes were read. */
-  size = 0;
 
   private readonly draft: Draft;
   private references: References | undefined;
@@ -54,11 +52,6 @@ export class SchemaReader {
     }
   }
 
-  /** The nodes that are compiled on their own: the root, and the target of each reference. */
-  entries(): Node[] {
-    return [this.root, ...Array.from(this.targets.values(), ({ node }) => node)];
-  }
-
   private fail(place: string, message: string, fix?: string): void {
     this.problems.push({ message: `#${place} ${message}`, ...(fix && { fix }) });
   }
@@ -73,7 +66,6 @@ export class SchemaReader {
       this.fail(place, `is nested more than ${MAX_NESTING} schemas deep.`, "Use $ref for a recursive shape.");
       return {};
     }
-    this.size += 1;
     this.nesting += 1;
     const node: Node = {};
     for (const name in raw) this.readKeyword(node, raw, name, place);
@@ -182,13 +174,7 @@ export class SchemaReader {
     node[name] ??= Object.create(null) as Record<string, Node>;
     for (const key in map) {
       if (name === "patternProperties") this.pattern(key, `${place}/${key}`);
-      const member = this.read(map[key], `${place}/${key}`);
-      node[name][key] = member;
-      // Ajv skips this one name in both maps, so a pattern that means the same repeats it.
-      if (key === "__proto__") {
-        node.patternProperties ??= Object.create(null) as Record<string, Node>;
-        node.patternProperties[name === "properties" ? PROTO_PROPERTY : "(?:__proto__)"] = member;
-      }
+      node[name][key] = this.read(map[key], `${place}/${key}`);
     }
   }
 

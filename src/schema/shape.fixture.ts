@@ -16,5 +16,6 @@ export function check(input, args, options = {}) {
   return prepare(input).checkArgs(parsed.value, { ...STRICT, ...options });
 }
 
-export const passes = (input, args, options = {}) => !check(input, args, options).problems;
-export const messages = (input, args, options = {}) => check(input, args, options).problems?.map((p) => p.message);
+export const passes = async (input, args, options = {}) => !(await check(input, args, options)).problems;
+export const messages = async (input, args, options = {}) =>
+  (await check(input, args, options)).problems?.map((p) => p.message);

@@ -3,9 +3,9 @@ import { z } from "zod";
 import { deepFreeze } from "../core/index.js";
 import { check, messages, passes, prepare, STRICT } from "./shape.fixture.js";
 
-test("the arguments are zod's output, and the signature describes them", () => {
+test("the arguments are zod's output, and the signature describes them", async () => {
   const input = z.object({ tags: z.string().transform((tags) => tags.split(",")), days: z.number().default(3) });
-  expect(check(input, { tags: "a,b", days: null })).toEqual({
+  expect(await check(input, { tags: "a,b", days: null })).toEqual({
     args: { tags: ["a", "b"], days: 3 },
     fixes: ["null_dropped"],
   });
@@ -15,19 +15,19 @@ test("the arguments are zod's output, and the signature describes them", () => {
   expect(signature.args.required).toEqual(["tags", "days"]);
 });
 
-test("z.object is closed at every depth; loose objects and records stay open", () => {
+test("z.object is closed at every depth; loose objects and records stay open", async () => {
   const input = z.object({
     a: z.object({}).optional(),
     b: z.looseObject({}).optional(),
     c: z.record(z.string(), z.number()).optional(),
   });
-  expect(passes(input, { x: 1 })).toBe(false);
-  expect(passes(input, { a: { x: 1 } })).toBe(false);
-  expect(check(input, { b: { x: 1 }, c: { x: 1 } })).toEqual({ args: { b: { x: 1 }, c: { x: 1 } } });
-  expect(check(input, { x: 1 }, { allowExtraKeys: true })).toEqual({ args: {} });
+  expect(await passes(input, { x: 1 })).toBe(false);
+  expect(await passes(input, { a: { x: 1 } })).toBe(false);
+  expect(await check(input, { b: { x: 1 }, c: { x: 1 } })).toEqual({ args: { b: { x: 1 }, c: { x: 1 } } });
+  expect(await check(input, { x: 1 }, { allowExtraKeys: true })).toEqual({ args: {} });
 });
 
-test("unions, intersections and recursion keep their keys", () => {
+test("unions, intersections and recursion keep their keys", async () => {
   const Tree = z.object({
     both: z.intersection(z.object({ a: z.number() }), z.looseObject({ b: z.number() })).optional(),
     pay: z
@@ -41,14 +41,14 @@ test("unions, intersections and recursion keep their keys", () => {
     },
   });
   const args = { next: { both: { a: 1, b: 2 }, pay: { by: "bank", iban: "NO1" } } };
-  expect(check(Tree, args)).toEqual({ args });
-  expect(passes(Tree, { next: { pay: { by: "card", x: 1 } } })).toBe(false);
+  expect(await check(Tree, args)).toEqual({ args });
+  expect(await passes(Tree, { next: { pay: { by: "card", x: 1 } } })).toBe(false);
 });
 
-test("a refinement is enforced, and its message has a path", () => {
+test("a refinement is enforced, and its message has a path", async () => {
   const input = z.object({ l: z.array(z.number().refine((n) => n !== 13, "13 is taken")) });
-  expect(check(input, { l: [1, 13] })).toEqual({ problems: [{ message: "l[1]: 13 is taken", path: "l[1]" }] });
-  expect(messages(input, { l: new Array(10_000).fill(13) })).toHaveLength(21);
+  expect(await check(input, { l: [1, 13] })).toEqual({ problems: [{ message: "l[1]: 13 is taken", path: "l[1]" }] });
+  expect(await messages(input, { l: new Array(10_000).fill(13) })).toHaveLength(21);
 });
 
 test("an asynchronous refinement is awaited, and runs once", async () => {
@@ -87,13 +87,13 @@ test("an output side that cannot be described is untyped", () => {
   expect(prepare(custom(fail)).signature.args).toEqual({ type: "object" });
 });
 
-test("a validator that changes its input does not change what was sent", () => {
+test("a validator that changes its input does not change what was sent", async () => {
   const sent = deepFreeze({ a: { n: 1 } });
   const input = custom((value) => ({ value: Object.assign(value.a, { n: 2 }) }));
-  expect(prepare(input).checkArgs(sent, STRICT)).toEqual({ args: { n: 2 } });
+  expect(await prepare(input).checkArgs(sent, STRICT)).toEqual({ args: { n: 2 } });
 });
 
-test("a pattern's flags are honoured", () => {
+test("a pattern's flags are honoured", async () => {
   const input = z.object({
     a: z
       .string()
@@ -101,14 +101,12 @@ test("a pattern's flags are honoured", () => {
       .optional(),
     b: z.string().regex(/^x/i).regex(/1$/).optional(),
   });
-  expect([{ a: "AB", b: "X1" }, { a: "A1" }, { b: "X2" }].map((args) => passes(input, args))).toEqual([
-    true,
-    false,
-    false,
-  ]);
+  expect(
+    await Promise.all([{ a: "AB", b: "X1" }, { a: "A1" }, { b: "X2" }].map(async (args) => await passes(input, args))),
+  ).toEqual([true, false, false]);
 });
 
-test("every string format of zod loads and accepts its own values", () => {
+test("every string format of zod loads and accepts its own values", async () => {
   const samples = [
     [z.email(), "ann@example.com"],
     [z.url(), "https://example.com/a"],
@@ -127,17 +125,18 @@ test("every string format of zod loads and accepts its own values", () => {
     [z.string().startsWith("a-b").includes("c d").lowercase(), "a-b c d"],
     [z.templateLiteral(["id-", z.number()]), "id-1"],
   ];
-  for (const [v, sample] of samples) expect(check(z.object({ v }), { v: sample })).toEqual({ args: { v: sample } });
+  for (const [v, sample] of samples)
+    expect(await check(z.object({ v }), { v: sample })).toEqual({ args: { v: sample } });
 });
 
-test("a result may hold what JSON Schema cannot say, and extra keys", () => {
+test("a result may hold what JSON Schema cannot say, and extra keys", async () => {
   const { checkResult, signature } = prepare({}, z.object({ id: z.string(), at: z.date() }));
-  expect(checkResult({ id: "a", at: new Date(), more: 1 })).toBeUndefined();
-  expect(checkResult({ id: 1, at: new Date() })).toMatch(/^id: .*expected string/);
+  expect(await checkResult({ id: "a", at: new Date(), more: 1 })).toBeUndefined();
+  expect(await checkResult({ id: 1, at: new Date() })).toMatch(/^id: .*expected string/);
   expect(signature.output.properties).toEqual({ id: { type: "string" }, at: {} });
 });
 
-test("JSON Schema made by zod can be part of a plain schema", () => {
+test("JSON Schema made by zod can be part of a plain schema", async () => {
   const input = { type: "object", properties: { n: z.toJSONSchema(z.number()) } };
-  expect([passes(input, { n: 1 }), passes(input, { n: "" })]).toEqual([true, false]);
+  expect([await passes(input, { n: 1 }), await passes(input, { n: "" })]).toEqual([true, false]);
 });

@@ -1,6 +1,6 @@
-import type { JsonSchema, MaybePromise, StandardIssue, StandardResult, StandardSchema } from "../core/index.js";
+import type { JsonSchema, StandardIssue, StandardResult, StandardSchema } from "../core/index.js";
+import { withBoundPatterns } from "./library-patterns.js";
 import type { Problems } from "./problems.js";
-import { dropFlaggedPatterns, validateZod } from "./zod.js";
 
 export function isStandard(schema: unknown): schema is StandardSchema {
   return (typeof schema === "object" || typeof schema === "function") && schema !== null && "~standard" in schema;
@@ -8,7 +8,7 @@ export function isStandard(schema: unknown): schema is StandardSchema {
 
 /** How each library is told to leave untyped what JSON Schema cannot say, such as a transform or a `Date`. */
 const LENIENT: Record<string, object> = {
-  zod: { unrepresentable: "any", override: dropFlaggedPatterns },
+  zod: { unrepresentable: "any" },
   valibot: { errorMode: "ignore" },
   arktype: { fallback: ({ base }: { base: unknown }) => base },
 };
@@ -20,27 +20,40 @@ export function jsonSchemaOf(schema: StandardSchema, side: "input" | "output"): 
   return jsonSchema?.[side](options);
 }
 
-/** Runs a schema's own validation. It gives the validated value, or adds to `problems`. Never throws or rejects. */
-export function validateStandard(
+/** Runs a schema's own validation. It gives the validated value, or adds to `problems`. Never rejects. */
+export async function validateStandard(
   schema: StandardSchema,
   value: unknown,
   problems: Problems,
-): MaybePromise<{ value: unknown } | undefined> {
-  // What a refinement throws may hold secrets, so its text stays out of the problem.
-  const broke = (): undefined =>
-    void problems.add([], "could not be checked: the tool's own validation failed to run.");
-  const settle = (result: StandardResult<unknown>): { value: unknown } | undefined => {
-    if (!result.issues) return "value" in result ? result : broke();
+): Promise<{ value: unknown } | undefined> {
+  try {
+    const result = await withBoundPatterns(() =>
+      isZod(schema) ? validateZod(schema, value) : schema["~standard"].validate(value),
+    );
+    if (!result.issues && "value" in result) return result;
     for (const issue of result.issues) if (!problems.full) addIssue(issue, problems);
     if (!problems.list) problems.add([], "must match the schema.");
-    return undefined;
-  };
-  try {
-    const result = validateZod(schema, value) ?? schema["~standard"].validate(value);
-    return "then" in result ? Promise.resolve(result).then(settle).catch(broke) : settle(result);
-  } catch {
-    return broke();
+  } catch (thrown) {
+    problems.addUnchecked(thrown, "the tool's own validation failed to run");
   }
+  return undefined;
+}
+
+interface ZodSchema extends StandardSchema {
+  safeParseAsync(value: unknown): Promise<{ data?: unknown; error?: { issues: StandardIssue[] } }>;
+}
+
+function isZod(schema: StandardSchema): schema is ZodSchema {
+  return schema["~standard"].vendor === "zod" && "safeParseAsync" in schema;
+}
+
+/**
+ * zod's Standard Schema first tries synchronously and abandons the promise of an asynchronous refinement, whose
+ * rejection then ends the process. `safeParseAsync` makes one pass.
+ */
+async function validateZod(schema: ZodSchema, value: unknown): Promise<StandardResult<unknown>> {
+  const { data, error } = await schema.safeParseAsync(value);
+  return error ? { issues: error.issues } : { value: data };
 }
 
 function addIssue({ message, path = [] }: StandardIssue, problems: Problems): void {

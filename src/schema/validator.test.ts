@@ -1,10 +1,8 @@
 import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
-import { afterEach, expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { ConfigError, deepFreeze } from "../core/index.js";
-import { SchemaReader } from "./read-schema.js";
 import { prepare, STRICT } from "./shape.fixture.js";
-import { Validator } from "./validator.js";
 
 const RUNS = { seed: 1, numRuns: Number(process.env.RUNS ?? 300) };
 const key = fc.constantFrom("a", "b", "c");
@@ -54,21 +52,28 @@ function schemas(more = (_) => ({}), mangle = (arbitrary) => arbitrary) {
 
 const rooted = (schema) => ({ properties: { v: schema }, required: ["v"] });
 
-afterEach(() => vi.restoreAllMocks());
-
-test("the verdict is plain Ajv's, closing only adds refusals, and a repaired value is valid", () => {
+test("the verdict is plain Ajv's, closing only adds refusals, and a repaired value is valid", async () => {
   const ajv = new Ajv2020({ strict: false, validateSchema: false });
   // Its tracking of evaluated keys, which these schemas do not need, throws on some of them.
   ajv.opts.unevaluated = false;
-  const withReferences = schemas(() => ({ $ref: fc.constant("#") }));
-  fc.assert(
-    fc.property(withReferences, samples, (schema, list) => {
+  const withReferences = schemas((schema) => ({
+    $ref: fc.constant("#"),
+    prefixItems: fc.array(schema, { minLength: 1, maxLength: 2 }),
+    ...Object.fromEntries(
+      ["maximum", "exclusiveMinimum", "maxLength", "minItems", "maxProperties"].map((name) => [
+        name,
+        fc.constantFrom(1, 2),
+      ]),
+    ),
+  }));
+  await fc.assert(
+    fc.asyncProperty(withReferences, samples, async (schema, list) => {
       const reference = ajv.compile(rooted(schema));
       const tool = prepare(rooted(schema));
       for (const v of list) {
         const sent = deepFreeze({ v });
-        const open = tool.checkArgs(sent, { coerce: true, allowExtraKeys: true });
-        const closed = tool.checkArgs(sent, { coerce: true, allowExtraKeys: false });
+        const open = await tool.checkArgs(sent, { coerce: true, allowExtraKeys: true });
+        const closed = await tool.checkArgs(sent, { coerce: true, allowExtraKeys: false });
         if (reference(sent)) expect(open).toEqual({ args: sent });
         else if (!open.problems) expect([reference(open.args), open.fixes.length > 0]).toEqual([true, true]);
         if (!closed.problems) expect(closed).toEqual(open);
@@ -79,7 +84,7 @@ test("the verdict is plain Ajv's, closing only adds refusals, and a repaired val
   );
 });
 
-test("a schema that passes the check at load always compiles and runs", () => {
+test("a schema that passes the check at load always runs", async () => {
   const risky = (schema) => ({
     $ref: fc.constantFrom("#", "#/properties/v", "#/properties/v/items", "#/required", "#a", "a", "%"),
     $id: fc.constantFrom("a", "#a", "urn:a"),
@@ -97,8 +102,8 @@ test("a schema that passes the check at load always compiles and runs", () => {
   });
   let loaded = 0;
   const mangled = schemas(risky, (arbitrary) => fc.oneof({ weight: 12, arbitrary }, values));
-  fc.assert(
-    fc.property(mangled, samples, (schema, list) => {
+  await fc.assert(
+    fc.asyncProperty(mangled, samples, async (schema, list) => {
       try {
         prepare(rooted(schema));
       } catch (error) {
@@ -106,24 +111,13 @@ test("a schema that passes the check at load always compiles and runs", () => {
         return;
       }
       loaded += 1;
-      const validator = new Validator();
-      for (const node of new SchemaReader(JSON.parse(JSON.stringify(rooted(schema)))).entries())
-        validator.compile(node);
       const tool = prepare(rooted(schema));
       for (const v of list)
-        expect(JSON.stringify(tool.checkArgs({ v }, STRICT))).not.toMatch(/could not be checked|must match the schema/);
+        expect(JSON.stringify(await tool.checkArgs({ v }, STRICT))).not.toMatch(
+          /could not be checked|must match the schema/,
+        );
     }),
     RUNS,
   );
   expect(loaded).toBeGreaterThan(RUNS.numRuns / 3);
-});
-
-test("nothing is compiled at load, and a compile that fails later denies", () => {
-  const compile = vi.spyOn(Validator.prototype, "compile").mockImplementation(() => {
-    throw new EvalError("Code generation is off.");
-  });
-  const tool = prepare({}, {});
-  expect(compile).not.toHaveBeenCalled();
-  expect(tool.checkArgs({}, STRICT).problems[0].message).toContain("could not be checked");
-  expect(tool.checkResult({})).toContain("could not be checked");
 });

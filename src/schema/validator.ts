@@ -1,117 +1,174 @@
-import { createRequire } from "node:module";
-import type { Ajv2020, ErrorObject, ValidateFunction } from "ajv/dist/2020.js";
-import { canonical, compilePattern, Decimal, isObject, type Json } from "../core/index.js";
+import { canonical, compilePattern, Decimal, isObject, type Json, lengthOf } from "../core/index.js";
 import { unevaluated } from "./branches.js";
-import { knownFormats } from "./formats.js";
-import { type Accepts, Memo, memberAt, type Node } from "./node.js";
+import { FORMATS } from "./formats.js";
+import { type Accepts, Memo, memberAt, membersOf, type Node } from "./node.js";
 
 type Check = (value: unknown) => boolean;
 
-/** The keywords that judge a value without the help of another node. */
-const OWN_KEYWORDS = [
-  ...["enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"],
-  ...["minLength", "maxLength", "pattern", "format", "minItems", "maxItems", "uniqueItems"],
-  ...["required", "dependentRequired", "minProperties", "maxProperties"],
-];
+// A keyword about one type accepts the values of every other.
+const ofNumbers =
+  (check: (number: number) => boolean): Check =>
+  (value) =>
+    typeof value !== "number" || check(value);
+const ofStrings =
+  (check: (text: string) => boolean): Check =>
+  (value) =>
+    typeof value !== "string" || check(value);
+const ofArrays =
+  (check: (items: unknown[]) => boolean): Check =>
+  (value) =>
+    !Array.isArray(value) || check(value);
+const ofObjects =
+  (check: (object: Record<string, unknown>) => boolean): Check =>
+  (value) =>
+    !isObject(value) || check(value);
 
-/** Checks values against the nodes of one schema. Ajv is loaded, and a node compiled, when first needed. */
+const TYPES: Record<string, Check> = {
+  string: (value) => typeof value === "string",
+  number: (value) => typeof value === "number",
+  integer: Number.isInteger,
+  boolean: (value) => typeof value === "boolean",
+  object: isObject,
+  array: Array.isArray,
+  null: (value) => value === null,
+};
+
+/** The keywords that judge a value without the help of another node, in the order in which they are checked. */
+const OWN_KEYWORDS: { readonly [Keyword in keyof Node]: (argument: NonNullable<Node[Keyword]>) => Check } = {
+  never: () => () => false,
+  type: (names) => anyOf(names.map((name) => TYPES[name] as Check)),
+  enum: oneOfValues,
+  maximum: (bound) => ofNumbers((number) => number <= bound),
+  minimum: (bound) => ofNumbers((number) => number >= bound),
+  exclusiveMaximum: (bound) => ofNumbers((number) => number < bound),
+  exclusiveMinimum: (bound) => ofNumbers((number) => number > bound),
+  multipleOf: (step) =>
+    ofNumbers((number) => Decimal.of(number).remainder(Decimal.of(step)).compare(Decimal.zero) === 0),
+  maxLength: (bound) => ofStrings((text) => text.length <= bound || lengthOf(text) <= bound),
+  minLength: (bound) => ofStrings((text) => lengthOf(text) >= bound),
+  pattern: (source) => ofStrings(compilePattern(source).test),
+  format: (name) => FORMATS.get(name) ?? (() => true),
+  maxItems: (bound) => ofArrays((items) => items.length <= bound),
+  minItems: (bound) => ofArrays((items) => items.length >= bound),
+  uniqueItems: (unique) => ofArrays((items) => !unique || firstRepeat(items) === undefined),
+  maxProperties: (bound) => ofObjects((object) => Object.keys(object).length <= bound),
+  minProperties: (bound) => ofObjects((object) => Object.keys(object).length >= bound),
+  required: (keys) => ofObjects((object) => keys.every((key) => Object.hasOwn(object, key))),
+  dependentRequired: (needs) =>
+    ofObjects((object) =>
+      Object.entries(needs).every(
+        ([given, keys]) => !Object.hasOwn(object, given) || keys.every((key) => Object.hasOwn(object, key)),
+      ),
+    ),
+};
+
+/** Checks JSON values against the nodes of one schema. A node becomes a closure when it is first needed. */
 export class Validator {
-  // Ajv keeps all that it ever compiled, so each schema has instances of its own, which are freed with it.
-  private deciding: Ajv2020 | undefined;
-  private listing: Ajv2020 | undefined;
-  private readonly deciders = new Map<Node, ValidateFunction>();
-  private readonly listers = new Map<Node, ValidateFunction>();
-  private memo: Memo<boolean> | undefined;
+  readonly #checks = new Map<Node, Check>();
+  readonly #ownChecks = new Map<Node, [keyword: keyof Node, check: Check][]>();
+  #memo: Memo<boolean> | undefined;
 
-  readonly accepts: Accepts = (node, value) => (this.deciders.get(node) ?? this.compile(node))(value);
+  readonly accepts: Accepts = (node, value) => this.#checkOf(node)(value);
+
+  /** The node's own keywords that refuse a value. */
+  failedKeywords(node: Node, value: unknown): (keyof Node)[] {
+    return (this.#ownChecks.get(node) ?? ownChecks(node)).filter(([, check]) => !check(value)).map(([name]) => name);
+  }
 
   /** Drops what was remembered about the values of one check. */
   forget(): void {
-    this.memo = undefined;
+    this.#memo = undefined;
   }
 
-  compile(node: Node): ValidateFunction {
-    this.deciding ??= this.createAjv(false);
-    const decide = this.deciding.compile(node);
-    this.deciders.set(node, decide);
-    return decide;
-  }
-
-  /** The errors of a node's own keywords. Their number depends on the schema alone, however large the value. */
-  ownErrors(node: Node, value: unknown): readonly ErrorObject[] {
-    let list = this.listers.get(node);
-    if (!list) {
-      const own = Object.entries(node).filter(([name]) => OWN_KEYWORDS.includes(name));
-      if (own.length === 0) return [];
-      this.listing ??= this.createAjv(true);
-      list = this.listing.compile(Object.fromEntries(own));
-      this.listers.set(node, list);
+  #checkOf(node: Node): Check {
+    let check = this.#checks.get(node);
+    if (!check) {
+      const own = ownChecks(node);
+      check = allOf([...own.map(([, one]) => one), ...this.#memberChecks(node), ...this.#partChecks(node)]);
+      this.#ownChecks.set(node, own);
+      this.#checks.set(node, check);
     }
-    return list(value) ? [] : (list.errors ?? []);
+    return check;
   }
 
-  private createAjv(allErrors: boolean): Ajv2020 {
-    const { Ajv2020 } = createRequire(import.meta.url)("ajv/dist/2020.js") as typeof import("ajv/dist/2020.js");
-    const ajv = new Ajv2020({
-      allErrors,
-      messages: false,
-      ownProperties: true,
-      strict: false,
-      strictNumbers: true,
-      logger: false,
-      meta: false,
-      validateSchema: false,
-      formats: knownFormats(),
-      code: { regExp, optimize: false },
-    });
-    ajv.opts.unevaluated = false;
-    for (const [keyword, compile] of Object.entries(this.replacements())) {
-      ajv.removeKeyword(keyword).addKeyword({ keyword, errors: false, compile: (_, node) => compile(node as Node) });
-    }
-    return ajv;
-  }
-
-  /** The keywords that Ajv gets wrong, or checks in more than linear time. */
-  private replacements(): Record<string, (node: Node) => Check> {
+  /** The checks of an array's items and an object's members. */
+  #memberChecks(node: Node): Check[] {
     const { accepts } = this;
-    const restAccepted = (node: Node, rest: Node | undefined, value: unknown): boolean =>
-      unevaluated(node, value, accepts).every((step) => accepts(rest as Node, memberAt(value, step)));
-    return {
-      never: () => () => false,
-      ref: (node) => (value) => {
-        const target = node.ref?.() as Node;
-        this.memo ??= new Memo();
-        return this.memo.get(target, value, () => accepts(target, value));
-      },
-      enum: (node) => oneOfValues(node.enum ?? []),
-      multipleOf: (node) => multipleOf(Decimal.of(node.multipleOf ?? 1)),
-      uniqueItems: (node) => (value) => !node.uniqueItems || !Array.isArray(value) || firstRepeat(value) === undefined,
-      contains: (node) => (value) => !Array.isArray(value) || containsEnough(node, value, accepts),
-      unevaluatedItems: (node) => (value) => !Array.isArray(value) || restAccepted(node, node.unevaluatedItems, value),
-      unevaluatedProperties: (node) => (value) =>
-        !isObject(value) || restAccepted(node, node.unevaluatedProperties, value),
-    };
+    const { prefixItems, items, contains, properties, patternProperties, additionalProperties, propertyNames } = node;
+    const checks: Check[] = [];
+    if (prefixItems || items) {
+      const first = this.#each(prefixItems ?? []);
+      const rest = this.#checkOf(items ?? {});
+      checks.push(ofArrays((list) => list.every((item, index) => (first[index] ?? rest)(item))));
+    }
+    if (contains) checks.push(ofArrays((list) => containsEnough(node, list, accepts)));
+    if (propertyNames) checks.push(ofObjects((object) => Object.keys(object).every(this.#checkOf(propertyNames))));
+    if (patternProperties) {
+      const acceptsMember = (key: string, member: unknown): boolean =>
+        membersOf(node, key).every((one) => accepts(one, member));
+      checks.push(ofObjects((object) => Object.keys(object).every((key) => acceptsMember(key, object[key]))));
+    } else if (properties || additionalProperties) {
+      const declared = new Map(Object.entries(properties ?? {}).map(([key, member]) => [key, this.#checkOf(member)]));
+      const rest = this.#checkOf(additionalProperties ?? {});
+      checks.push(ofObjects((object) => Object.keys(object).every((key) => (declared.get(key) ?? rest)(object[key]))));
+    }
+    return checks;
+  }
+
+  /** The checks of the other nodes that apply to the same value, and of the members that none of those has checked. */
+  #partChecks(node: Node): Check[] {
+    const { accepts } = this;
+    const { ref, not, unevaluatedItems, unevaluatedProperties } = node;
+    const checks = this.#each(node.allOf ?? []);
+    if (ref) {
+      checks.push((value) => {
+        this.#memo ??= new Memo();
+        return this.#memo.get(ref(), value, () => accepts(ref(), value));
+      });
+    }
+    if (node.anyOf) checks.push(anyOf(this.#each(node.anyOf)));
+    if (node.oneOf) {
+      const branches = this.#each(node.oneOf);
+      checks.push((value) => branches.filter((branch) => branch(value)).length === 1);
+    }
+    if (not) checks.push((value) => !accepts(not, value));
+    if (node.if) {
+      const [holds, then, otherwise] = this.#each([node.if, node.then ?? {}, node.else ?? {}]) as [Check, Check, Check];
+      checks.push((value) => (holds(value) ? then(value) : otherwise(value)));
+    }
+    const acceptsRest =
+      (rest: Node): Check =>
+      (value) =>
+        unevaluated(node, value, accepts).every((step) => accepts(rest, memberAt(value, step)));
+    if (unevaluatedItems) checks.push(ofArrays(acceptsRest(unevaluatedItems)));
+    if (unevaluatedProperties) checks.push(ofObjects(acceptsRest(unevaluatedProperties)));
+    return checks;
+  }
+
+  #each(nodes: readonly Node[]): Check[] {
+    return nodes.map((node) => this.#checkOf(node));
   }
 }
 
-/** Ajv tells patterns apart by their `toString`. */
-const regExp = Object.assign(
-  (source: string) => {
-    const pattern = compilePattern(source);
-    return { test: (text: string) => pattern.test(text), toString: () => source };
-  },
-  { code: "compilePattern" },
-);
+function ownChecks(node: Node): [keyword: keyof Node, check: Check][] {
+  return (Object.keys(OWN_KEYWORDS) as (keyof Node)[])
+    .filter((name) => node[name] !== undefined)
+    .map((name) => [name, (OWN_KEYWORDS[name] as (argument: unknown) => Check)(node[name])]);
+}
+
+function allOf(checks: readonly Check[]): Check {
+  return checks.length === 1 ? (checks[0] as Check) : (value) => checks.every((check) => check(value));
+}
+
+function anyOf(checks: readonly Check[]): Check {
+  return checks.length === 1 ? (checks[0] as Check) : (value) => checks.some((check) => check(value));
+}
 
 function oneOfValues(values: readonly Json[]): Check {
   const scalars = new Set<unknown>(values);
   const others = new Set(values.filter((value) => typeof value === "object" && value !== null).map(canonical));
   return (value) =>
     scalars.has(value) || (others.size > 0 && typeof value === "object" && others.has(canonical(value)));
-}
-
-function multipleOf(step: Decimal): Check {
-  return (value) => typeof value !== "number" || Decimal.of(value).remainder(step).compare(Decimal.zero) === 0;
 }
 
 /** The index of the first item that equals an earlier one. */

@@ -15,7 +15,7 @@ export function standInSetup({ policy, tools }: Loaded, enforce: boolean): Setup
     // A step that pretends no result has none to hold against `output`.
     prepared: {
       ...prepared,
-      checkResult: (result) => (result === undefined ? undefined : prepared.checkResult?.(result)),
+      checkResult: async (result) => (result === undefined ? undefined : prepared.checkResult?.(result)),
     },
     // A pretended result is there at once, so only a pretended timeout ever waits.
     policy: { ...policy, timeoutMs: 1, rules: live(policy.rules), limits: live(policy.limits) },

@@ -1,9 +1,9 @@
-import type { TraceEvent } from "./events.js";
+import type { TraceEvent } from "../events.js";
+import type { Json } from "../json.js";
+import { setMember } from "../json-text.js";
+import type { Pattern } from "../regex/index.js";
 import { findCards, findEmails } from "./find-personal.js";
 import { findSecrets, holdsSecret, REDACTED, type Span } from "./find-secrets.js";
-import type { Json } from "./json.js";
-import type { Pattern } from "./regex.js";
-import { setMember } from "./scan.js";
 
 export const REDACTION_KINDS = ["secrets", "cards", "emails"] as const;
 export type RedactionKind = (typeof REDACTION_KINDS)[number];

@@ -1,9 +1,12 @@
-/** A regular expression without its captures. A `char` keeps its source, such as `a`, `\s` or `[^\d-]`. */
+/** A regular expression as a tree. Only one with a backreference has groups. A `char` keeps its source, such as `a`, `\s` or `[^\d-]`. */
 export type Term =
   | { readonly kind: "char"; readonly source: string }
   | { readonly kind: "anchor"; readonly source: string }
   | { readonly kind: "sequence"; readonly terms: readonly Term[] }
   | { readonly kind: "choice"; readonly terms: readonly Term[] }
+  | { readonly kind: "group"; readonly term: Term; readonly number: number }
+  | { readonly kind: "lookaround"; readonly term: Term; readonly behind: boolean; readonly negative: boolean }
+  | { readonly kind: "backreference"; readonly number: number }
   | Repeat;
 
 export interface Repeat {
@@ -16,21 +19,27 @@ export interface Repeat {
 
 const MAX_NESTING = 100;
 
-const ESCAPE = String.raw`\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[pPu]\{[\w=]*\}|k<[\p{ID_Continue}$]*>|u[\da-fA-F]{4}|x[\da-fA-F]{2}|c[A-Za-z]|[^])`;
-const TOKEN = new RegExp(
-  String.raw`\[(?:\\[^]|[^\\\]])*\]|${ESCAPE}|\(\?(?:[:=!]|<[=!]|<[^>(]*>)|\{\d+(?:,\d*)?\}|[^]`,
-  "gu",
-);
-const CLASS_TOKEN = new RegExp(`${ESCAPE}|[^]`, "gu");
+const PLAIN_ESCAPE = String.raw`\\(?:k<[^>(]*>|u[\da-fA-F]{4}|x[\da-fA-F]{2}|c[A-Za-z]|0[0-7]{0,2}|[1-9]\d*|[^])`;
+const UNICODE_ESCAPE = String.raw`\\(?:u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|[pPu]\{[\w=]*\})|${PLAIN_ESCAPE}`;
+const tokenOf = (escapes: string): string =>
+  String.raw`\[(?:\\[^]|[^\\\]])*\]|${escapes}|\(\?(?:[:=!]|<[=!]|<[^>(]*>)|\{\d+(?:,\d*)?\}|[^]`;
+const PLAIN_TOKEN = new RegExp(tokenOf(PLAIN_ESCAPE), "g");
+const UNICODE_TOKEN = new RegExp(tokenOf(UNICODE_ESCAPE), "gu");
+const CLASS_TOKEN = new RegExp(`${UNICODE_ESCAPE}|[^]`, "gu");
 const CLASS_ESCAPE = /^\\[dDsSwWpP]/;
 
-/** Splits a pattern into tokens that are valid in Unicode mode, though it has needless escapes or bare braces. */
-export function tokenize(source: string): string[] {
-  return (source.match(TOKEN) ?? []).map((token) => {
+export function tokenize(source: string, flags: string): string[] {
+  return source.match(/[uv]/.test(flags) ? UNICODE_TOKEN : PLAIN_TOKEN) ?? [];
+}
+
+/** Rewrites a pattern so that it is valid in Unicode mode, though it has needless escapes or bare braces. */
+export function tidy(source: string): string {
+  const tokens = tokenize(source, "u").map((token) => {
     if (token === "{" || token === "}" || token === "]") return `\\${token}`;
     if (token.length > 1 && token.startsWith("[")) return tidyClass(token);
     return token.startsWith("\\") ? tidyEscape(token) : token;
   });
+  return tokens.join("");
 }
 
 function tidyEscape(token: string): string {
@@ -54,13 +63,14 @@ function tidyClass(token: string): string {
     .join("");
 }
 
-/** Whether a token is lookaround or a backreference, which no linear engine runs. */
-export function needsBacktracking(token: string): boolean {
-  return /^(?:\(\?<?[=!]|\\[1-9k])/.test(token);
-}
+const LOOKAROUND = /^\(\?<?[=!]/;
+const BACKREFERENCE = /^\\(?:[1-9]|k<)/;
+const GROUP = /^\((?:$|\?<[^=!])/;
 
-/** The tree of tokens that the native engine has accepted, and of which none needs backtracking. */
+/** The tree of tokens that the native engine has accepted. */
 export function parseTokens(tokens: readonly string[]): Term {
+  const groups = tokens.some((token) => BACKREFERENCE.test(token)) ? tokens.filter((token) => GROUP.test(token)) : [];
+  let opened = 0;
   let at = 0;
 
   function choice(depth: number): Term {
@@ -77,8 +87,20 @@ export function parseTokens(tokens: readonly string[]): Term {
   function atom(token: string, depth: number): Term {
     // Only newer versions of Node accept `(?i:…)`, and a pattern must mean the same on all.
     if (token === "(" && tokens[at] === "?") throw new SyntaxError("flags are allowed only as a leading (?i)");
+    if (LOOKAROUND.test(token)) {
+      return { kind: "lookaround", behind: token[2] === "<", negative: token.endsWith("!"), term: choice(depth + 1) };
+    }
+    if (groups.length > 0 && GROUP.test(token)) return { kind: "group", number: ++opened, term: choice(depth + 1) };
     if (token.startsWith("(")) return choice(depth + 1);
+    if (BACKREFERENCE.test(token)) return { kind: "backreference", number: groupNamedBy(token) };
     return { kind: /^(?:[$^]|\\[bB])$/.test(token) ? "anchor" : "char", source: token };
+  }
+
+  function groupNamedBy(token: string): number {
+    const name = `(?${token.slice(2)}`;
+    const number = token[1] === "k" ? groups.indexOf(name) + 1 : Number(token.slice(1));
+    if (number >= 1 && number <= groups.length && groups.indexOf(name) === groups.lastIndexOf(name)) return number;
+    throw new SyntaxError(`${token} does not refer to one group`);
   }
 
   function quantified(term: Term): Term {
@@ -98,3 +120,22 @@ const SHORTHANDS = new Map([
   ["+", "{1,}"],
   ["?", "{0,1}"],
 ]);
+
+export function childrenOf(term: Term): readonly Term[] {
+  return "terms" in term ? term.terms : "term" in term ? [term.term] : [];
+}
+
+/** Whether a term is free of lookaround and backreferences, which RE2 cannot run. */
+export function isRegular(term: Term): boolean {
+  return term.kind !== "lookaround" && term.kind !== "backreference" && childrenOf(term).every(isRegular);
+}
+
+/** Roughly how many instructions a term needs, since both engines write every repeat out. */
+export function sizeOf(term: Term): number {
+  if (term.kind === "repeat") return 1 + sizeOf(term.term) * (term.max === Infinity ? term.min + 1 : countOf(term));
+  return childrenOf(term).reduce((sum, one) => sum + sizeOf(one), 0) || 1;
+}
+
+export function countOf({ min, max }: Repeat): number {
+  return Math.max(1, max === Infinity ? min : max);
+}

@@ -1,4 +1,4 @@
-import type { Repeat, Term } from "./regex-syntax.js";
+import type { Repeat, Term } from "./syntax.js";
 
 /** An upper bound on a backtracking engine's steps: `fixed + perChar * n` for a text of length n. */
 type Cost = readonly [fixed: number, perChar: number];
@@ -9,7 +9,7 @@ const MAX_PER_CHAR = 64;
 /** A repeat with more counts than this to choose from is taken to grow with the text. */
 const FEW = 16;
 
-/** Whether the native engine is sure to take linear time, even if it tries every path. */
+/** Whether the native engine is sure to take linear time on a regular term, even if it tries every path. */
 export function isNativelyLinear(term: Term): boolean {
   const [fixed, perChar] = cost(term, [1, 0]);
   // Without `^`, the engine starts again at every character.
@@ -43,7 +43,7 @@ function repeatCost({ term, min, max }: Repeat, rest: Cost): Cost {
 /** How many characters a term reads, if it is a plain run of them that can match in one way only. */
 function stepsOf(term: Term): number | undefined {
   if (term.kind === "char") return 1;
-  if (term.kind === "anchor" || term.kind === "choice") return undefined;
+  if (term.kind !== "repeat" && term.kind !== "sequence") return undefined;
   const parts = term.kind === "repeat" ? [term.term] : term.terms;
   const steps = parts.reduce((sum, part) => sum + (stepsOf(part) ?? Number.NaN), 0);
   if (Number.isNaN(steps)) return undefined;

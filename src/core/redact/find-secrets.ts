@@ -1,4 +1,4 @@
-import { endOfValue } from "./scan.js";
+import { endOfValue } from "../json-text.js";
 
 /** A part of a text to hide. `quotes` goes around its replacement where JSON needs a string. */
 export type Span = [start: number, end: number, quotes?: string];

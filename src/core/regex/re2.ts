@@ -1,14 +1,8 @@
-import type { Repeat, Term } from "./regex-syntax.js";
+import { countOf, type Repeat, type Term } from "./syntax.js";
 
 /** RE2 refuses a larger count, and nested counts whose product is larger. */
 const MAX_COUNT = 1000;
 const LAST_CODE_POINT = 0x10ffff;
-
-/** Roughly how many instructions RE2 needs for a term, since it writes every repeat out. */
-export function sizeOf(term: Term): number {
-  if (term.kind === "repeat") return 1 + sizeOf(term.term) * Math.max(1, countOf(term));
-  return "terms" in term ? term.terms.reduce((sum, one) => sum + sizeOf(one), 0) || 1 : 1;
-}
 
 /**
  * Writes a term in RE2's syntax. Every class is spelled out as the native engine reads it, since RE2 has its own idea
@@ -26,16 +20,14 @@ export function toRe2(term: Term, flags: string): string {
       return `(?:${term.terms.map((one) => toRe2(one, flags)).join("|")})`;
     case "repeat":
       return repeat(`(?:${toRe2(term.term, flags)})`, term, Math.floor(MAX_COUNT / productOf(term.term)));
+    default:
+      throw new SyntaxError(`RE2 has no ${term.kind}`);
   }
-}
-
-function countOf({ min, max }: Repeat): number {
-  return max === Infinity ? min : max;
 }
 
 /** The largest product of nested counts in what `toRe2` writes for a term. */
 function productOf(term: Term): number {
-  if (term.kind === "repeat") return Math.min(MAX_COUNT, productOf(term.term) * Math.max(1, countOf(term)));
+  if (term.kind === "repeat") return Math.min(MAX_COUNT, productOf(term.term) * countOf(term));
   return "terms" in term ? term.terms.reduce((most, one) => Math.max(most, productOf(one)), 1) : 1;
 }
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { parseStrict, rawAt, rawMembers } from "./scan.js";
+import { parseStrict, rawAt, rawMembers } from "./json-text.js";
 
 const parse = (text, limits = {}) => parseStrict(text, { maxBytes: 1 << 20, maxDepth: 64, ...limits });
 const wide = Array.from({ length: 40 }, (_, n) => `"k${n}":1`).join();

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { compilePattern } from "../regex/index.js";
 import { redactEvent, redactor, redactSecrets } from "./redact.js";
-import { compilePattern } from "./regex.js";
 
 // Keys are put together here, so that no scanner takes this file for a leak.
 const body = (length) => "a1B2c3D4e5".repeat(12).slice(0, length);

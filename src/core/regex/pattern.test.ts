@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { compilePattern } from "./regex.js";
-import { isNativelyLinear } from "./regex-cost.js";
-import { parseTokens, tokenize } from "./regex-syntax.js";
+import { isNativelyLinear } from "./cost.js";
+import { boundedTest, compilePattern, TooManySteps } from "./index.js";
+import { parseTokens, tokenize } from "./syntax.js";
 
 const CHARS = String.raw`a b K é 😀 . \s \S \d \w \W \n \cJ \x61 \u00e9 \u{1F600} \ud83d\ude00 \. [ab] [^a] [^] [] [\s\d] [^\S\n] [a-é] [\b] [\u2000-\u3000] \p{L} \P{Ll}`;
 const QUANTIFIERS = ["*", "+", "?", "*?", "+?", "{2}", "{0,2}", "{1,}", "{1,20}", "{0}"];
@@ -32,6 +32,66 @@ test("a pattern accepts exactly what JavaScript's own engine does", () => {
   );
 });
 
+const { source: irregular } = fc.letrec((tie) => ({
+  source: fc.oneof(
+    { maxDepth: 4, depthSize: "large" },
+    fc.constantFrom("a", "b", "K", ".", "[^a]", "😀", "^", "$", "\\b", "\\1", "\\k<n>", "\\w", "\\n"),
+    fc.array(tie("source"), { minLength: 2, maxLength: 3 }).map((parts) => parts.join("")),
+    fc.tuple(tie("source"), tie("source")).map(([a, b]) => `(${a}|${b})`),
+    fc.tuple(fc.constantFrom("=", "!", "<=", "<!"), tie("source")).map(([kind, body]) => `(?${kind}${body})`),
+    fc.tuple(tie("source"), fc.constantFrom(...QUANTIFIERS)).map(([body, count]) => `(?:${body})${count}`),
+  ),
+}));
+
+function unlessItGivesUp(search) {
+  try {
+    return search();
+  } catch (error) {
+    if (!(error instanceof TooManySteps)) throw error;
+  }
+}
+
+test("a RegExp's bounded test agrees with its own, whatever its flags, lookaround and backreferences", () => {
+  const flags = fc.constantFrom("", "i", "m", "s", "u", "iu", "v", "gy");
+  const bodies = fc.oneof(sources, irregular);
+  const cases = fc.tuple(bodies, bodies, flags, fc.array(texts, { minLength: 12, maxLength: 12 }));
+  let compared = 0;
+  fc.assert(
+    fc.property(cases, ([first, second, flag, samples]) => {
+      // Node's engine misreads [^] under the flag v, and tries a match inside a surrogate pair in Unicode mode.
+      fc.pre(!(flag === "v" && (first + second).includes("[^]")));
+      const start = /[uv]/.test(flag) ? "^[\\s\\S]*?" : "";
+      for (const source of [`${start}(?<n>${first})${second}`, `^(?:(?<n>${first})|${second})+$`]) {
+        const native = new RegExp(source, flag);
+        const bounded = boundedTest(native);
+        for (const text of bounded ? samples : []) {
+          native.lastIndex = 0;
+          const verdict = unlessItGivesUp(() => bounded(text));
+          if (verdict === undefined) continue;
+          expect(verdict, `${native} on ${JSON.stringify(text)}`).toBe(native.test(text));
+          compared += 1;
+        }
+      }
+    }),
+    { seed: 1, numRuns: Number(process.env.RUNS ?? 300) },
+  );
+  expect(compared).toBeGreaterThan(3000);
+});
+
+test.each(["^(?=a)(a+)+$", "^(a+)+\\1$", "(?<=^b(a+)+)!", "(?=.*x)"])(
+  "%s gives up on a text that it would backtrack on",
+  (source) => {
+    const pattern = compilePattern(source);
+    expect(() => pattern.test(`${"a".repeat(2000)}!`)).toThrow(TooManySteps);
+    expect(pattern.test("!")).toBe(false);
+  },
+);
+
+test("lookaround reads a long text when it need not backtrack", () => {
+  const pattern = compilePattern("^(?:(?!drop).)*$");
+  expect(["", "drop"].map((end) => pattern.test("a".repeat(200_000) + end))).toEqual([true, false]);
+});
+
 test.each([
   [String.raw`^id\:[0-9]+\_\-$`, "id:42_-", "id:x_-"],
   [String.raw`^[\w-.]+\@[\#a]+$`, "a-b.c@#", "a,b@#"],
@@ -58,7 +118,7 @@ test.each([
 test.each(["^(a+)+$", "^(a|a)*$", "^(a|aa){1,60}$", "a*a*a*a*b", "^a*a*b", "a+$", "^(?:a?){40}a{40}$", "^a|a*b"])(
   "%s, which backtracks, is kept from the native engine",
   (source) => {
-    expect(isNativelyLinear(parseTokens(tokenize(source)))).toBe(false);
+    expect(isNativelyLinear(parseTokens(tokenize(source, "u")))).toBe(false);
     expect(compilePattern(source).test(`!${"a".repeat(100_000)}!`)).toBe(false);
     expect(compilePattern(source).test(`${"a".repeat(100_000)}!`)).toBe(source === "^a|a*b");
   },
@@ -66,7 +126,7 @@ test.each(["^(a+)+$", "^(a|a)*$", "^(a|aa){1,60}$", "a*a*a*a*b", "^a*a*b", "a+$"
 
 test.each([String.raw`^[A-Z]{2}\d+$`, String.raw`^\d{4}-\d\d?(?:-\d\d)?$`, "EMP-[0-9]{6}"])(
   "%s does not need the linear engine",
-  (source) => expect(isNativelyLinear(parseTokens(tokenize(source)))).toBe(true),
+  (source) => expect(isNativelyLinear(parseTokens(tokenize(source, "u")))).toBe(true),
 );
 
 test.each([

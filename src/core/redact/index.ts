@@ -1,0 +1,2 @@
+export { holdsSecret, REDACTED } from "./find-secrets.js";
+export * from "./redact.js";

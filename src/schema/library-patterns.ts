@@ -1,0 +1,63 @@
+// zod and Valibot check a text by calling `test` on the RegExp that they were given, which can backtrack for hours, and
+// neither has a setting for another engine. So each such RegExp gets a `test` of its own, which uses a bounded engine
+// while checkrein is validating and the native one at any other time.
+import { boundedTest, clip, messageOf, type StandardSchema } from "../core/index.js";
+
+/** A schema that makes a new part whenever one is read has no end. */
+const MAX_PARTS = 500_000;
+
+const seen = new WeakSet<RegExp>();
+let validations = 0;
+
+/** Bounds the patterns of a library's schema, and lists them. Throws if one of them cannot be bounded. */
+export function boundPatterns(schema: StandardSchema): RegExp[] {
+  const patterns = partsOf(schema).filter((part): part is RegExp => isRegExp(part));
+  for (const pattern of patterns.filter((one) => !seen.has(one))) {
+    try {
+      const bounded = boundedTest(pattern);
+      const native = pattern.test.bind(pattern);
+      const test = (text: string): boolean => (bounded && validations > 0 ? bounded(String(text)) : native(text));
+      if (bounded) Object.defineProperty(pattern, "test", { value: test, configurable: true, writable: true });
+      seen.add(pattern);
+    } catch (thrown) {
+      throw new Error(`${clip(String(pattern), 80)} cannot be run in bounded time: ${messageOf(thrown)}`);
+    }
+  }
+  return patterns;
+}
+
+export async function withBoundPatterns<T>(validate: () => T | Promise<T>): Promise<T> {
+  validations += 1;
+  try {
+    return await validate();
+  } finally {
+    validations -= 1;
+  }
+}
+
+/** Every object that a schema holds. Looking at all properties finds each pattern without knowing a library's layout. */
+function partsOf(schema: StandardSchema): object[] {
+  const { vendor, jsonSchema } = schema["~standard"];
+  if (vendor !== "zod" && vendor !== "valibot") return [];
+  const parts = new Set<object>([schema]);
+  if (vendor === "zod" && !("safeParseAsync" in schema)) {
+    // What `z.toJSONSchema` gives validates with a schema that only a conversion shows.
+    const override = ({ zodSchema }: { zodSchema: object }): void => void parts.add(zodSchema);
+    const options = { target: "draft-2020-12", libraryOptions: { unrepresentable: "any", override } } as const;
+    jsonSchema?.input(options);
+  }
+  for (const part of parts) {
+    if (parts.size > MAX_PARTS) throw new RangeError("The schema has too many parts.");
+    for (const key of Object.getOwnPropertyNames(part)) {
+      // Reading a default would call the user's function that makes it.
+      const value = key === "defaultValue" ? undefined : Reflect.get(part, key);
+      if (typeof value === "object" && value !== null) parts.add(value);
+    }
+  }
+  return [...parts];
+}
+
+/** `instanceof` would miss a RegExp from another realm, as under Jest. */
+function isRegExp(value: object): boolean {
+  return Object.prototype.toString.call(value) === "[object RegExp]";
+}
