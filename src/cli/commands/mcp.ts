@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { jsonObject, repeated, wholeNumber } from "../flag-values.js";
-import type { McpOptions } from "../mcp-gateway.js";
+import type { McpOptions } from "../mcp/index.js";
 
 export function define(command: Command): void {
   command
@@ -33,7 +33,7 @@ export function define(command: Command): void {
     .option("--reset", "forget the identity's facts, held calls and own counters, and exit")
     .passThroughOptions()
     .action(async (server: string[], options: McpOptions) => {
-      const { runGateway } = await import("../mcp-gateway.js");
+      const { runGateway } = await import("../mcp/index.js");
       await runGateway(server, options);
     });
 }

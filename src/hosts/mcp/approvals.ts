@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { PendingCall } from "../../core/index.js";
 import { cut, isObject, lengthOf, stringify, visible } from "../../core/index.js";
-import { takesForms } from "./callers.js";
+import { type Caller, type Log, type Question, takesForms } from "./protocol/index.js";
 import type { Decision, GatewayStore } from "./store.js";
-import type { Caller, Log, Question } from "./types.js";
 
 const POLL_MS = 200;
 const POLLS_PER_PROGRESS = 25;
@@ -107,7 +106,7 @@ function shown(value: unknown): string {
 }
 
 /** Only a ticked box approves: some clients accept every form without showing it. A dismissed form decides nothing. */
-function decisionIn(answer: unknown, { name }: Caller): Decision | undefined {
+function decisionIn(answer: unknown, { user: name = "client" }: Caller): Decision | undefined {
   if (!isObject(answer) || (answer.action !== "accept" && answer.action !== "decline")) return undefined;
   const approve = answer.action === "accept" && isObject(answer.content) && answer.content.approve === true;
   return { approve, by: `mcp:${name}` };

@@ -6,7 +6,7 @@ import type { HostCallOptions, HostConversation } from "../../guard/index.js";
 import type { Approvals } from "./approvals.js";
 import { errorResult, Forwarder } from "./forwarder.js";
 import type { Desk, Keeper } from "./keeper.js";
-import type { Caller, Log, Result } from "./types.js";
+import type { Caller, Log, Result } from "./protocol/index.js";
 
 /** Another process that shares the identity may get its commit in first. */
 const STORE_ATTEMPTS = 20;

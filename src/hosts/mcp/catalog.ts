@@ -3,9 +3,8 @@ import type { Schema, Tool } from "../../core/index.js";
 import { ConfigError, isObject, type JsonSchema, messageOf } from "../../core/index.js";
 import { createHostGuard, type GuardOptions, type HostGuard } from "../../guard/index.js";
 import { type PreparedTool, prepareTool } from "../../schema/index.js";
-import { unmark } from "./long-numbers.js";
-import { GATEWAY_HOST, type ListedTool } from "./types.js";
-import type { Upstream } from "./upstream.js";
+import { GATEWAY_HOST, type ListedTool, rounded } from "./protocol/index.js";
+import type { ToolList, Upstream } from "./servers/index.js";
 
 interface Candidate {
   readonly upstream: Upstream;
@@ -28,16 +27,18 @@ export interface Catalog {
   readonly withheld: ReadonlyMap<string, string>;
 }
 
-export type Listings = ReadonlyMap<Upstream, readonly ListedTool[]>;
-
 export interface CatalogOptions extends Omit<GuardOptions, "tools"> {
   /** The tools that the policy names. */
   readonly allowed: readonly string[];
 }
 
 /** At the start, a policy that does not fit the tools throws. Later, the tools that no longer fit it are withheld. */
-export function buildCatalog(listings: Listings, { allowed, ...options }: CatalogOptions, previous?: Catalog): Catalog {
-  const candidates = candidatesByName(listings);
+export function buildCatalog(
+  lists: readonly ToolList[],
+  { allowed, ...options }: CatalogOptions,
+  previous?: Catalog,
+): Catalog {
+  const candidates = candidatesByName(lists);
   const offers = new Map<string, Offer>();
   const withheld = new Map<string, string>();
   for (const [name, found] of candidates) {
@@ -64,7 +65,8 @@ export function buildCatalog(listings: Listings, { allowed, ...options }: Catalo
     };
   }
 
-  for (const name of allowed) if (!candidates.has(name)) withheld.set(name, "its server does not list it now.");
+  const absence = lists.find(({ failure }) => failure)?.failure ?? "its server does not list it now.";
+  for (const name of allowed) if (!candidates.has(name)) withheld.set(name, absence);
   try {
     return { guard: bind([]), offers, withheld };
   } catch (error) {
@@ -87,10 +89,16 @@ export function definitionsOf({ offers }: Catalog): ListedTool[] {
   return [...offers].map(([name, { listed }]) => ({ ...listed, name, execution: undefined }));
 }
 
+export function isListed(name: string, lists: readonly ToolList[]): boolean {
+  return lists.some(({ upstream, tools }) =>
+    tools.some((tool) => [tool.name, `${upstream.name}__${tool.name}`].includes(name)),
+  );
+}
+
 /** A named server's tool goes by `tool` and by `server__tool`. The policy picks the name that clients see. */
-function candidatesByName(listings: Listings): Map<string, Candidate[]> {
+function candidatesByName(lists: readonly ToolList[]): Map<string, Candidate[]> {
   const byName = new Map<string, Candidate[]>();
-  for (const [upstream, tools] of listings) {
+  for (const { upstream, tools } of lists) {
     const prefixes = upstream.name === undefined ? [""] : ["", `${upstream.name}__`];
     for (const listed of tools.map(withoutNulls)) {
       const fingerprint = JSON.stringify([upstream.name, listed]);
@@ -114,14 +122,15 @@ function offerOf(name: string, found: readonly Candidate[], earlier: Offer | und
   if (!candidate || found.length > 1) return ambiguity(found);
   if (earlier?.fingerprint === candidate.fingerprint) return earlier;
 
-  const { inputSchema, outputSchema, execution } = candidate.listed;
+  const { inputSchema, outputSchema, execution, unreadable } = candidate.listed;
+  if (unreadable) return unreadable;
   // A client that met such a tool would turn down the whole list.
   const [issue] = specTypeSchemas.Tool["~standard"].validate(candidate.listed).issues ?? [];
   if (issue) return `its definition breaks the protocol at ${issue.path?.join(".")}: ${issue.message}.`;
   if (isObject(execution) && execution.taskSupport === "required") return "it runs only as a task.";
   try {
-    const input = unmark(inputSchema, Number) as JsonSchema;
-    const output = unmark(outputSchema, Number) as JsonSchema | undefined;
+    const input = rounded(inputSchema) as JsonSchema;
+    const output = rounded(outputSchema) as JsonSchema | undefined;
     const { checkResult } = prepareTool({ name, input, output, execute });
     return { ...candidate, checkResult, tool: { name, input, output: output && typesOnly(output), execute } };
   } catch (error) {

@@ -1,9 +1,8 @@
 import { ProtocolError } from "@modelcontextprotocol/client";
 import type { Outcome, ToolContext } from "../../core/index.js";
-import { clip, isObject, messageOf, parseStrict, redactSecrets } from "../../core/index.js";
+import { clip, isObject, messageOf, parseJsonText, redactSecrets } from "../../core/index.js";
 import type { Offer } from "./catalog.js";
-import { unmark } from "./long-numbers.js";
-import { type Caller, NotDelivered, type Result } from "./types.js";
+import { type Caller, NotDelivered, type Result, rounded, unmarkedJson } from "./protocol/index.js";
 
 /** Protocol errors by which a server turns a request down. After any other, a write may have happened. */
 const REFUSALS = new Set([-32700, -32600, -32601, -32602, -32020, -32021, -32022, -32042]);
@@ -28,9 +27,13 @@ export class Forwarder {
     const forwarding = { caller: this.#caller, signal, tool: listed };
     this.#ending = undefined;
     try {
-      const result = await upstream.forward("tools/call", { name: listed.name, arguments: args }, forwarding);
+      const result = await (await upstream.sessionFor(this.#caller.capabilities)).forward(
+        "tools/call",
+        { name: listed.name, arguments: args },
+        forwarding,
+      );
       this.#ending = { result };
-      const broken = result.isError ? undefined : await checkResult?.(unmark(result.structuredContent, Number));
+      const broken = result.isError ? undefined : await checkResult?.(rounded(result.structuredContent));
       if (broken) throw new Error(`The result breaks the tool's output schema. ${broken}`);
       return readable(result);
     } catch (error) {
@@ -56,16 +59,11 @@ export class Forwarder {
 
 /** A result as a policy reads it. An integer that a double would round becomes text, as the guard does for JSON text. */
 function readable({ structuredContent, content, isError }: Result): unknown {
-  const structured = unmark(structuredContent, exactOrText);
+  const structured = parseJsonText(unmarkedJson(structuredContent)) ?? undefined;
   if (!isError) return structured === undefined ? textOf(content) : structured;
   const fields = isObject(structured) ? structured : {};
   const error = typeof fields.error === "string" && fields.error !== "" ? fields.error : "tool_error";
   return { message: textOf(content), ...fields, error };
-}
-
-function exactOrText(digits: string): unknown {
-  const parsed = parseStrict(digits, { maxBytes: 400, maxDepth: 1 });
-  return parsed.error === undefined ? parsed.value : digits;
 }
 
 function textOf(content: unknown): string {

@@ -9,12 +9,10 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { onTestFinished, vi } from "vitest";
 import { ROOT, scratch } from "../../../test/cli.js";
-import { gatewayStore } from "../../cli/mcp-store.js";
+import { gatewayStore } from "../../cli/mcp/store.js";
 import { outlineOf, parsePolicy } from "../../policy/index.js";
 import { openStore } from "../../store/store.js";
-import { Gateway } from "./gateway.js";
-import { HttpEndpoint } from "./http.js";
-import { serveOverStdio } from "./stdio.js";
+import { Gateway, HttpEndpoint, serveOverStdio } from "./index.js";
 
 export const ERAS = ["legacy", "modern"] as const;
 export const FILESYSTEM = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
@@ -46,7 +44,11 @@ export function rawServer(tools, script = {}) {
 }
 
 /** `policy` is YAML without its version. `db` is a database's location. */
-export async function startGateway(server, policyText, { db = undefined, identity = "ada", ...options } = {}) {
+export async function startGateway(
+  server,
+  policyText,
+  { db = undefined, identity = "ada", expected = {}, ...options } = {},
+) {
   const policy = parsePolicy(/^version:/m.test(policyText) ? policyText : `version: 1\n${policyText}`);
   const store = db && (await openStore(db));
   const logs = [];
@@ -67,12 +69,12 @@ export async function startGateway(server, policyText, { db = undefined, identit
   let closing: Promise<void> | undefined;
   const close = () => (closing ??= gateway.close().then(() => store?.close()));
   onTestFinished(close);
-  await gateway.start();
+  await gateway.start(expected);
   const outcomes = () => events.flatMap(({ outcome }) => (outcome ? [outcome.code ?? outcome.status] : []));
   return { gateway, store, logs, events, outcomes, close };
 }
 
-function pipes(gateway) {
+export function pipes(gateway) {
   const [input, output] = [new PassThrough(), new PassThrough()];
   const front = serveOverStdio(gateway, input, output);
   onTestFinished(() => front.close());
@@ -89,7 +91,7 @@ export async function serve(fetch) {
 }
 
 export async function serveGateway(gateway, options = {}) {
-  const endpoint = new HttpEndpoint(gateway, { hosts: [], authenticate: async () => "client", ...options });
+  const endpoint = new HttpEndpoint(gateway, { hosts: [], ...options });
   onTestFinished(() => endpoint.close());
   return (await serve((request) => endpoint.fetch(request))).url;
 }

@@ -1,18 +1,27 @@
-import type { Notification } from "@modelcontextprotocol/server";
-import type { EventListener, JsonObject } from "../../core/index.js";
-import { messageOf } from "../../core/index.js";
+import type { ClientCapabilities, Notification } from "@modelcontextprotocol/server";
+import { type EventListener, type JsonObject, messageOf, waitFor } from "../../core/index.js";
 import type { Policy } from "../../guard/index.js";
 import { Approvals } from "./approvals.js";
 import { Calls } from "./calls.js";
-import { buildCatalog, type Catalog, definitionsOf } from "./catalog.js";
+import { buildCatalog, type Catalog, definitionsOf, isListed } from "./catalog.js";
+import { errorResult } from "./forwarder.js";
 import { Keeper } from "./keeper.js";
-import { type Feature, Passage } from "./passage.js";
-import { Rounds } from "./rounds.js";
+import {
+  ALL_CAPABILITIES,
+  type Caller,
+  type ListedTool,
+  type Log,
+  type Result,
+  type ServerSpec,
+  TOOLS_CHANGED,
+} from "./protocol/index.js";
+import { type Feature, Resources } from "./resources.js";
+import { ToolList, Upstream } from "./servers/index.js";
 import type { GatewayStore } from "./store.js";
-import { type Caller, type ListedTool, type Log, type Result, type ServerSpec, TOOLS_CHANGED } from "./types.js";
-import { Upstream } from "./upstream.js";
 
-const RELIST_MS = 10_000;
+/** How long a request waits for servers that it does not depend on, before it goes on with the tools known so far. */
+const LIST_WAIT_MS = 5_000;
+const NOTICE_GAP_MS = 1_000;
 
 export interface GatewayOptions {
   readonly servers: readonly ServerSpec[];
@@ -32,33 +41,31 @@ export interface GatewayOptions {
   readonly log: Log;
 }
 
-/** The servers, the guard and the conversation that every client of one gateway shares. */
+/** The servers and the guard that every client of one gateway shares. */
 export class Gateway {
   readonly upstreams: readonly Upstream[];
-  readonly passage: Passage;
-  readonly rounds = new Rounds();
-  /** Hear of changed lists and updated resources. */
+  readonly resources: Resources;
+  /** Hear of changed lists. */
   readonly listeners = new Set<(notification: Notification) => void>();
   /** Settles when no server is left. */
   readonly dead: Promise<void>;
 
   readonly #options: GatewayOptions;
-  readonly #listings = new Map<Upstream, readonly ListedTool[]>();
-  readonly #outdated = new Set<Upstream>();
+  readonly #lists: readonly ToolList[];
   #keeper!: Keeper;
   #calls!: Calls;
-  #refreshing: Promise<void> | undefined;
-  #relisting: Upstream[] = [];
-  #builtFrom = "";
-  #retry: NodeJS.Timeout | undefined;
+  /** Why the catalog is out of date, in which case nothing runs. */
+  #misfit: string | undefined;
+  #noticeTimer: NodeJS.Timeout | undefined;
+  #noticedAt = 0;
 
   constructor(options: GatewayOptions) {
     this.#options = options;
     this.upstreams = options.servers.map((server) => new Upstream(server, options.log));
-    this.passage = new Passage(this.upstreams, options.features);
+    this.#lists = this.upstreams.map((upstream) => new ToolList(upstream));
+    this.resources = new Resources(this.upstreams, options.features);
     this.dead = new Promise((resolve) => {
       for (const upstream of this.upstreams) {
-        upstream.onNotification = (notification) => this.#hear(upstream, notification);
         upstream.onDeath = () => {
           options.log(String(upstream.death));
           if (this.upstreams.every(({ death }) => death)) resolve();
@@ -71,102 +78,94 @@ export class Gateway {
     return this.#keeper.catalog;
   }
 
-  /** Starts the servers and checks the policy against their tools. Call `close` even if it rejects. */
-  async start(): Promise<void> {
-    const { context, store, elicit, waitMs, log } = this.#options;
-    await Promise.all(this.upstreams.map((upstream) => upstream.start()));
-    this.#outdated.clear();
-    const lists = await Promise.all(
-      this.upstreams.map(async (upstream) => [upstream, await upstream.tools()] as const),
-    );
-    for (const [upstream, tools] of lists) this.#listings.set(upstream, tools);
+  /** Starts the servers for a client like `expected`, and checks the policy against their tools. Call `close` even if it rejects. */
+  async start(expected: ClientCapabilities = {}): Promise<void> {
+    const { allowed, context, store, elicit, waitMs, log } = this.#options;
+    await Promise.all(this.upstreams.map((upstream) => upstream.start(expected)));
+    for (const list of this.#lists) {
+      list.upstream.onNotification = (notification) =>
+        notification.method === TOOLS_CHANGED ? list.expire() : this.#notify(notification);
+    }
+    await Promise.all(this.#lists.map((list) => list.update()));
+    // A server may show a tool only to a client that can answer its questions.
+    if (!allowed.every((name) => isListed(name, this.#lists))) await this.#relist(ALL_CAPABILITIES);
+    for (const { failure, upstream } of this.#lists) {
+      if (failure ?? upstream.death) throw new Error(failure ?? upstream.death);
+    }
     this.#keeper = new Keeper(this.#build(undefined), context, store);
     this.#calls = new Calls(this.#keeper, new Approvals({ store, elicit, waitMs, log }), log);
-    await this.#refresh();
+    for (const list of this.#lists) list.onChange = () => this.#rebuild();
   }
 
   async close(): Promise<void> {
-    clearTimeout(this.#retry);
-    this.rounds.close();
     await Promise.all(this.upstreams.map((upstream) => upstream.close()));
     await this.#keeper?.close();
   }
 
   /** Asks the servers again, since not all of them say when their tools change. */
-  async tools(): Promise<ListedTool[]> {
-    for (const upstream of this.upstreams) this.#outdated.add(upstream);
-    await this.#refresh();
+  async tools(capabilities: ClientCapabilities | undefined): Promise<ListedTool[]> {
+    await waitFor(this.#relist(capabilities), LIST_WAIT_MS);
     return definitionsOf(this.catalog);
   }
 
   /** `text` is the arguments as the client wrote them. */
   async call(name: string, text: string, caller: Caller): Promise<Result> {
-    const upstream = this.catalog.offers.get(name)?.upstream;
-    if (!upstream || this.#outdated.has(upstream) || this.#relisting.includes(upstream)) await this.#refresh();
+    if (!this.catalog.offers.has(name) && this.#options.allowed.includes(name)) {
+      await waitFor(Promise.all(this.#lists.map((list) => list.update())), LIST_WAIT_MS);
+    }
+    const list = this.#lists.find(({ upstream }) => upstream === this.catalog.offers.get(name)?.upstream);
+    if (list) {
+      const ready = list.upstream.sessionFor(caller.capabilities).then(() => list.update());
+      const { kind } = await waitFor(ready, this.catalog.guard.policy.tools.get(name)?.timeoutMs, caller.signal);
+      if (kind !== "returned") {
+        return errorResult(
+          `Not run: ${list.upstream.label} has not listed its tools within this tool's timeout, and they may have changed.`,
+        );
+      }
+    }
+    if (this.#misfit) return errorResult(`Not run. ${this.#misfit}`);
     return this.#calls.call({ name, text, caller });
   }
 
-  #hear(upstream: Upstream, notification: Notification): void {
-    if (notification.method !== TOOLS_CHANGED) {
-      for (const listener of this.listeners) listener(notification);
-      return;
-    }
-    this.#outdated.add(upstream);
-    if (this.#keeper) this.#refresh().catch(() => {});
+  async #relist(capabilities: ClientCapabilities | undefined): Promise<void> {
+    await Promise.all(
+      this.#lists.map(async (list) => {
+        if (capabilities) await list.upstream.sessionFor(capabilities);
+        list.expire();
+        await list.update();
+      }),
+    );
   }
 
-  /** Rejects if the guard cannot be made to fit, and tries again before the next call. */
-  async #refresh(): Promise<void> {
-    // A listing that is under way may have been asked for before the change that this caller knows of.
-    await this.#refreshing;
-    if (this.#outdated.size > 0) {
-      this.#refreshing ??= this.#relist().finally(() => {
-        this.#refreshing = undefined;
-      });
-    }
-    await this.#refreshing;
-  }
-
-  async #relist(): Promise<void> {
-    this.#relisting = [...this.#outdated].filter(({ death }) => !death);
-    this.#outdated.clear();
-    await Promise.all(this.#relisting.map((upstream) => this.#list(upstream)));
-    const asked = this.#relisting.splice(0);
-    if (JSON.stringify([...this.#listings.values()]) === this.#builtFrom) return;
-
+  #rebuild(): void {
     const previous = this.catalog;
     try {
       this.#keeper.catalog = this.#build(previous);
+      this.#misfit = undefined;
     } catch (error) {
-      this.#options.log(`The policy no longer fits the tools: ${messageOf(error)}`);
-      for (const upstream of asked) this.#outdated.add(upstream);
-      throw error;
+      this.#misfit = `The policy no longer fits the tools: ${messageOf(error)}`;
+      this.#options.log(this.#misfit);
     }
     if (JSON.stringify(definitionsOf(previous)) === JSON.stringify(definitionsOf(this.catalog))) return;
-    for (const listener of this.listeners) listener({ method: TOOLS_CHANGED });
+    // A client lists on each notice, so tools that differ at every list would keep it and the server spinning.
+    const notify = (): void => {
+      this.#noticeTimer = undefined;
+      this.#noticedAt = Date.now();
+      this.#notify({ method: TOOLS_CHANGED });
+    };
+    this.#noticeTimer ??= setTimeout(notify, Math.max(0, this.#noticedAt + NOTICE_GAP_MS - Date.now())).unref();
   }
 
-  async #list(upstream: Upstream): Promise<void> {
-    try {
-      this.#listings.set(upstream, await upstream.tools());
-    } catch (error) {
-      if (upstream.death) return;
-      // Its definitions may have changed, so none of them can be trusted until it answers.
-      this.#options.log(`Cannot list the tools of ${upstream.label}: ${messageOf(error)}`);
-      this.#listings.set(upstream, []);
-      this.#outdated.add(upstream);
-      clearTimeout(this.#retry);
-      this.#retry = setTimeout(() => this.#refresh().catch(() => {}), RELIST_MS).unref();
-    }
+  #notify(notification: Notification): void {
+    for (const listener of this.listeners) listener(notification);
   }
 
   #build(previous: Catalog | undefined): Catalog {
     const { policy, allowed, store, onEvent, log } = this.#options;
-    const catalog = buildCatalog(this.#listings, { policy, allowed, ledger: store?.ledger, onEvent }, previous);
+    const catalog = buildCatalog(this.#lists, { policy, allowed, ledger: store?.ledger, onEvent }, previous);
     for (const [name, reason] of catalog.withheld) {
       if (previous?.withheld.get(name) !== reason) log(`The tool ${name} is withheld: ${reason}`);
     }
-    this.#builtFrom = JSON.stringify([...this.#listings.values()]);
     return catalog;
   }
 }

@@ -1,0 +1,2 @@
+export { type LiveTool, liveTools } from "./live-tools.js";
+export { type McpOptions, runGateway } from "./run.js";

@@ -1,0 +1,2 @@
+export { HttpEndpoint, MCP_PATH } from "./http.js";
+export { peekCapabilities, serveOverStdio } from "./stdio.js";

@@ -1,0 +1,5 @@
+export * from "./capabilities.js";
+export * from "./limits.js";
+export * from "./lines.js";
+export * from "./long-numbers.js";
+export * from "./types.js";

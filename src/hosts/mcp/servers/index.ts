@@ -1,0 +1,3 @@
+export type { Session } from "./session.js";
+export { ToolList } from "./tool-list.js";
+export { Upstream } from "./upstream.js";
