@@ -40,11 +40,15 @@ function partsOf(schema: StandardSchema): object[] {
   const { vendor, jsonSchema } = schema["~standard"];
   if (vendor !== "zod" && vendor !== "valibot") return [];
   const parts = new Set<object>([schema]);
-  if (vendor === "zod" && !("safeParseAsync" in schema)) {
-    // What `z.toJSONSchema` gives validates with a schema that only a conversion shows.
-    const override = ({ zodSchema }: { zodSchema: object }): void => void parts.add(zodSchema);
-    const options = { target: "draft-2020-12", libraryOptions: { unrepresentable: "any", override } } as const;
-    jsonSchema?.input(options);
+  if (!("safeParseAsync" in schema)) {
+    // A wrapper, such as what `z.toJSONSchema` gives, shows the schema that it validates with only to a conversion.
+    const libraryOptions = {
+      unrepresentable: "any",
+      override: ({ zodSchema }: { zodSchema: object }) => void parts.add(zodSchema),
+      errorMode: "ignore",
+      overrideSchema: ({ valibotSchema }: { valibotSchema: object }) => void parts.add(valibotSchema),
+    };
+    jsonSchema?.input({ target: "draft-2020-12", libraryOptions } as { target: "draft-2020-12" });
   }
   for (const part of parts) {
     if (parts.size > MAX_PARTS) throw new RangeError("The schema has too many parts.");
