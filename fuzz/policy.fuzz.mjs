@@ -1,10 +1,11 @@
 // Fuzzes the policy loader with damaged files, and the compiler with generated expressions.
 // FUZZ_SEED repeats a run. Whatever the input: only ConfigError at load, only a real EvaluationError later,
-// every place inside the file, and types that change nothing but what is refused at load.
+// every place inside the file, types that change nothing but what is refused at load,
+// and an incomplete memory that gives the right value or none.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { MACROS } from "../dist/policy/cel/macros.js";
-import { checkPolicy, EvaluationError } from "../dist/policy/index.js";
+import { checkPolicy, EvaluationError, parseYamlResult, urlsIn } from "../dist/policy/index.js";
 import { FUNCTIONS } from "../dist/policy/library/index.js";
 
 const seed = Number(process.env.FUZZ_SEED ?? 1);
@@ -31,7 +32,7 @@ const TYPED = object({
 });
 const page = readFileSync(new URL("../docs/policy.md", import.meta.url), "utf8");
 const SAMPLES = Array.from(page.matchAll(/^```yaml\n(.*?)^```$/gms), ([, code]) => code);
-const NAMES = "get_order refund send_voucher search open_page send_mail forecast finish".split(" ");
+const NAMES = "get_order refund send_voucher search open_page send_mail forecast finish balance list_mail".split(" ");
 
 const NUMBERS = [0, 1, 2, -1, 0.1, 19.99, 1e21, 1e308, 5e-324, 2 ** 53 - 1];
 const STRINGS = [
@@ -54,16 +55,31 @@ const STRINGS = [
 function scope() {
   const [n, s] = [pick(NUMBERS), pick(STRINGS)];
   const args = { n, s, e: "a", maybe: pick([null, s]), ns: [n, 1, 2].slice(below(4)), rows: [{ n, s }], m: { a: n } };
-  const facts = new Map([
-    [
-      "t",
-      new Map([
-        ["a", args],
-        ["~1", null],
-      ]),
-    ],
+  const entries = new Map([
+    ["a", args],
+    ["~1", null],
   ]);
-  return { args, context: { user: s }, now: 0, userMessages: [s], facts, result: args, answer: s };
+  const memoryOf = ({ facts, calls, incomplete }) => ({
+    table: () => ({ get: (key) => facts.get(key), size: () => facts.size, all: () => facts, incomplete }),
+    calls: () => ({ items: calls, complete: !incomplete }),
+    userMessages: () => [s],
+    assistantMessages: () => [],
+    tainted: () => n > 0,
+    said: (value) => value === s,
+    known: (value) => value === s || value === n,
+  });
+  const calls = ["ok", "failed"].map((status) => ({ tool: "tool", args, status }));
+  return {
+    args,
+    context: { user: s },
+    now: 0,
+    memory: memoryOf({ facts: entries, calls }),
+    // The same memory after it has lost its last fact and its last call.
+    partial: memoryOf({ facts: new Map([["a", args]]), calls: calls.slice(0, 1), incomplete: "Lost." }),
+    fetched: new Map([["account", args]]),
+    result: args,
+    answer: s,
+  };
 }
 
 const ATOMS = [
@@ -71,6 +87,7 @@ const ATOMS = [
   ...STRINGS.map((one) => JSON.stringify(one)),
   ...Object.keys(TYPED.properties).flatMap((name) => [`args.${name}`, `args.${name}`, `args.?${name}`]),
   ...["true", "false", "null", "now", "t", "args", "context.user", "user_messages", "[]", "{}", 'duration("1h")'],
+  ...["t", "calls", "calls", "tainted", "assistant_messages"],
 ];
 const CALLS = [...FUNCTIONS].flatMap(([name, overloads]) => overloads.map(({ params }) => [name, params.length]));
 
@@ -87,6 +104,7 @@ function expression(depth, variables = []) {
     () => pick([`[${part()}]`, `[${part()}, ${part()}]`, `{${part()}: ${part()}}`]),
     () => call(pick(CALLS)),
     () => call(pick(CALLS)),
+    () => call([pick(["said", "known"]), 1]),
     () => `has((${part()}).n)`,
     () => `(${part()}).${pick(["orValue", "or"])}(${part()})`,
     () => `(${part()}).${pick(MACROS)}(${pick(["x, ", "x, ", "y, x, "])}${part(["x"])})`,
@@ -130,6 +148,8 @@ function tryExpression(value) {
   );
   const [first, second] = [typed, dynamic].map((remember) => attempt(() => remember?.entries({ ...given })));
   if (typed && dynamic) assert.deepEqual(first, second);
+  const partial = attempt(() => dynamic?.entries({ ...given, memory: given.partial }));
+  if (partial && second) assert.deepEqual(partial, second, "an incomplete memory changed a value");
   if (second) assert.equal(JSON.stringify(JSON.parse(JSON.stringify(second))), JSON.stringify(second));
   counts.evaluated += Number(second !== undefined);
   counts.expressions += 1;
@@ -177,12 +197,19 @@ function tryFile(source) {
     NAMES.map((name) => ({ name, args: {} })),
   );
   counts.files += 1;
+  const asResult = JSON.stringify(parseYamlResult(source));
+  assert.equal(JSON.stringify(JSON.parse(asResult)), asResult);
+  for (const link of urlsIn(source)) assert.ok(link && source.includes(link), "a link is not in the text");
   if (!bound) return;
   counts.loaded += 1;
-  for (const { needs = [], rules, limits = [], remember = [] } of [...bound.tools.values(), bound.answer]) {
+  for (const { needs = [], fetch = [], result, rules, limits = [], remember = [] } of [
+    ...bound.tools.values(),
+    bound.answer,
+  ]) {
     for (const need of needs) attempt(() => need.require(scope()));
+    for (const { args } of fetch) attempt(() => args.evaluate(scope()));
     for (const one of remember) attempt(() => one.entries(scope()));
-    for (const { require, when, sum, per, max } of [...rules, ...limits]) {
+    for (const { require, when, sum, per, max } of [...rules, ...limits, ...(result?.rules ?? [])]) {
       for (const part of [require, when, sum, per, max]) part?.explain(scope());
       for (const part of [require, when])
         assert.match(typeof attempt(() => part?.evaluate(scope())), /boolean|undefined/);

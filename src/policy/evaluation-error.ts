@@ -1,5 +1,3 @@
-import { suspendStackTraces } from "./stack-traces.js";
-
 /** A condition that has no value. Its message may reach the model, so it is short and holds no fact's value. */
 export class EvaluationError extends Error {
   override readonly name = "EvaluationError";
@@ -9,10 +7,7 @@ export class EvaluationError extends Error {
   readonly absent: boolean;
 
   constructor(message: string, lacks?: EvaluationError["lacks"], options?: { readonly absent: boolean }) {
-    // It is an everyday outcome, as when `failed_when` meets a good result.
-    const resume = suspendStackTraces();
     super(message);
-    resume();
     this.lacks = lacks;
     this.absent = options?.absent ?? false;
   }

@@ -1,5 +1,7 @@
 export { bindPolicy, checkPolicy } from "./bind/index.js";
 export { isExhausted } from "./cel/cost.js";
+export { describeType } from "./cel/type.js";
+export { expressionsOf, isRule, kindOf } from "./checks.js";
 export { DEFAULT_BUDGETS } from "./defaults.js";
 export { parseDuration } from "./duration.js";
 export { EvaluationError } from "./evaluation-error.js";
@@ -8,10 +10,50 @@ export { didYouMean } from "./hints.js";
 export { urlsIn } from "./library/urls.js";
 export { loadPolicy, outlineOf, parsePolicy, readPolicyFile } from "./load.js";
 export { Problems } from "./problems.js";
-export * from "./read/document.js";
-export * from "./read/fields.js";
-export type { Document } from "./read/grammar.js";
-export * from "./read/positions.js";
+export {
+  about,
+  choice,
+  complain,
+  count,
+  data,
+  duration,
+  type Field,
+  flag,
+  isEmpty,
+  list,
+  named,
+  type Placed,
+  placed,
+  type Read,
+  type Reading,
+  record,
+  scalar,
+  text,
+} from "./read/fields.js";
+export type { Document, Redaction } from "./read/grammar.js";
+export { placesIn } from "./read/positions.js";
 export { parseYamlResult } from "./read/yaml-result.js";
-export * from "./read/yaml-tree.js";
-export type * from "./types.js";
+export { type Entry, type Item, MAX_SIZE, readYaml } from "./read/yaml-tree.js";
+export type {
+  AnswerPolicy,
+  BindOptions,
+  BoundPolicy,
+  Budgets,
+  Check,
+  Definition,
+  Expression,
+  Facts,
+  FactTable,
+  Fetch,
+  Forget,
+  Limit,
+  Memory,
+  Need,
+  Policy,
+  PolicyPart,
+  Reads,
+  Remember,
+  Rule,
+  Scope,
+  ToolPolicy,
+} from "./types.js";

@@ -145,7 +145,7 @@ describe("structure", () => {
     [rule("requires: true"), 'unknown key "requires". Did you mean "require"?'],
     ["tools: { refund: { rules: [{ id: r, require: true }] } }", 'rule "r": "says" is missing.'],
     ["tools: { refund: { rules: [{ says: S., require: true }] } }", '"id" is missing.'],
-    [rule("require: true\n        otherwise: allow"), 'must be deny or ask, but is "allow"'],
+    [rule("require: true\n        otherwise: allow"), 'must be deny, ask or confirm, but is "allow"'],
     ["tools: [refund]", '"tools" must be a map, but is a list.'],
     ["tools: { refund: false }", 'must be a map, but is "false"'],
     ["tools: { refund: { constructor: 1 } }", 'unknown key "constructor"'],

@@ -30,7 +30,7 @@ test.each([
   "orders keeps its result under `args.id` for 1 hour.",
   "It needs order, which is `orders[args.id]`. A call without that is denied.",
   "Rule ceiling: At most 500. The call is denied unless `args.amount <= most`.",
-  "The call is held for a person unless `args.amount <= 200`.",
+  "The call is held for a person other than the user unless `args.amount <= 200`.",
   "It adds up `args.amount` for each `args.id` across all conversations.",
   "over the last 24 hours. A call that would take the count past 3 would be denied. It is in shadow mode",
   'Its result counts as an error when `result == "no"`.',
@@ -45,10 +45,43 @@ test.each([
   expect(told(FULL, [...SHOP_TOOLS, tool("finish", { text: { type: "string" } }), tool("wipe")])).toContain(sentence);
 });
 
+const PROVENANCE = `version: 1
+context: { tier: string, roles: [string] }
+tools:
+  get_order:
+    effect: read
+    parse: yaml
+    trusted: [total]
+    result: { redact: [{ pattern: 'P-\\d+' }], rules: [{ id: small, says: Small ones., require: result.total < 9 }] }
+  balance: { effect: read, hidden: true, trusted: true }
+  refund:
+    repeatable: true
+    fetch: { account: { tool: balance, args: { id: args.id } } }
+    rules: [{ id: payee, says: A known one., when: tainted, require: known(args.id), otherwise: confirm }]
+answer: { from: { tool: get_order } }
+`;
+
+test.each([
+  "The model may call get_order and refund.",
+  "known(x) means that the user typed x, or that a trusted part of a result gave it.",
+  "tier is a string. roles is a list of strings.",
+  "A result that is text is read as YAML. Of its result, only `total` can be trusted.",
+  "hidden before the model sees its result: matches of `P-\\d+`.",
+  "The result is withheld from the model unless `result.total < 9`.",
+  "The model cannot call it",
+  "All of its result is trusted.",
+  "It is repeatable",
+  'account is read afresh from balance with `{"id": args.id}`. If that fails, the call is denied.',
+  "The call is held for the user or another person unless `known(args.id)`.",
+  "It is the result of a call to get_order",
+])("an auditor is told of results and look-ups: %s", (sentence) => {
+  expect(told(PROVENANCE, [...SHOP_TOOLS, tool("balance", { id: { type: "string" } })])).toContain(sentence);
+});
+
 test("a policy in shadow mode is never said to deny by a rule", () => {
   const text = told(`${SHOP}mode: shadow\n`);
   expect(text).toContain("THE POLICY IS IN SHADOW MODE");
-  expect(text).not.toMatch(/is (denied|held for a person) unless|without that is denied/);
+  expect(text).not.toMatch(/is (denied|held for .{0,30}) unless|without that is denied/);
 });
 
 test("a comment in a condition does not seem to swallow its next line", () => {

@@ -1,7 +1,16 @@
-import { parse } from "yaml";
-import { clip, counted, type RedactionKind, redactSecrets, visible, wrap } from "../core/index.js";
-import { isRule } from "../guard/checks.js";
-import type { BoundPolicy, Budgets, Definition, Limit, Remember, Rule, ToolPolicy } from "../policy/index.js";
+import { clip, counted, redactSecrets, visible, wrap } from "../core/index.js";
+import type {
+  BoundPolicy,
+  Budgets,
+  Definition,
+  Document,
+  Limit,
+  Redaction,
+  Remember,
+  Rule,
+  ToolPolicy,
+} from "../policy/index.js";
+import { describeType, isRule } from "../policy/index.js";
 import type { Loaded } from "./check/index.js";
 import { fixedValue, onceEach } from "./checks.js";
 import { series, spanOf } from "./words.js";
@@ -15,6 +24,18 @@ const SCOPES = {
   conversation: "in one conversation",
   all: "across all conversations",
 };
+const FATES = {
+  ask: "held for a person other than the user",
+  confirm: "held for the user or another person",
+  call: "denied",
+  answer: "blocked",
+  result: "withheld from the model",
+};
+const TERMS = [
+  ["said", "In a condition, said(x) means that the user typed x."],
+  ["known", "In a condition, known(x) means that the user typed x, or that a trusted part of a result gave it."],
+  ["tainted", "In a condition, tainted means that the model has been given text that is not trusted."],
+] as const;
 const REDACTIONS = { secrets: "secrets such as API keys", cards: "card numbers", emails: "email addresses" };
 
 /** On one line. Spaces stay, since they may stand in a string, and so does the end of a line that may end a comment. */
@@ -30,6 +51,7 @@ export function explain(loaded: Loaded): string {
   const sections: Statement[] = [
     overview(loaded),
     ["Constants", ...bound.constants.map(({ name, value }) => `${name} is ${JSON.stringify(value)}.`)],
+    ["Context, which the host application gives", ...fieldsOf(document?.context)],
     ["Facts", ...bound.facts.map(factSource)],
     ...tools.map((tool) => aboutTool(tool, loaded)),
     ...[...(document?.groups ?? [])].map(([name, { value }]): Statement => {
@@ -57,9 +79,7 @@ const notes = (text: string | undefined): string[] =>
 
 function overview({ bound, policy, tools }: Loaded): Statement {
   const others = tools.filter(({ name }) => !bound.tools.has(name)).map(({ name }) => clip(name, 128));
-  const asks = [...bound.tools.values()].some(({ rules, limits }) =>
-    [...rules, ...limits].some(({ otherwise }) => otherwise === "ask"),
-  );
+  const callable = [...bound.tools.values()].filter(({ hidden }) => !hidden).map(({ name }) => name);
   const shadow =
     "THE POLICY IS IN SHADOW MODE. A call that breaks a need, a rule or a limit is reported and still runs, " +
     "unless that rule or limit is said below to be enforced.";
@@ -71,12 +91,18 @@ function overview({ bound, policy, tools }: Loaded): Statement {
     ...(policy ? [`It is the file ${policy.file}, whose SHA-256 is ${policy.hash}.`] : []),
     ...notes(bound.description),
     ...(bound.shadow ? [shadow] : []),
-    `The model may call ${series([...bound.tools.keys()]) || "no tool"}.`,
+    `The model may call ${series(callable) || "no tool"}.`,
     `A call to any other tool is denied${others.length > 0 ? `, which includes ${series(others)}` : ""}.`,
     "So is a call whose arguments do not fit its tool's schema, and one for which a condition cannot be evaluated.",
     "A write that throws or times out may have happened. The same call is denied until a person has settled it.",
-    ...(asks ? [approval] : []),
+    "A write that has just succeeded is not run again with the same arguments, unless it is said below to be repeatable.",
+    ...(bound.holds ? [approval] : []),
+    ...TERMS.filter(([name]) => bound.reads.has(name)).map(([, meaning]) => meaning),
   ];
+}
+
+function fieldsOf(context: Document["context"]): string[] {
+  return [...(context?.fields ?? [])].map(([name, type]) => `${name} is ${describeType(type())}.`);
 }
 
 function factSource({ name, suppliers, seeded }: BoundPolicy["facts"][number]): string {
@@ -85,10 +111,15 @@ function factSource({ name, suppliers, seeded }: BoundPolicy["facts"][number]): 
 }
 
 function aboutTool(tool: ToolPolicy, { bound, document }: Loaded): Statement {
-  const { effect, retry, timeoutMs, groups, needs, rules, limits, failedWhen, noEffect } = tool;
+  const { effect, retry, timeoutMs, groups, needs, rules, limits, fetch, failedWhen, noEffect } = tool;
   const retries = retry > 0 ? ` After a timeout or a crash it is tried up to ${counted(retry, "more time")}.` : "";
-  const free = needs.length + rules.length + limits.length === 0 && bound.answer.from?.tool !== tool.name;
+  const free =
+    needs.length + rules.length + limits.length + fetch.length === 0 &&
+    !tool.hidden &&
+    bound.answer.from?.tool !== tool.name;
   const optional = [
+    tool.hidden && "The model cannot call it: only the policy's own look-ups do.",
+    tool.repeatable && "It is repeatable: the same call may succeed more than once.",
     tool.coerce && "Numbers, booleans and lists are accepted in quotes too, if they convert exactly.",
     tool.allowExtraKeys && "Arguments that its schema does not declare are accepted.",
     bound.answer.from?.tool === tool.name && "A call to it is the answer, and must meet the answer's rules.",
@@ -100,7 +131,12 @@ function aboutTool(tool: ToolPolicy, { bound, document }: Loaded): Statement {
     ...notes(document?.tools?.get(tool.name)?.value.description),
     `It ${effect === "read" ? "only reads" : "may change things"}, and has ${spanOf(timeoutMs)} to answer.${retries}`,
     ...optional.filter((sentence) => sentence !== false),
+    ...fetch.map(
+      ({ name, tool, args }) =>
+        `For each decision, ${name} is read afresh from ${tool} with ${code(args.source)}. If that fails, the call ${bound.shadow ? "is reported" : "is denied"}.`,
+    ),
     ...aboutChecks([tool], undefined, bound),
+    ...aboutResult(tool, document),
     ...failedWhen.map(({ source }) => `Its result counts as an error when ${code(source)}.`),
     ...(noEffect
       ? [`After an error for which ${code(noEffect.source)}, its amounts no longer count towards limits.`]
@@ -110,6 +146,26 @@ function aboutTool(tool: ToolPolicy, { bound, document }: Loaded): Statement {
       key ? `Once it has run, ${code(key.source)} is removed from ${table}.` : `Once it has run, ${table} is emptied.`,
     ),
   ];
+}
+
+function aboutResult({ name, groups, parse, trusted }: ToolPolicy, document: Document | undefined): string[] {
+  const sections = [document?.tools?.get(name), ...groups.map((group) => document?.groups?.get(group))];
+  const hidden = redactions(sections.flatMap((section) => section?.value.result?.redact ?? []));
+  const paths = trusted === true ? "" : series(trusted.map((path) => code(path.join("."))));
+  return [
+    parse === "yaml" && "A result that is text is read as YAML.",
+    trusted === true && "All of its result is trusted.",
+    paths && `Of its result, only ${paths} can be trusted.`,
+    hidden && `These are hidden before the model sees its result: ${hidden}.`,
+  ].flatMap((sentence) => sentence || []);
+}
+
+function redactions(all: readonly Redaction[]): string {
+  return all
+    .map(({ target, written = "" }) =>
+      typeof target === "string" ? REDACTIONS[target] : `matches of ${code(written)}`,
+    )
+    .join("; ");
 }
 
 /** The checks that some tools have from one group, or from none. */
@@ -124,11 +180,12 @@ function aboutChecks(tools: readonly ToolPolicy[], group: string | undefined, po
     ...own(({ lets }) => lets).map(({ name, source }) => `${name} stands for ${code(source)}.`),
     ...own(({ rules }) => rules).map((rule) => aboutCheck(rule, "call", policy)),
     ...own(({ limits }) => limits).map((limit) => aboutCheck(limit, "call", policy)),
+    ...own(({ result }) => result.rules).map((rule) => aboutCheck(rule, "result", policy)),
   ];
 }
 
-function aboutCheck(check: Rule | Limit, subject: "call" | "answer", policy: BoundPolicy): Statement {
-  const fate = check.otherwise === "ask" ? "held for a person" : subject === "call" ? "denied" : "blocked";
+function aboutCheck(check: Rule | Limit, subject: "call" | "answer" | "result", policy: BoundPolicy): Statement {
+  const fate = FATES[check.otherwise === "deny" ? subject : check.otherwise];
   const is = `${check.shadow ? "would be" : "is"} ${fate}`;
   const mode = check.shadow
     ? ["It is in shadow mode: it is reported, and stops nothing."]
@@ -170,17 +227,16 @@ function aboutRemember({ table, on, expiresMs, sources: { key, value, each, when
   return `${parts.filter(Boolean).join(" ")}.`;
 }
 
-function aboutAnswer({ bound, document, policy }: Loaded): Statement {
+function aboutAnswer({ bound, document }: Loaded): Statement {
   const { from, maxLength, rules } = bound.answer;
-  // A compiled pattern does not keep its text.
-  const written: (RedactionKind | { pattern: string })[] =
-    policy && document?.answer?.redact?.length ? parse(policy.source, { maxAliasCount: -1 }).answer.redact : [];
-  const hidden = written.map((one) => (typeof one === "string" ? REDACTIONS[one] : `matches of ${code(one.pattern)}`));
+  const hidden = redactions(document?.answer?.redact ?? []);
   return [
     "The answer",
-    ...(from ? [`It is the argument ${from.arg} of a call to ${from.tool}, which ends the run.`] : []),
+    ...(from
+      ? [`It is ${from.arg ? `the argument ${from.arg}` : "the result"} of a call to ${from.tool}, which ends the run.`]
+      : []),
     `It is cut to ${counted(maxLength, "character")}.`,
-    hidden.length > 0 ? `These are hidden before anyone sees it: ${hidden.join("; ")}.` : "Nothing in it is hidden.",
+    hidden ? `These are hidden before anyone sees it: ${hidden}.` : "Nothing in it is hidden.",
     ...[...(document?.answer?.let ?? [])].map(([name, { value }]) => `${name} stands for ${code(value.text)}.`),
     ...rules.map((rule) => aboutCheck(rule, "answer", bound)),
   ];

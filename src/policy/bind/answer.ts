@@ -1,5 +1,5 @@
 import type { ToolSignature } from "../../core/index.js";
-import { listOf, quote, redactor } from "../../core/index.js";
+import { listOf, quote } from "../../core/index.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import { describeType, fieldType, STRING } from "../cel/type.js";
 import { DEFAULT_ANSWER_LENGTH } from "../defaults.js";
@@ -9,7 +9,7 @@ import type { Document } from "../read/grammar.js";
 import type { Local } from "../read/outline.js";
 import type { AnswerPolicy } from "../types.js";
 import { type Binding, Names } from "./names.js";
-import { compileRule } from "./tool.js";
+import { compileRedactions, compileRule } from "./tool.js";
 import { ANSWER } from "./variables.js";
 
 type From = NonNullable<NonNullable<Document["answer"]>["from"]>;
@@ -27,7 +27,7 @@ export function compileAnswer(
   return {
     from: answer?.from && checkedFrom(answer.from, allowed, binding.problems),
     maxLength: answer?.max_length ?? DEFAULT_ANSWER_LENGTH,
-    redact: answer?.redact?.length ? redactor(answer.redact) : undefined,
+    redact: compileRedactions(answer?.redact),
     rules: (answer?.rules ?? []).map((entry) => compileRule(entry, names, mode === "shadow")),
   };
 }

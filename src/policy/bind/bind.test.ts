@@ -142,7 +142,9 @@ describe("needs and let", () => {
     ],
     ["context.user", {}, "context.user is null or false."],
   ])("%s is missing for %j", (source, args, message) => {
-    expect(() => need(source).require(known(args, { context: { user: null } }))).toThrow(new EvaluationError(message));
+    expect(() => need(source).require(known(args, { context: { user: null } }))).toThrow(
+      expect.objectContaining({ name: "EvaluationError", message }),
+    );
   });
 
   test("a need that is there passes, and one that lacks a context says so", () => {

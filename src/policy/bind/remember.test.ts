@@ -31,8 +31,23 @@ describe("remember", () => {
     ["each: result.rows, key: item.id, when: has(result.rows)", {}, []],
     ["key: 1, when: false", {}, []],
     ["key: args.query, on: attempt", undefined, [["q", { query: "q" }]]],
-    ["key: args.query", undefined, [["q", null]]],
+    ["key: args.query", undefined, []],
+    ["key: result.id", null, []],
+    ["key: args.query, value: true", false, []],
+    ["key: args.query", 0, [["q", 0]]],
+    ["key: args.query, value: result", false, [["q", false]]],
+    ["key: args.query, when: result == null", undefined, [["q", null]]],
+    ["key: item, each: result.hits", { hits: null }, []],
   ])("%s", (fields, result, entries) => expect(remembered(fields, { result })).toEqual(entries));
+
+  test("one call stores at most a million characters, however they are spread", () => {
+    const store = (count) =>
+      remembered("key: item, each: result.ids, value: result.text", {
+        result: { ids: Array.from({ length: count }, (_, id) => id), text: "x".repeat(9000) },
+      });
+    expect(store(100)).toHaveLength(100);
+    expect(() => store(120)).toThrow("It would store more than 1,000,000 characters.");
+  });
 
   test("a fact shares nothing with the result", () => {
     const result = { id: "a", lines: [{ price: 1 }], at: new Date(0), gone: undefined };
@@ -68,7 +83,7 @@ describe("remember", () => {
   test("a table may be built from itself, or from another whose type it takes", () => {
     const counting =
       'remember: [{ as: n, key: 1, value: "n[?1].orValue(0) + 1" }, { as: copies, key: 1, value: "orders[args.order_id]" }]';
-    expect(refund(counting).remember[0].entries(scope({ facts: { n: [[1, 4]] } }))).toEqual([["~1", 5]]);
+    expect(refund(counting).remember[0].entries(scope({ result: {}, facts: { n: [[1, 4]] } }))).toEqual([["~1", 5]]);
     expect(problemsOf(`${ORDERS}  refund: { ${counting}, ${rule("copies[1].totl > n[1]")} }`)).toEqual([
       expect.stringContaining('Did you mean "total"?'),
     ]);

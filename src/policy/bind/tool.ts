@@ -1,12 +1,13 @@
-import { clip, type Place, quote, redactor } from "../../core/index.js";
+import { clip, type Place, quote, type Redactor, redactor } from "../../core/index.js";
 import { keyMismatch, NoEntry } from "../cel/access.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import type { Source } from "../cel/syntax.js";
 import { ANY, dyn, type Type } from "../cel/type.js";
+import { expressionsOf } from "../checks.js";
 import { DEFAULT_TIMEOUT_MS } from "../defaults.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { broken } from "../read/expression-field.js";
-import type { ForgetEntry, LimitEntry, RememberEntry, RuleEntry, Section } from "../read/grammar.js";
+import type { ForgetEntry, LimitEntry, Redaction, RememberEntry, RuleEntry, Section } from "../read/grammar.js";
 import type { Local, Outline, ToolEntry } from "../read/outline.js";
 import type { Check, Expression, Forget, Limit, Need, Reads, Rule, ToolPolicy } from "../types.js";
 import { AMOUNT, CONDITION, FACT_KEY, KEY, toExpression, type Yield } from "./expression.js";
@@ -22,9 +23,8 @@ function expression<T>(names: Names, source: Source, yields: Yield<T>, label: st
   return toExpression(source, names.compile(source, yields.kinds, label, extras), yields);
 }
 
-/** A redactor's second parameter cuts the text, so `texts.map(redact)` must not reach it. */
-function wholeText(redact: (text: string) => string): (text: string) => string {
-  return (text) => redact(text);
+export function compileRedactions(redactions: readonly Redaction[] = []): Redactor | undefined {
+  return redactions.length > 0 ? redactor(redactions.map(({ target }) => target)) : undefined;
 }
 
 function compileCheck(
@@ -98,11 +98,7 @@ export class ToolBinder {
       (section) => section.limits,
       (entry, group) => this.limit(entry, shadow, group),
     );
-    const conditions = [
-      ...rules.flatMap(({ when, require }) => [when, require]),
-      ...limits.flatMap(({ when, sum, per, max }) => [when, sum, per, max]),
-    ];
-    const judged = new Set(conditions.flatMap((condition) => condition?.reads.names ?? []));
+    const judged = new Set([...rules, ...limits].flatMap(expressionsOf).flatMap(({ reads }) => reads.names));
     const withResult: Extras = new Map([["result", resultVariable(this.output)]]);
     const redactions = parts.flatMap(({ section }) => section.result?.redact ?? []);
     const policy: ToolPolicy = {
@@ -124,7 +120,7 @@ export class ToolBinder {
           (section) => section.result?.rules,
           (entry, group) => compileRule(entry, this.names, shadow, group, withResult),
         ),
-        redact: redactions.length > 0 ? wholeText(redactor(redactions)) : undefined,
+        redact: compileRedactions(redactions),
       },
       needs: named.flatMap(({ name, local }) =>
         local.kind === "need" ? this.need(name, local, judged.has(name)) : [],
@@ -164,10 +160,7 @@ export class ToolBinder {
       "The arguments of a fetch",
       fetch.map(({ args }) => args),
     );
-    refuse(
-      "A rule on the result",
-      result.rules.flatMap(({ when, require }) => [when, require]),
-    );
+    refuse("A rule on the result", result.rules.flatMap(expressionsOf));
     refuse("`remember`", remember);
     refuse(
       "`forget`",

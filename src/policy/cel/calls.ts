@@ -8,7 +8,19 @@ import { spend } from "./cost.js";
 import { MACROS } from "./macros.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
 import { type Compiler, INVALID, type Run, type Term } from "./term.js";
-import { BOOL, bool, describeKinds, describeType, itemType, LIST, NUMBER, OPTIONAL, STRING, union } from "./type.js";
+import {
+  BOOL,
+  bool,
+  DURATION,
+  describeKinds,
+  describeType,
+  itemType,
+  LIST,
+  NUMBER,
+  OPTIONAL,
+  STRING,
+  union,
+} from "./type.js";
 import { admit, describeValue, kindOf } from "./values.js";
 
 /** What people bring from other languages. */
@@ -19,6 +31,10 @@ const ALIASES = new Map([
   ["any", "exists"],
   ["some", "exists"],
   ["every", "all"],
+  ["existsOne", "exists_one"],
+  ["greatest", "max"],
+  ["least", "min"],
+  ["uint", "int"],
   ["lower", "lowerAscii"],
   ["toLowerCase", "lowerAscii"],
   ["upper", "upperAscii"],
@@ -97,6 +113,10 @@ function apply(
     }
   }
   const types = args.map(({ type }) => type);
+  if (name === "getMilliseconds()" && types[0]?.kinds === DURATION) {
+    const message = `${textOf(node)} is only the part of the duration that is under a second.`;
+    compiler.warn(node, message, 'Compare the duration itself, as in d < duration("1500ms").');
+  }
   const cause = { absent: compiler.ownData };
   return {
     type: union(fitting.map(({ result }) => (typeof result === "function" ? result(...types) : result))),

@@ -224,7 +224,14 @@ export function compare(a: unknown, b: unknown, cause?: { absent: boolean }): nu
   if (kind === DURATION) return (a as Duration).ms - (b as Duration).ms;
   if (kind !== STRING) return Number(a) - Number(b);
   spendOnText(Math.min((a as string).length, (b as string).length));
-  return a === b ? 0 : (a as string) < (b as string) ? -1 : 1;
+  return compareText(a as string, b as string);
+}
+
+/** By code point. The engine's `<` goes by UTF-16 unit, which puts an emoji before U+FFFD. */
+function compareText(a: string, b: string): number {
+  let at = 0;
+  while (at < a.length && a.charCodeAt(at) === b.charCodeAt(at)) at += 1;
+  return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
 }
 
 function incomparable(a: unknown, b: unknown, cause?: { absent: boolean }): EvaluationError {

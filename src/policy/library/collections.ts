@@ -39,7 +39,7 @@ function extreme(sign: 1 | -1): Overload[] {
 }
 
 function flatten(list: unknown[]): unknown[] {
-  for (const item of list) spend(Array.isArray(item) ? 1 + item.length : 1);
+  for (const item of list) spend(kindOf(item) === LIST ? 1 + (item as unknown[]).length : 1);
   return list.flat();
 }
 

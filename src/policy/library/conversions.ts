@@ -15,6 +15,11 @@ function parsed(text: string, form: RegExp, isValid: (value: number) => boolean,
   return value + 0;
 }
 
+function truncated(value: number): number {
+  if (Math.abs(value) >= 2 ** 63) throw new EvaluationError("A number is out of range.");
+  return Math.trunc(value) + 0;
+}
+
 function toBool(text: string): boolean {
   if (/^(true|True|TRUE|t|1)$/.test(text)) return true;
   if (/^(false|False|FALSE|f|0)$/.test(text)) return false;
@@ -26,7 +31,7 @@ const DECIMAL = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i;
 
 export const conversions: Library = {
   int: [
-    overload([NUMBER], number, (value: number) => Math.trunc(value) + 0),
+    overload([NUMBER], number, truncated),
     overload([STRING], number, (text: string) =>
       parsed(text, /^[+-]?\d+$/, Number.isSafeInteger, "a whole number in range"),
     ),

@@ -76,7 +76,7 @@ function numbers(texts: string | unknown[], units?: string | unknown[]): number[
 
 function urls(texts: string | unknown[]): string[] {
   return textsOf(texts).flatMap((text) => {
-    spend(text.length);
+    spend(2 * text.length);
     return urlsIn(text);
   });
 }

@@ -86,18 +86,30 @@ function indexOf(text: string, part: string, from = 0): number {
   return positionOf(text, text.indexOf(part, offsetOf(text, from)));
 }
 
-function lastIndexOf(text: string, part: string): number {
+function lastIndexOf(text: string, part: string, from?: number): number {
   // The engine searches backwards naively.
   spend((text.length * part.length) / 8);
-  return positionOf(text, text.lastIndexOf(part));
+  return positionOf(text, text.lastIndexOf(part, from === undefined ? undefined : offsetOf(text, from)));
 }
 
-function split(text: string, separator: string): string[] {
+/** With a `limit` that is not negative, there are at most that many parts, and the last is the rest of the text. */
+function split(text: string, separator: string, limit = -1): string[] {
   if (separator === "") spend(text.length);
   spendOnSearch(text, separator);
   const parts = separator === "" ? [...text] : text.split(separator);
   spend(4 + 2 * parts.length);
-  return parts;
+  if (wholeNumber(limit, -Infinity, Infinity) < 0 || limit >= parts.length) return parts;
+  return limit === 0 ? [] : [...parts.slice(0, limit - 1), parts.slice(limit - 1).join(separator)];
+}
+
+/** Unlike the engine's `trim`, CEL's goes by Unicode, for which U+0085 is white space and U+FEFF is not. */
+function trim(text: string): string {
+  const isSpace = (at: number): boolean => /[^\S\ufeff]|\u0085/.test(text.charAt(at));
+  let [start, end] = [0, text.length];
+  while (start < end && isSpace(start)) start += 1;
+  while (start < end && isSpace(end - 1)) end -= 1;
+  spend(text.length - (end - start));
+  return text.slice(start, end);
 }
 
 function join(list: unknown[], separator = ""): string {
@@ -106,8 +118,10 @@ function join(list: unknown[], separator = ""): string {
   return parts.join(separator);
 }
 
-function replace(text: string, part: string, replacement: string): string {
-  return join(part === "" ? ["", ...split(text, ""), ""] : split(text, part), replacement);
+function replace(text: string, part: string, replacement: string, times = -1): string {
+  const parts = part === "" ? ["", ...split(text, ""), ""] : split(text, part);
+  if (wholeNumber(times, -Infinity, Infinity) < 0) return join(parts, replacement);
+  return join([join(parts.slice(0, times + 1), replacement), ...parts.slice(times + 1)], part);
 }
 
 function recased(letters: RegExp, change: (text: string) => string): Overload {
@@ -133,13 +147,13 @@ export const stringFunctions: Library = {
   matches: [overload([STRING, STRING], bool, matches, { checks: { 1: checkPattern } })],
   lowerAscii: [recased(/[A-Z]+/g, (text) => text.toLowerCase())],
   upperAscii: [recased(/[a-z]+/g, (text) => text.toUpperCase())],
-  trim: [scanning([], string, (text) => text.trim())],
+  trim: [scanning([], string, trim)],
   charAt: [scanning([NUMBER], string, (text, at: number) => cut(substring(text, at), 1))],
   substring: [scanning([NUMBER], string, substring), scanning([NUMBER, NUMBER], string, substring)],
   indexOf: [scanning([STRING], number, indexOf), scanning([STRING, NUMBER], number, indexOf)],
-  lastIndexOf: [scanning([STRING], number, lastIndexOf)],
-  split: [scanning([STRING], listType(string), split)],
-  replace: [scanning([STRING, STRING], string, replace)],
+  lastIndexOf: [scanning([STRING], number, lastIndexOf), scanning([STRING, NUMBER], number, lastIndexOf)],
+  split: [scanning([STRING], listType(string), split), scanning([STRING, NUMBER], listType(string), split)],
+  replace: [scanning([STRING, STRING], string, replace), scanning([STRING, STRING, NUMBER], string, replace)],
   join: [overload([LIST], string, join, { items: STRING }), overload([LIST, STRING], string, join, { items: STRING })],
 };
 

@@ -1,3 +1,4 @@
+import { parseIsoTime } from "../../core/index.js";
 import { spend } from "../cel/cost.js";
 import { DURATION, duration, NUMBER, number, STRING, TIMESTAMP, timestamp } from "../cel/type.js";
 import { Duration } from "../cel/values.js";
@@ -5,8 +6,8 @@ import { parseDuration } from "../duration.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { type Library, type Overload, overload } from "./overload.js";
 
-const ISO = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::(\d\d)(?:\.(\d{1,9}))?)?(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
-const OFFSET = /^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$/;
+/** As in CEL, an offset that has minutes needs no sign. */
+const OFFSET = /^([+-]|(?=\d\d:))([01]\d|2[0-3])(?::?([0-5]\d))?$/;
 const [FIRST, LAST] = [Date.parse("0001-01-01T00:00:00Z"), Date.parse("9999-12-31T23:59:59.999Z")];
 const DAY = 86_400_000;
 
@@ -22,13 +23,9 @@ function offsetOf(zone: string): number {
 }
 
 function parseTimestamp(text: string): Date {
-  spend(30);
-  const [, day, time = "00:00", seconds = "00", fraction = "", zone = "Z"] = ISO.exec(text) ?? [];
-  const written = `${day}T${time}:${seconds}.${fraction.padEnd(3, "0").slice(0, 3)}Z`;
-  const wall = new Date(written);
-  const offset = zone.toUpperCase() === "Z" ? 0 : offsetOf(zone);
-  // The engine rolls 30 February over into March, which writing the date back reveals.
-  if (wall.toJSON() === written && !Number.isNaN(offset)) return timeAt(wall.getTime() - offset);
+  spend(30 + text.length / 8);
+  const ms = parseIsoTime(text);
+  if (ms !== undefined) return timeAt(ms);
   throw new EvaluationError('A string is not a date or a time such as "2025-01-31" or "2025-01-31T09:30:00Z".');
 }
 

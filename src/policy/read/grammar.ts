@@ -118,19 +118,26 @@ const forget = record(
   "forget",
 );
 
+export interface Redaction {
+  readonly target: RedactionKind | Pattern;
+  /** A pattern's text. */
+  readonly written?: string;
+}
+
 const kind = choice(...REDACTION_KINDS);
 const custom = record({ pattern: about("Give a regular expression whose matches are hidden.", text(2000)) }, [
   "pattern",
 ]);
-const redaction: Field<RedactionKind | Pattern> = {
+const redaction: Field<Redaction> = {
   schema: { anyOf: [kind.schema, custom.schema] },
   read(item, reading) {
-    if (item.kind !== "map") return kind.read(item, reading);
+    if (item.kind !== "map") return { target: kind.read(item, reading) };
     try {
-      return linearPattern(custom.read(item, reading).pattern ?? "");
+      const written = custom.read(item, reading).pattern ?? "";
+      return { target: linearPattern(written), written };
     } catch (error) {
       complain(reading, item.at, `the pattern cannot be used: ${clip(messageOf(error), 200)}.`);
-      return "secrets";
+      return { target: "secrets" };
     }
   },
 };

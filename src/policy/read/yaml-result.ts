@@ -1,4 +1,8 @@
-import { type Item, MAX_SIZE, readYaml } from "./yaml-tree.js";
+import { type Item, readYaml } from "./yaml-tree.js";
+
+// These are lower than a policy's limits, since a result is parsed while other calls wait, and anyone may have written it.
+const MAX_LENGTH = 250_000;
+const MAX_TOKENS = 100_000;
 
 const PYTHON_TOKEN = /'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|[\w.+-]+|[{}[\](),:]|\s+/y;
 const PYTHON_WORD = /^(?:True|False|None|true|false|null|nan|-?inf|-?\d[\d.e+-]*)$/;
@@ -10,20 +14,18 @@ const PYTHON_RENAMES = new Map([
 ]);
 
 /**
- * A tool's text as plain JSON values, for `parse: yaml`. Gives the text itself when it is not YAML, is past the limits
- * of a policy's YAML, or has a key twice, as it may when a field's text was written to forge another field.
+ * A tool's text as plain JSON values, for `parse: yaml`. Gives the text itself when it is not YAML, is too large or deep,
+ * or has a key twice, as it may when a field's text was written to forge another field.
  */
 export function parseYamlResult(text: string): unknown {
-  if (text.length > MAX_SIZE) return text;
+  if (text.length > MAX_LENGTH) return text;
   const isFlow = /^\s*[{[(]/.test(text);
   const python = isFlow || text.trim() === "None" ? fromPython(text) : undefined;
   // Python writes a quote inside a string as \', where YAML would end the string and read the rest as fields.
   if (isFlow && python === undefined && text.includes("\\'")) return text;
-  let sound = true;
-  const root = readYaml(python ?? text, () => {
-    sound = false;
-  });
-  if (!root || !sound) return text;
+  const faults: number[] = [];
+  const root = readYaml(python ?? text, (offset) => faults.push(offset), MAX_TOKENS);
+  if (!root || faults.length > 0) return text;
   const value = toValue(root);
   // Prose is one YAML scalar, whose folded lines and comments must not be lost.
   const isProse = root.kind === "scalar" && (typeof value === "string" || root.raw === "" || text.includes("#"));

@@ -12,7 +12,6 @@ import {
   type YAMLError,
 } from "yaml";
 import { clip, figure, quote } from "../../core/index.js";
-import { suspendStackTraces } from "../stack-traces.js";
 import type { ScalarStyle } from "./positions.js";
 
 export interface ScalarItem {
@@ -55,8 +54,8 @@ const PASTING_SLIPS: [RegExp, string, string][] = [
 const TOO_DEEP = `The policy is nested more than ${MAX_NESTING} levels deep.`;
 
 /** Reads YAML into plain items that know where they stand. Undefined when the text is too broken to go on. */
-export function readYaml(text: string, report: Report): Item | undefined {
-  const tokens = tokenize(text, report);
+export function readYaml(text: string, report: Report, maxTokens = MAX_TOKENS): Item | undefined {
+  const tokens = tokenize(text, report, maxTokens);
   if (!tokens) return undefined;
   const [document, second] = compose(tokens, text.length);
   if (second?.contents && !(isScalar(second.contents) && second.contents.value === null)) {
@@ -70,7 +69,7 @@ export function readYaml(text: string, report: Report): Item | undefined {
 }
 
 /** Runs the parser a token at a time, to stop at a limit before memory is spent, and to see where tags stand. */
-function tokenize(text: string, report: Report): CST.Token[] | undefined {
+function tokenize(text: string, report: Report, maxTokens: number): CST.Token[] | undefined {
   const parser = new Parser();
   const tokens: CST.Token[] = [];
   let [count, tagged, previous] = [0, false, ""];
@@ -86,10 +85,10 @@ function tokenize(text: string, report: Report): CST.Token[] | undefined {
     previous = lexeme;
     tokens.push(...parser.next(lexeme));
     count += 1;
-    if (count > MAX_TOKENS || parser.stack.length > MAX_NESTING + 2) {
+    if (count > maxTokens || parser.stack.length > MAX_NESTING + 2) {
       report(
         parser.offset,
-        count > MAX_TOKENS ? `The policy has more than ${figure(MAX_TOKENS)} YAML tokens.` : TOO_DEEP,
+        count > maxTokens ? `The policy has more than ${figure(maxTokens)} YAML tokens.` : TOO_DEEP,
       );
       return undefined;
     }
@@ -97,15 +96,17 @@ function tokenize(text: string, report: Report): CST.Token[] | undefined {
   return tagged ? undefined : [...tokens, ...parser.end()];
 }
 
-/** The first two documents. A broken file can have an error at every character, and the composer keeps them all. */
+/** The first two documents. */
 function compose(tokens: CST.Token[], length: number): (Document.Parsed | undefined)[] {
   const composer = new Composer({ schema: "core", version: "1.2", merge: false, uniqueKeys: false });
-  const resume = suspendStackTraces();
+  // The composer makes an Error for every broken character and cannot be stopped, and their stack traces would take seconds.
+  const { stackTraceLimit } = Error;
+  Reflect.set(Error, "stackTraceLimit", 0);
   try {
     const [first, second] = composer.compose(tokens, true, length);
     return [first, second];
   } finally {
-    resume();
+    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
   }
 }
 

@@ -7,7 +7,8 @@ const codes = (...given: Parameters<typeof checked>) => {
   expect(errors).toEqual([]);
   return warnings.map(({ code }) => code);
 };
-const policyFor = (entry: string) => `version: 1\ntools:\n  t: { ${entry} }\n`;
+const policyFor = (entry: string) =>
+  `version: 1\ntools:\n  t: { ${entry} }\ncontext: { ok: boolean, risky: boolean }\n`;
 const rule = (require: string, more = "") => `rules: [{ id: r, says: S., require: '${require}', ${more} }]`;
 const COUNT = "limits: [{ id: l, says: S., max: 3 }]";
 const STRING = { type: "string" };
@@ -51,6 +52,14 @@ test.each([
   ["effect: read, remember: [{ as: seen, key: args.id }]", { id: ID }, ["unread-fact"]],
   [`remember: [{ as: seen, key: args.id }], ${rule("!(args.id in seen)")}`, { id: ID }, ["untyped-fact"]],
   ["remember: [{ as: seen, key: args.id }], needs: { it: 'seen[args.id]' }", { id: ID }, ["unsupplied-fact"]],
+  [rule("known(args.id)"), { id: ID }, ["nothing-trusted"]],
+  [`trusted: [id], ${rule("known(args.id)")}`, { id: ID }, []],
+  [rule("said(args.id)"), { id: ID }, []],
+  [`let: { known: args.id }, ${rule('known != ""')}`, { id: ID }, []],
+  ["effect: read, hidden: true", { sql: STRING }, ["unfetched-tool"]],
+  [`effect: read, let: { most: 5 }, result: { ${rule("result.n < most")} }`, {}, []],
+  [`effect: read, result: { ${rule("result.ok", "mode: shadow")} }`, {}, ["shadow"]],
+  [rule("(now - timestamp(args.id)).getMilliseconds() < 5000"), { id: ID }, ["suspect-condition"]],
   ["effect: read", { id: { ...STRING, maxLenght: 3 } }, ["schema"]],
 ])("{ %s } for the arguments %j is warned of: %j", (entry, properties, expected) => {
   expect(codes(policyFor(entry), [tool("t", properties)])).toEqual(expected);
@@ -62,6 +71,19 @@ test.each([
   [`${SHOP}facts: [vips]\nanswer:\n  ${rule("size(vips) > 0")}\n`, ["unsupplied-fact"]],
   ["version: 1\ntools:\n  get_order: { effect: read }\n", ["left-out"]],
 ])("policy %# is warned of as a whole", (text, expected) => expect(codes(text)).toEqual(expected));
+
+test("each field of the context that is read and not declared is pointed out once, where it is first read", () => {
+  const text = `version: 1\ntools:\n  t: { ${rule('!has(context.baned) && context["tier"] == context.user && context.baned')} }\n`;
+  expect(
+    checked(text, [tool("t")]).warnings.map(({ code, place }) => [
+      code,
+      text.split("\n")[2].substr(place.column - 1, 6),
+    ]),
+  ).toEqual([
+    ["undeclared-context", "baned)"],
+    ["undeclared-context", '"tier"'],
+  ]);
+});
 
 test("a server's annotations silence nothing, and cast doubt on a read", () => {
   const claiming = (annotations) => [tool("t", {}, { annotations })];

@@ -1,6 +1,6 @@
 import { quote } from "../../core/index.js";
-import { expressionsOf, isRule, kindOf } from "../../guard/checks.js";
 import type { BoundPolicy, Document, Reads, ToolPolicy } from "../../policy/index.js";
+import { expressionsOf, isRule, kindOf } from "../../policy/index.js";
 import { checksOf, fixedValue, onceEach, placeKey } from "../checks.js";
 import { series } from "../words.js";
 import type { Warning } from "./finding.js";
@@ -13,14 +13,20 @@ export function policyWarnings(policy: BoundPolicy, document: Document): Warning
     ...policy.warnings.map((warning) => ({ ...warning, code: "suspect-condition" as const })),
     ...shadowWarnings(policy, document),
     ...truisms(policy),
+    ...undeclaredContext(policy),
+    ...nothingTrusted(policy),
+    ...unfetchedTools(policy),
     ...factWarnings(policy, new Set(reads.flatMap(({ tables }) => tables))),
     ...unusedNames(policy, new Set(reads.flatMap(({ names }) => names))),
   ];
 }
 
 /** A `let` is left out: it counts only through whatever reads it. */
-function readsOf({ needs, rules, limits, remember, forget, failedWhen, noEffect }: ToolPolicy): Reads[] {
-  const conditions = [...rules, ...limits].flatMap(expressionsOf);
+function readsOf({ needs, fetch, rules, limits, result, remember, forget, failedWhen, noEffect }: ToolPolicy): Reads[] {
+  const conditions = [
+    ...[...rules, ...limits, ...result.rules].flatMap(expressionsOf),
+    ...fetch.map(({ args }) => args),
+  ];
   const readers = [...needs, ...conditions, ...remember, ...forget.map(({ key }) => key), ...failedWhen, noEffect];
   return readers.flatMap((reader) => reader?.reads ?? []);
 }
@@ -57,6 +63,44 @@ function truisms(policy: BoundPolicy): Warning[] {
     if (!isRule(check) || fixedValue(check.require, policy) !== true) return [];
     return { code: "always-true", message: `${label}: it holds for every call.`, fix, place: check.require.place };
   });
+}
+
+function undeclaredContext({ undeclaredContext }: BoundPolicy): Warning[] {
+  return [...undeclaredContext].map(([name, place]) => ({
+    code: "undeclared-context",
+    message: `The context's field ${quote(name)} is not declared, so has() would be false if it were misspelt.`,
+    fix: 'List the fields and their types at the top, as in "context: { tier: string }".',
+    place,
+  }));
+}
+
+function nothingTrusted(policy: BoundPolicy): Warning[] {
+  if ([...policy.tools.values()].some(({ trusted }) => trusted === true || trusted.length > 0)) return [];
+  const reader = checksOf(policy)
+    .flatMap(expressionsOf)
+    .find(({ reads }) => reads.names.includes("known"));
+  if (!reader || isOwnName("known", policy)) return [];
+  const message = "No result is trusted, so known() holds only of what the user typed, and of nothing in the gateway.";
+  const fix = 'List under "trusted" the fields that no outsider can write, or use said().';
+  return [{ code: "nothing-trusted", message, fix, place: reader.place }];
+}
+
+/** A table or a `let` may be called `known` too, and `Reads` does not tell it from the function. */
+function isOwnName(name: string, { constants, facts, tools }: BoundPolicy): boolean {
+  const locals = [...tools.values()].flatMap(({ needs, lets }) => [...needs, ...lets]);
+  return [...constants, ...facts, ...locals].some((one) => one.name === name);
+}
+
+function unfetchedTools({ tools }: BoundPolicy): Warning[] {
+  const fetched = new Set([...tools.values()].flatMap(({ fetch }) => fetch.map(({ tool }) => tool)));
+  return [...tools.values()]
+    .filter(({ name, hidden }) => hidden && !fetched.has(name))
+    .map(({ name, place }) => ({
+      code: "unfetched-tool",
+      message: `tool ${quote(name)}: it is hidden and nothing fetches it, so it never runs.`,
+      fix: 'Read it in a "fetch", or remove it.',
+      place,
+    }));
 }
 
 function factWarnings(policy: BoundPolicy, read: ReadonlySet<string>): Warning[] {

@@ -1,7 +1,7 @@
 import type { ToolSpec } from "../../core/index.js";
 import { quote } from "../../core/index.js";
-import { expressionsOf } from "../../guard/checks.js";
 import type { BoundPolicy, ToolPolicy } from "../../policy/index.js";
+import { expressionsOf } from "../../policy/index.js";
 import { type Argument, argumentsOf, type DescribedTool, type Power } from "../arguments.js";
 import { fixedValue } from "../checks.js";
 import { series } from "../words.js";
@@ -12,7 +12,7 @@ const REMEDIES: Record<Power, string> = {
   "shell command": "Require it to be in a list of commands, or have a person approve each call.",
   code: "Have a person approve each call, unless the code runs in a sandbox.",
   path: 'Add a rule that uses inside(path, "/folder") or glob().',
-  URL: 'Add a rule that it starts with "https://your.host/", or that an earlier result gave it.',
+  URL: 'Add a rule that it starts with "https://your.host/", or known(), with the fields that give links trusted.',
 };
 
 /** What one allowed tool is still free to do. */
@@ -26,13 +26,13 @@ export function toolWarnings(
   const warn = (code: Warning["code"], message: string, fix: string): unknown =>
     warnings.push({ code, message: `tool ${quote(tool.name)}: ${message}`, fix, place: tool.place });
   const writes = tool.effect === "write" && policy.answer.from?.tool !== tool.name;
-  const open = unchecked(tool, argumentsOf(spec), policy);
+  const open = tool.hidden ? [] : unchecked(tool, argumentsOf(spec), policy);
 
   for (const power of new Set(open.flatMap((argument) => argument.power ?? []))) {
     const names = open.filter((argument) => argument.power === power).map(({ path }) => quote(path, 60));
     warn("broad-tool", `no rule reads ${series(names, "or", 6)}, which can be any ${power}.`, REMEDIES[power]);
   }
-  if (writes && tool.needs.length + tool.rules.length + tool.limits.length === 0) {
+  if (writes && tool.needs.length + tool.rules.length + tool.limits.length + tool.fetch.length === 0) {
     const claim = annotations.readOnlyHint === true ? ", as its server claims" : "";
     warn(
       "unguarded-write",
@@ -59,14 +59,14 @@ export function toolWarnings(
   return warnings;
 }
 
-/** The arguments that no need, rule or limit looks at. */
+/** The arguments that no need, fetch, rule or limit looks at. */
 function unchecked(tool: ToolPolicy, all: readonly Argument[], policy: BoundPolicy): Argument[] {
   // A person sees every call, or none runs.
   if (tool.rules.some((rule) => !rule.when && fixedValue(rule.require, policy) === false)) return [];
   // A limit's `per` only sorts calls, and bounds nothing.
   const readers = [...tool.needs, ...tool.rules.flatMap(expressionsOf), ...tool.limits.flatMap(({ sum }) => sum ?? [])];
-  const read = new Set(readers.flatMap(({ reads }) => reads.args));
-  if (policy.answer.from?.tool === tool.name) read.add(policy.answer.from.arg ?? "");
+  const read = new Set([...readers, ...tool.fetch.map(({ args }) => args)].flatMap(({ reads }) => reads.args));
+  if (policy.answer.from?.tool === tool.name && policy.answer.from.arg) read.add(policy.answer.from.arg);
   return all.filter(({ path }) => ![...read].some((one) => within(path, one) || within(one, path)));
 }
 
