@@ -28,7 +28,7 @@ export function compileAnswer(
     from: answer?.from && checkedFrom(answer.from, allowed, binding.problems),
     maxLength: answer?.max_length ?? DEFAULT_ANSWER_LENGTH,
     redact: compileRedactions(answer?.redact),
-    rules: (answer?.rules ?? []).map((entry) => compileRule(entry, names, mode === "shadow")),
+    rules: (answer?.rules ?? []).map((entry) => compileRule(entry, names, mode)),
   };
 }
 

@@ -36,7 +36,7 @@ const MAX_CHAIN = 20;
 const NO_EXTRAS: Extras = new Map();
 const FAILED: Compiled = {
   term: INVALID,
-  hidden: true,
+  unquotable: true,
   reads: { args: [], tables: [], names: [] },
   shown: new Map(),
   nodes: 0,

@@ -17,6 +17,9 @@ import { type CompiledRemember, compileRemember } from "./remember.js";
 import { trustedPaths } from "./trusted.js";
 import { argsVariable, fetchedVariable, resultVariable } from "./variables.js";
 
+/** The policy's own mode, which a rule or a limit may override. */
+type Mode = Outline["document"]["mode"];
+
 const UNTYPED_RESULT: Extras = new Map([["result", resultVariable()]]);
 
 function expression<T>(names: Names, source: Source, yields: Yield<T>, label: string, extras?: Extras): Expression<T> {
@@ -31,7 +34,7 @@ function compileCheck(
   entry: RuleEntry | LimitEntry,
   label: string,
   names: Names,
-  shadow: boolean,
+  mode: Mode,
   group?: string,
   extras?: Extras,
 ): Check {
@@ -40,16 +43,16 @@ function compileCheck(
     says: entry.says ?? "",
     when: entry.when && expression(names, entry.when, CONDITION, label, extras),
     otherwise: entry.otherwise ?? "deny",
-    shadow: entry.mode ? entry.mode === "shadow" : shadow,
+    shadow: (entry.mode ?? mode) === "shadow",
     place: entry.place,
     group,
   };
 }
 
-export function compileRule(entry: RuleEntry, names: Names, shadow: boolean, group?: string, extras?: Extras): Rule {
+export function compileRule(entry: RuleEntry, names: Names, mode: Mode, group?: string, extras?: Extras): Rule {
   const label = `rule ${quote(entry.id ?? "")}`;
   const require = expression(names, entry.require ?? broken(entry.place), CONDITION, label, extras);
-  return { ...compileCheck(entry, label, names, shadow, group, extras), require };
+  return { ...compileCheck(entry, label, names, mode, group, extras), require };
 }
 
 /** Checks one tool's entries, its groups' included, against its schemas. */
@@ -83,7 +86,7 @@ export class ToolBinder {
 
   compile({ document }: Outline): ToolPolicy {
     const { name, place, parts, locals, settings } = this.entry;
-    const shadow = document.mode === "shadow";
+    const { mode } = document;
     const all = <E, T>(of: (section: Section) => E[] | undefined, compile: (entry: E, group?: string) => T): T[] =>
       parts.flatMap(({ section, group }) => (of(section) ?? []).map((entry) => compile(entry, group)));
     const onResult = (source: Source, label: string): Expression<boolean> =>
@@ -92,11 +95,11 @@ export class ToolBinder {
     const named = [...locals].map(([name, local]) => ({ name, local, compiled: this.names.local(name, local) }));
     const rules = all(
       (section) => section.rules,
-      (entry, group) => compileRule(entry, this.names, shadow, group),
+      (entry, group) => compileRule(entry, this.names, mode, group),
     );
     const limits = all(
       (section) => section.limits,
-      (entry, group) => this.limit(entry, shadow, group),
+      (entry, group) => this.limit(entry, mode, group),
     );
     const judged = new Set([...rules, ...limits].flatMap(expressionsOf).flatMap(({ reads }) => reads.names));
     const withResult: Extras = new Map([["result", resultVariable(this.output)]]);
@@ -118,12 +121,12 @@ export class ToolBinder {
       result: {
         rules: all(
           (section) => section.result?.rules,
-          (entry, group) => compileRule(entry, this.names, shadow, group, withResult),
+          (entry, group) => compileRule(entry, this.names, mode, group, withResult),
         ),
         redact: compileRedactions(redactions),
       },
       needs: named.flatMap(({ name, local }) =>
-        local.kind === "need" ? this.need(name, local, judged.has(name)) : [],
+        local.kind === "need" ? this.need(name, local, { judged: judged.has(name) }) : [],
       ),
       lets: named.flatMap(({ name, local: { kind, source, place, group }, compiled: { reads } }) =>
         kind === "let" ? { name, source: source.text, place, group, reads } : [],
@@ -171,10 +174,10 @@ export class ToolBinder {
   }
 
   /**
-   * False counts as not there, so that a need written as a condition does what it seems to. It is a value like any
-   * other when it is a table's whole entry, or a part of one that a rule or a limit goes on to judge.
+   * A need whose value is false is missing, so that one written as a condition denies. A stored false is not missing
+   * when it is a table's whole entry, or a field of one that a rule or a limit reads (`judged`).
    */
-  private need(name: string, local: Local, judged: boolean): Need {
+  private need(name: string, local: Local, { judged }: { judged: boolean }): Need {
     const { source, place, group } = local;
     const compiled = this.names.local(name, local);
     const { reads } = compiled;
@@ -207,7 +210,7 @@ export class ToolBinder {
     };
   }
 
-  private limit(entry: LimitEntry, shadow: boolean, group: string | undefined): Limit {
+  private limit(entry: LimitEntry, mode: Mode, group: string | undefined): Limit {
     const { names } = this;
     const { host, problems } = this.binding;
     const label = `limit ${quote(entry.id ?? "")}`;
@@ -220,7 +223,7 @@ export class ToolBinder {
     if (Number(compiled.term.constant?.value) < 0)
       problems.add(max.place, `${label}: "max" is negative.`, "To refuse every call, write 0.");
     return {
-      ...compileCheck(entry, label, names, shadow, group),
+      ...compileCheck(entry, label, names, mode, group),
       sum: entry.sum && expression(names, entry.sum, AMOUNT, label),
       per: entry.per && expression(names, entry.per, KEY, label),
       across: entry.across ?? "conversation",

@@ -6,12 +6,14 @@ import { bool, dyn, type Lazy, listType, MAP, mapType, string, type Type, timest
 import { admit, PartialList, Table } from "../cel/values.js";
 import { EvaluationError } from "../evaluation-error.js";
 
-function hidden(type: Type, run: Run): Variable {
-  return { term: { type, run }, hidden: true };
+/** A value that the model did not write. */
+function unquotable(type: Type, run: Run): Variable {
+  return { term: { type, run }, unquotable: true };
 }
 
+/** A value from the context or the conversation, and not from the call. */
 function outside(type: Type, run: Run): Variable {
-  return { term: { type, run }, hidden: true, outside: true };
+  return { term: { type, run }, unquotable: true, outside: true };
 }
 
 /** The type of a context that the policy does not declare. */
@@ -36,7 +38,7 @@ export function globalVariables(context: Type, tools: readonly string[]): Readon
     ],
     [
       "now",
-      hidden(timestamp, ({ now }) => {
+      unquotable(timestamp, ({ now }) => {
         if (now === undefined) throw new EvaluationError("The time is not known.", "now");
         return new Date(now);
       }),
@@ -65,27 +67,27 @@ export function fetchedVariable(name: string, type: Type): Variable {
   });
 }
 
-export const ANSWER: Variable = { term: { type: string, run: ({ answer }) => answer }, hidden: false };
+export const ANSWER: Variable = { term: { type: string, run: ({ answer }) => answer }, unquotable: false };
 
 export function argsVariable(type: Type): Variable {
-  return { term: { type, run: ({ args }) => args, argument: { path: "" } }, hidden: false };
+  return { term: { type, run: ({ args }) => args, argument: { path: "" } }, unquotable: false };
 }
 
 /** A tool that returns nothing has the result null. */
 export function resultVariable(type: Type = dyn): Variable {
-  return hidden(type, ({ result }) => admit(result) ?? null);
+  return unquotable(type, ({ result }) => admit(result) ?? null);
 }
 
 export function itemVariable(type: Type): Variable {
-  return hidden(type, ({ item }) => admit(item) ?? null);
+  return unquotable(type, ({ item }) => admit(item) ?? null);
 }
 
 export function constantVariable(value: Json): Variable {
-  return { term: constantTerm(value, typeOfValue(value)), hidden: false };
+  return { term: constantTerm(value, typeOfValue(value)), unquotable: false };
 }
 
 export function tableVariable(name: string, key: Lazy, value: Lazy, supply: string | undefined): Variable {
   const run: Run = ({ memory }) => new Table(name, memory.table(name));
   const term = { type: { kinds: MAP, key, rest: value }, run, supply };
-  return { term, hidden: true, outside: true, reads: { tables: [name] } };
+  return { term, unquotable: true, outside: true, reads: { tables: [name] } };
 }

@@ -28,8 +28,6 @@ import {
 } from "./type.js";
 import { admit, entryOf, kindOf, Optional, Table } from "./values.js";
 
-const { hasOwn } = Object;
-
 /** A look-up in a list or a map that found nothing. */
 export class NoEntry extends EvaluationError {}
 
@@ -42,7 +40,7 @@ export function compileSelect(compiler: Compiler, node: NodeOf<"." | ".?">): Ter
     const fix = name === "length" || name === "size" ? `Write size(${textOf(from)}).` : undefined;
     return compiler.fail(node.pos, `${textOf(from)} is ${describeType(holder)}, which has no fields.`, fix);
   }
-  const type = checkedField(compiler, from, holder, name, node.pos, true);
+  const type = checkedField(compiler, from, holder, name, node.pos, "dot");
   if (!type || !checkKey(compiler, node, from, holder, string)) return INVALID;
   const read = target.run;
   const cause = { absent: compiler.ownData };
@@ -51,12 +49,10 @@ export function compileSelect(compiler: Compiler, node: NodeOf<"." | ".?">): Ter
   else {
     // A list has an own "length", which is no field.
     const plain = name !== "length";
-    // A string that has served as a key is interned, which makes each look-up with it quicker.
-    const [key = name] = Object.keys({ [name]: true });
     run = (scope) => {
       const map = read(scope);
-      if (plain && typeof map === "object" && map !== null && hasOwn(map, key)) {
-        const value = (map as Record<string, unknown>)[key];
+      if (plain && typeof map === "object" && map !== null && Object.hasOwn(map, name)) {
+        const value = (map as Record<string, unknown>)[name];
         if (value !== undefined) return admit(value);
       }
       if (kindOf(map) !== MAP) throw wrongKind(from, map, MAP, cause);
@@ -73,7 +69,7 @@ export function compileIndex(compiler: Compiler, node: NodeOf<"[]" | "[?]">): Te
   const optional = node.op === "[?]";
   const [from, by] = node.args;
   const target = compiler.compile(from);
-  const [key, hidden] = compiler.compileTracked(by);
+  const [key, unquotable] = compiler.compileTracked(by);
   const holder = unwrapped(target.type);
   const name = typeof key.constant?.value === "string" ? key.constant.value : undefined;
   const asList = holder.kinds & LIST && key.type.kinds & NUMBER;
@@ -84,7 +80,8 @@ export function compileIndex(compiler: Compiler, node: NodeOf<"[]" | "[?]">): Te
   }
   if (holder.kinds & MAP) {
     if (!asList && !checkKey(compiler, by, from, holder, key.type)) return INVALID;
-    const entry = name === undefined ? valueType(holder) : checkedField(compiler, from, holder, name, by.start, false);
+    const entry =
+      name === undefined ? valueType(holder) : checkedField(compiler, from, holder, name, by.start, "index");
     if (!entry) return INVALID;
     type = union([type, entry]);
   }
@@ -98,7 +95,7 @@ export function compileIndex(compiler: Compiler, node: NodeOf<"[]" | "[?]">): Te
       const at = readKey(scope);
       const value = member(from, container, at, cause);
       if (value !== undefined) return value;
-      const message = `${textOf(from)} has no entry for ${hidden ? textOf(by) : preview(at, 80)}.`;
+      const message = `${textOf(from)} has no entry for ${unquotable ? textOf(by) : preview(at, 80)}.`;
       throw new NoEntry(supplied(message, target), undefined, cause);
     };
   }
@@ -113,7 +110,7 @@ export function checkedField(
   map: Type,
   name: string,
   offset: number,
-  dotted: boolean,
+  writtenAs: "dot" | "index",
 ): Type | undefined {
   compiler.noteField(map, name, offset);
   if (map.fields?.has(name)) return orDyn(fieldType(map, name));
@@ -121,7 +118,7 @@ export function checkedField(
   const type = fieldType(map, name);
   const near = didYouMean(name, names);
   // Where other keys are allowed, a near miss of a declared one is still far more likely a slip.
-  if (type && !(dotted && near)) return orDyn(type);
+  if (type && !(writtenAs === "dot" && near)) return orDyn(type);
   const isArgs = from.op === "id" && from.args === "args" && compiler.tool !== undefined;
   const message = isArgs
     ? `${compiler.tool} has no argument ${quote(name)}.`

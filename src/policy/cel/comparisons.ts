@@ -4,7 +4,6 @@ import { TYPE_NAMES } from "../library/conversions.js";
 import { checkedField, checkKey } from "./access.js";
 import { spend, spendOnText } from "./cost.js";
 import { wrongKind } from "./logic.js";
-import { memo } from "./memo.js";
 import { type Node, type NodeOf, textOf } from "./syntax.js";
 import { type Cell, type Compiler, constantTerm, INVALID, type Term } from "./term.js";
 import {
@@ -15,6 +14,7 @@ import {
   LIST,
   MAP,
   mayEqual,
+  memo,
   NULL,
   NUMBER,
   OPTIONAL,
@@ -104,7 +104,7 @@ function checkMembership(compiler: Compiler, node: NodeOf<"in">, left: Term, rig
   const name = left.constant?.value;
   if (kinds === MAP) {
     if (!checkKey(compiler, item, all, right.type, left.type)) return false;
-    if (typeof name === "string") checkedField(compiler, all, right.type, name, item.start, false);
+    if (typeof name === "string") checkedField(compiler, all, right.type, name, item.start, "index");
   } else if (kinds === LIST) {
     const items = itemType(right.type);
     if (!mayEqual(left.type, items)) {
@@ -151,7 +151,7 @@ function typeNamesBeside(compiler: Compiler, other: Node): Cell[] {
   if ((other.op !== "call" && other.op !== "rcall") || other.args[0] !== "type") return [];
   return [...TYPE_NAMES, "double"]
     .filter((name) => !compiler.isDefined(name))
-    .map((name) => ({ name, hidden: false, term: constantTerm(name === "double" ? "number" : name, string) }));
+    .map((name) => ({ name, unquotable: false, term: constantTerm(name === "double" ? "number" : name, string) }));
 }
 
 /** Reports a string that the schema's enum for `subject` does not list. */

@@ -15,7 +15,7 @@ import { describeKinds, describeType, OPTIONAL, type Type } from "./type.js";
 export interface Variable {
   readonly term: Term;
   /** Whether it may hold something that the model did not write, which a message must not quote. */
-  readonly hidden: boolean;
+  readonly unquotable: boolean;
   /** Whether it may come from outside the call: see `Compiler.ownData`. */
   readonly outside?: boolean;
   readonly reads?: Partial<Reads> | undefined;
@@ -53,7 +53,7 @@ class TreeCompiler implements Compiler {
   private readonly dependent = new Set<Node>();
   private nodes = 0;
   private readonly functions = new Set<string>();
-  private hiddenReads = 0;
+  private unquotableReads = 0;
   /** Whether the current node has read something from outside the call. */
   private outside = false;
   private faults = 0;
@@ -81,7 +81,7 @@ class TreeCompiler implements Compiler {
     const args = this.paths.flatMap(({ path }) => path ?? []);
     return {
       term: this.faults > 0 ? INVALID : term,
-      hidden: this.hiddenReads > 0,
+      unquotable: this.unquotableReads > 0,
       outside: this.outside,
       reads: {
         args: all("args", args),
@@ -109,8 +109,8 @@ class TreeCompiler implements Compiler {
   }
 
   compileTracked(node: Node): [Term, boolean] {
-    const before = this.hiddenReads;
-    return [this.compile(node), this.hiddenReads > before];
+    const before = this.unquotableReads;
+    return [this.compile(node), this.unquotableReads > before];
   }
 
   expect(node: Node, kinds: number): Term {
@@ -147,7 +147,7 @@ class TreeCompiler implements Compiler {
     const refusal = this.setting.refusal(name);
     if (refusal) this.fail(at, refusal.message, refusal.fix);
     this.functions.add(name);
-    this.hiddenReads += 1;
+    this.unquotableReads += 1;
     return !refusal;
   }
 
@@ -229,7 +229,7 @@ class TreeCompiler implements Compiler {
     const found = cell ?? this.setting.lookUp(name);
     if ("message" in found) return this.fail(node, found.message, found.fix);
     if (found.term === INVALID) this.faults += 1;
-    if (found.hidden) this.hiddenReads += 1;
+    if (found.unquotable) this.unquotableReads += 1;
     if (found.outside) this.outside = true;
     if (cell) this.outermostCell = depth;
     else {

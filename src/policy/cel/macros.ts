@@ -78,7 +78,7 @@ function compileFallback(compiler: Compiler, node: NodeOf<"rcall">): Term {
 
 /** The value is computed when the body first reads it. */
 function compileBind(compiler: Compiler, name: string, initial: Node, body: Node): Term {
-  const [[{ type, run: compute }, hidden], steps] = compiler.within([], () => compiler.compileTracked(initial));
+  const [[{ type, run: compute }, unquotable], steps] = compiler.within([], () => compiler.compileTracked(initial));
   let value: unknown;
   const read: Run = (scope) => {
     if (value === undefined) {
@@ -87,7 +87,7 @@ function compileBind(compiler: Compiler, name: string, initial: Node, body: Node
     }
     return value;
   };
-  const [result] = compiler.within([{ name, hidden, outside: !compiler.ownData, term: { type, run: read } }], () =>
+  const [result] = compiler.within([{ name, unquotable, outside: !compiler.ownData, term: { type, run: read } }], () =>
     compiler.compile(body),
   );
   return {
@@ -107,7 +107,7 @@ type Walk = (scope: Scope, visit: (member: unknown) => boolean) => boolean;
 
 function compileLoop(compiler: Compiler, node: NodeOf<"rcall">): Term {
   const [name, from, args] = node.args;
-  const [range, hidden] = compiler.compileTracked(from);
+  const [range, unquotable] = compiler.compileTracked(from);
   const cause = { absent: compiler.ownData };
   const paired = args.length === 3 && name !== "map" && name !== "filter";
   const names = args.slice(0, paired ? 2 : 1).flatMap((arg) => (arg.op === "id" ? [arg.args] : []));
@@ -128,7 +128,7 @@ function compileLoop(compiler: Compiler, node: NodeOf<"rcall">): Term {
     const argument = path && at === names.length - 1 ? { path } : undefined;
     return {
       name: variable,
-      hidden,
+      unquotable,
       outside: !cause.absent,
       term: { type: orDyn(types[at]), run: () => values[at], argument },
     };

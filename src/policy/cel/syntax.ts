@@ -1,7 +1,7 @@
 import { type ASTNode, Environment, ParseError } from "@marcbachmann/cel-js";
 import type { Place } from "../../core/index.js";
 import { clip, figure } from "../../core/index.js";
-import { memo } from "./memo.js";
+import { memo } from "./type.js";
 
 export type Node = ASTNode;
 export type NodeOf<Op extends Node["op"]> = Extract<Node, { op: Op }>;

@@ -22,8 +22,8 @@ export interface Term {
 export interface Cell {
   readonly name: string;
   readonly term: Term;
-  /** Whether it may hold something that the model did not write. */
-  readonly hidden: boolean;
+  /** Whether it may hold something that the model did not write, which a message must not quote. */
+  readonly unquotable: boolean;
   /** Whether it may come from outside the call: see `Compiler.ownData`. */
   readonly outside?: boolean;
 }
@@ -43,7 +43,7 @@ export interface Compiler {
   readonly ownData: boolean;
   compile(node: Node): Term;
   /** Compiles a node, and tells whether its value may hold something that the model did not write. */
-  compileTracked(node: Node): [term: Term, hidden: boolean];
+  compileTracked(node: Node): [term: Term, unquotable: boolean];
   /** Compiles a node that must have one of these kinds. */
   expect(node: Node, kinds: number): Term;
   /** Compiles a macro's body, and gives the steps that one evaluation of it costs. */

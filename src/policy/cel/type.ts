@@ -1,5 +1,3 @@
-import { memo } from "./memo.js";
-
 export const NULL = 1;
 export const BOOL = 2;
 export const NUMBER = 4;
@@ -42,6 +40,15 @@ export const duration: Type = { kinds: DURATION };
 export function lazy(make: Lazy): Lazy {
   let made: Type | undefined;
   return () => (made ??= make());
+}
+
+/** Computes once for each object, and forgets with it. */
+export function memo<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as Value;
+  };
 }
 
 export function listType(item: Type): Type {

@@ -4,7 +4,7 @@ import { type Document, policyField } from "./grammar.js";
 import { placesIn } from "./positions.js";
 import { MAX_SIZE, readYaml } from "./yaml-tree.js";
 
-// Not a constant: the first `figure` loads the locale's data, which would slow every import.
+// This is a function because the first call of `figure` loads the locale's data, which would slow every import.
 export const tooLarge = (): string => `The policy is longer than ${figure(MAX_SIZE)} characters.`;
 const START = 'A policy begins with "version: 1" and lists its tools under "tools".';
 
