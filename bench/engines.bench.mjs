@@ -6,9 +6,13 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { gzipSync } from "node:zlib";
 import { buildSync } from "esbuild";
 import { cpuPer, interleave, printRatio, printSides, summarise } from "./measure.mjs";
+
+// Node 20 crashes when it undoes an inlined call into Cedar's WebAssembly.
+setFlagsFromString("--no-turbo-inline-js-wasm-calls");
 
 const here = (file) => fileURLToPath(new URL(file, import.meta.url));
 const folder = mkdtempSync(join(tmpdir(), "checkrein-engines-"));

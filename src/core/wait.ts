@@ -43,3 +43,12 @@ export function waitFor<T>(work: T | PromiseLike<T>, ms: number | undefined, sig
     });
   });
 }
+
+/** Puts off work until its result is first wanted, and then keeps the result. */
+export function once<T>(compute: () => T): () => T {
+  let computed: [T] | undefined;
+  return () => {
+    computed ??= [compute()];
+    return computed[0];
+  };
+}

@@ -7,6 +7,7 @@ import {
   type Json,
   type JsonSchema,
   messageOf,
+  once,
   quote,
   toJson,
 } from "../core/index.js";
@@ -85,14 +86,6 @@ export function prepareTool(tool: Tool): PreparedTool {
     checkResult: ownOutput
       ? (value) => checkStandardResult(ownOutput, value)
       : output && ((value) => checkJsonResult(output, value)),
-  };
-}
-
-function once<T>(compute: () => T): () => T {
-  let computed: [T] | undefined;
-  return () => {
-    computed ??= [compute()];
-    return computed[0];
   };
 }
 

@@ -155,6 +155,40 @@ test.each([
   expect(() => compilePattern(source)).toThrow(cause);
 });
 
+test("a pattern finds the matches that JavaScript's own engine does", () => {
+  const letters = fc.string({ unit: fc.constantFrom(..."aab1 é\n"), maxLength: 12 });
+  // The two differ in what a repeat prefers when its body can match the empty text, so each body here reads a letter.
+  const { source } = fc.letrec((tie) => ({
+    source: fc.oneof(
+      { maxDepth: 3, depthSize: "large" },
+      fc.constantFrom("a", "b", ".", "\\w", "\\ba", "a$", "^."),
+      fc.array(tie("source"), { minLength: 2, maxLength: 3 }).map((parts) => parts.join("")),
+      fc.tuple(tie("source"), tie("source")).map(([a, b]) => `(${a}|${b})`),
+      fc.tuple(tie("source"), fc.constantFrom(...QUANTIFIERS)).map(([body, count]) => `[ab](?:${body})${count}`),
+    ),
+  }));
+  fc.assert(
+    fc.property(source, fc.array(letters, { minLength: 8 }), (body, samples) => {
+      for (const text of samples) {
+        const native = [...text.matchAll(new RegExp(body, "gmu"))].map((m) => [m.index, m.index + m[0].length]);
+        expect(compilePattern(`(?m)${body}`).spans(text), `${body} on ${text}`).toEqual(native);
+      }
+    }),
+    { seed: 1, numRuns: Number(process.env.RUNS ?? 300) },
+  );
+});
+
+test("finding every match gives up before it has read a long text once for each", () => {
+  expect(compilePattern("a.*z|a").spans("a".repeat(100))).toHaveLength(100);
+  expect(() => compilePattern("a.*z|a").spans("a".repeat(5000))).toThrow(TooManySteps);
+});
+
+test("a pattern with more states than are remembered keeps its meaning", () => {
+  const text = Array.from({ length: 3000 }, (_, n) => n.toString(2)).join("");
+  const pattern = compilePattern("[01]*1[01]{14}$");
+  expect(["0", "1"].map((bit) => pattern.test(`${text}${bit}${"0".repeat(14)}`))).toEqual([false, true]);
+});
+
 test.each([String.raw`\d{2}`, String.raw`\d+`, String.raw`\d+?`, String.raw`(?<!x)\d+`])(
   "the spans of %s are JavaScript's, in UTF-16 units",
   (source) => {

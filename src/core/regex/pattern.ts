@@ -1,8 +1,9 @@
-import { RE2JS } from "re2js";
 import { messageOf } from "../errors.js";
+import { once } from "../wait.js";
+import { Automaton } from "./automaton.js";
 import { Backtracker } from "./backtrack.js";
 import { isNativelyLinear } from "./cost.js";
-import { toRe2 } from "./re2.js";
+import { toSteps, widthAt } from "./steps.js";
 import { isRegular, parseTokens, sizeOf, type Term, tidy, tokenize } from "./syntax.js";
 
 /** A regular expression whose cost grows no faster than the text. */
@@ -10,14 +11,17 @@ export interface Pattern {
   /** False when it has lookaround or a backreference. A search then has a limit, and may throw `TooManySteps`. */
   readonly linear: boolean;
   test(text: string): boolean;
-  /** The start and end of each match. */
-  spans(text: string): [start: number, end: number][];
+  /** The start and end of each match. Throws `TooManySteps` if that would read the text many times over. */
+  spans(text: string): Span[];
 }
+
+type Span = [start: number, end: number];
+type Finder = (from: number) => Span | undefined;
 
 const MAX_LENGTH = 20_000;
 const MAX_SIZE = 150_000;
-/** RE2 has no limit that a pattern this small can reach, so compiling it can wait. */
-const SURELY_COMPILES = 500;
+/** A backtracking search gets this many steps for each character of the text, and up to 400 more for a large pattern. */
+const STEPS_PER_CHARACTER = 64;
 const MAX_KEPT = 500;
 
 const kept = new Map<string, Pattern>();
@@ -33,7 +37,7 @@ export function compilePattern(source: string): Pattern {
     if (source.length - prefix.length > MAX_LENGTH) throw new SyntaxError(`it is longer than ${MAX_LENGTH} characters`);
     const native = toNative(tidy(source.slice(prefix.length)), `${flags}u`);
     const term = parse(native);
-    pattern = isSafe(native, term) ? onNative(native) : (isRegular(term) ? onRe2 : onBacktracker)(term, native.flags);
+    pattern = isSafe(native, term) ? onNative(native) : onBoundedEngine(term, native.flags);
     if (kept.size >= MAX_KEPT) kept.clear();
     kept.set(source, pattern);
   }
@@ -50,14 +54,7 @@ export function boundedTest(regexp: RegExp): ((text: string) => boolean) | undef
   if (flags.includes("v")) toNative(regexp.source, "u");
   const native = new RegExp(regexp.sticky ? `(?<![^])(?:${regexp.source})` : regexp.source, flags);
   const term = parse(native);
-  if (isSafe(native, term)) return undefined;
-  const exact = onBacktracker(term, flags);
-  if (!isRegular(term)) return exact.test;
-  const linear = onRe2(term, flags);
-  // RE2 ends lines at \n alone, and cannot read a surrogate pair as two characters.
-  const misread = (text: string): boolean =>
-    (native.multiline && /[\r\u2028\u2029]/.test(text)) || (!/[uv]/.test(flags) && /[\ud800-\udfff]/.test(text));
-  return (text) => (misread(text) ? exact : linear).test(text);
+  return isSafe(native, term) ? undefined : onBoundedEngine(term, flags).test;
 }
 
 function toNative(source: string, flags: string): RegExp {
@@ -86,40 +83,35 @@ function onNative(native: RegExp): Pattern {
   };
 }
 
-function onBacktracker(term: Term, flags: string): Pattern {
-  checkedSize(term);
-  let compiled: Backtracker | undefined;
-  const spans = (text: string, most?: number): [number, number][] => {
-    compiled ??= new Backtracker(term, flags);
-    return compiled.spans(text, most);
-  };
-  return { linear: false, test: (text) => spans(text, 1).length > 0, spans };
-}
-
-function onRe2(term: Term, flags: string): Pattern {
-  let compiled: RE2JS | undefined;
-  const engine = (): RE2JS => {
-    try {
-      compiled ??= RE2JS.compile(toRe2(term, flags));
-      return compiled;
-    } catch {
-      throw new SyntaxError("it is too large to run in linear time");
-    }
-  };
-  if (checkedSize(term) > SURELY_COMPILES) engine();
-  return {
-    linear: true,
-    test: (text) => engine().test(text),
-    spans(text) {
-      const found: [number, number][] = [];
-      for (const matcher = engine().matcher(text); matcher.find(); ) found.push([matcher.start(), matcher.end()]);
-      return found;
-    },
-  };
-}
-
-function checkedSize(term: Term): number {
+function onBoundedEngine(term: Term, flags: string): Pattern {
   const size = sizeOf(term);
-  if (size <= MAX_SIZE) return size;
-  throw new SyntaxError(`its repeats add up to more than ${MAX_SIZE}. Use + or * and a length limit`);
+  if (size > MAX_SIZE) {
+    throw new SyntaxError(`its repeats add up to more than ${MAX_SIZE}. Use + or * and a length limit`);
+  }
+  const steps = once(() => toSteps(term, flags));
+  if (isRegular(term)) {
+    const automaton = once(() => new Automaton(steps(), flags));
+    const test = (text: string): boolean => automaton().test(text);
+    const spans = (text: string): Span[] => (test(text) ? findAll(text, flags, automaton().finder(text)) : []);
+    return { linear: true, test, spans };
+  }
+  const finder = (text: string): Finder => {
+    const search = new Backtracker(text, flags, (STEPS_PER_CHARACTER + 4 * Math.min(size, 100)) * (text.length + 8));
+    return (from) => search.find(steps(), from);
+  };
+  return {
+    linear: false,
+    test: (text) => finder(text)(0) !== undefined,
+    spans: (text) => findAll(text, flags, finder(text)),
+  };
+}
+
+function findAll(text: string, flags: string, find: Finder): Span[] {
+  const spans: Span[] = [];
+  for (let span = find(0); span; ) {
+    spans.push(span);
+    const [start, end] = span;
+    span = find(end > start ? end : end + widthAt(text, end, flags));
+  }
+  return spans;
 }

@@ -125,17 +125,14 @@ export function childrenOf(term: Term): readonly Term[] {
   return "terms" in term ? term.terms : "term" in term ? [term.term] : [];
 }
 
-/** Whether a term is free of lookaround and backreferences, which RE2 cannot run. */
+/** Whether a term is free of lookaround and backreferences, which need backtracking. */
 export function isRegular(term: Term): boolean {
   return term.kind !== "lookaround" && term.kind !== "backreference" && childrenOf(term).every(isRegular);
 }
 
-/** Roughly how many instructions a term needs, since both engines write every repeat out. */
+/** Roughly how many steps a term becomes, since every repeat is written out. */
 export function sizeOf(term: Term): number {
-  if (term.kind === "repeat") return 1 + sizeOf(term.term) * (term.max === Infinity ? term.min + 1 : countOf(term));
+  if (term.kind === "repeat")
+    return 1 + sizeOf(term.term) * (term.max === Infinity ? term.min + 1 : Math.max(1, term.max));
   return childrenOf(term).reduce((sum, one) => sum + sizeOf(one), 0) || 1;
-}
-
-export function countOf({ min, max }: Repeat): number {
-  return Math.max(1, max === Infinity ? min : max);
 }
