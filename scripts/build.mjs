@@ -1,24 +1,18 @@
 // Compiles src/ into dist/, copies the files that it reads at run time, and bundles what is slow to load or to install.
 import { spawnSync } from "node:child_process";
-import {
-  chmodSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { posix as path, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 /** Dev dependencies whose code is copied into dist/vendor, so that users do not install them. */
 const VENDORED = [
-  // The library's. yaml's build for Node is some 70 CommonJS files, which break in an ES module bundle.
-  { packages: ["yaml"], options: { platform: "browser" } },
+  // The library's, which load several times faster as one file each. yaml's build for Node is CommonJS, which also
+  // breaks in an ES module bundle.
+  {
+    packages: ["@marcbachmann/cel-js", "@noble/hashes", "yaml"],
+    options: { platform: "browser", minify: true, lineLimit: 200 },
+  },
   // The command's. These packages are 25 MB installed, and a program that imports checkrein loads none of them.
   {
     packages: [
@@ -37,7 +31,8 @@ const VENDORED = [
     },
   },
 ];
-const ESM = { bundle: true, format: "esm", splitting: true, target: "es2023", metafile: true, logLevel: "error" };
+const LIBRARY = "dist/library.js";
+const ESM = { bundle: true, format: "esm", target: "es2023", metafile: true, logLevel: "error" };
 /** An import in what tsc writes, and what it names. */
 const IMPORT = /(?<=^(?:import|export|}) (?:.* )?from |\bimport\()"([^"]+)"/gm;
 
@@ -53,9 +48,10 @@ const modules = readdirSync("dist", { recursive: true })
   .filter((file) => file.endsWith(".js"))
   .map((file) => `dist/${file.replaceAll(sep, "/")}`);
 const importsOf = (file) => Array.from(readFileSync(file, "utf8").matchAll(IMPORT), ([, name]) => name);
+const pathFrom = (file, target) => `./${path.relative(path.dirname(file), target)}`;
 
-const joined = await joinLibrary();
-await vendorPackages([...new Set([...modules, ...joined])]);
+await joinLibrary();
+await vendorPackages([...modules, LIBRARY]);
 if (compiled.status !== 0) process.exit(1);
 
 if (existsSync("console/vite.config.ts")) {
@@ -65,40 +61,35 @@ if (existsSync("console/vite.config.ts")) {
 writeFileSync("dist/.built", "");
 
 /**
- * Joins the modules of the main entry into a few files, since loading them one by one is most of a cold start. Each
- * module that the rest of dist imports keeps its path and shares the same chunks, so every class exists once.
+ * Joins the modules of the main entry into dist/library.js, since loading them one by one is most of a cold start. Each
+ * module that the rest of dist imports keeps its path and exports its part of that file, so every class exists once.
  */
 async function joinLibrary() {
-  const targetsOf = (file) =>
-    importsOf(file)
-      .filter((name) => name.startsWith("."))
-      .map((name) => path.join(path.dirname(file), name));
+  const relativeImports = (file) => importsOf(file).filter((name) => name.startsWith("."));
+  const targetsOf = (file) => relativeImports(file).map((name) => path.join(path.dirname(file), name));
   const library = new Set(["dist/index.js"]);
   for (const file of library) for (const target of targetsOf(file)) library.add(target);
-  const shared = modules
-    .filter((file) => !library.has(file))
-    .flatMap(targetsOf)
-    .filter((file) => library.has(file));
-  const { metafile, outputFiles } = await build({
-    ...ESM,
-    entryPoints: [...new Set(["dist/index.js", ...shared])],
-    outbase: "dist",
-    outdir: "dist",
-    chunkNames: "library/chunk-[hash]",
-    allowOverwrite: true,
-    write: false,
-    platform: "neutral",
-    packages: "external",
+  const wanted = new Set(modules.filter((file) => !library.has(file)).flatMap(targetsOf));
+  const entries = [...library].filter((file) => wanted.has(file) || file.endsWith("/index.js"));
+
+  const options = { ...ESM, platform: "neutral", packages: "external", write: false };
+  const { outputs } = (await build({ ...options, entryPoints: entries, outbase: "dist", outdir: "dist" })).metafile;
+  // Two modules may export one name, so each name carries its module's number inside the joined file.
+  const list = (file, write) => outputs[file].exports.map((name) => write(name, `${name}$${entries.indexOf(file)}`));
+  const contents = entries.map(
+    (file) => `export { ${list(file, (name, joined) => `${name} as ${joined}`)} } from "./${file}";`,
+  );
+  const { outputFiles } = await build({
+    ...options,
+    stdin: { contents: contents.join("\n"), resolveDir: "." },
+    // The engine builds the sets of a literal such as /\p{L}/u while it reads the file, whether or not they are used.
+    supported: { "regexp-unicode-property-escapes": false },
   });
-  // A chunk is named after the folder of its last module, so that a stack trace says where it is.
-  const named = (text) =>
-    text.replace(/chunk-(\w{8}\.js)/g, (chunk, end) => {
-      const last = Object.keys(metafile.outputs[`dist/library/${chunk}`].inputs).at(-1) ?? "dist/shared";
-      return `${last.split("/")[1]}-${end}`;
-    });
-  mkdirSync("dist/library");
-  for (const output of outputFiles) writeFileSync(named(output.path), named(output.text));
-  return Object.keys(metafile.outputs).map(named);
+  writeFileSync(LIBRARY, outputFiles[0].text);
+  for (const file of entries) {
+    const names = list(file, (name, joined) => `${joined} as ${name}`);
+    writeFileSync(file, `export { ${names.join(", ")} } from "${pathFrom(file, LIBRARY)}";\n`);
+  }
 }
 
 /** Copies what `files` import from the vendored packages, with the packages' licences, and points the imports there. */
@@ -108,15 +99,21 @@ async function vendorPackages(files) {
   const sources = [];
   for (const { packages, options } of VENDORED) {
     const names = imported.filter((name) => packages.some((one) => `${name}/`.startsWith(`${one}/`)));
-    const entryPoints = names.map((name) => ({ in: name, out: name.replace("@", "").replaceAll("/", "-") }));
+    const entryPoints = names.map((name) => ({ in: name, out: name.replace(/^@|\.js$/g, "").replaceAll("/", "-") }));
     const external = Object.keys(manifest.dependencies).filter((name) => !packages.includes(name));
-    const { metafile } = await build({ ...ESM, ...options, entryPoints, external, outdir: "dist/vendor" });
+    const { metafile } = await build({
+      ...ESM,
+      ...options,
+      entryPoints,
+      external,
+      splitting: true,
+      outdir: "dist/vendor",
+    });
     for (const entry of entryPoints) copies.set(entry.in, `dist/vendor/${entry.out}.js`);
     sources.push(...Object.keys(metafile.inputs));
   }
   for (const file of files) {
-    const toCopy = (quoted, name) =>
-      copies.has(name) ? `"./${path.relative(path.dirname(file), copies.get(name))}"` : quoted;
+    const toCopy = (quoted, name) => (copies.has(name) ? `"${pathFrom(file, copies.get(name))}"` : quoted);
     writeFileSync(file, readFileSync(file, "utf8").replace(IMPORT, toCopy));
   }
   const folders = new Set(sources.map((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file)[0]));
