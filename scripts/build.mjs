@@ -5,7 +5,7 @@ import { posix as path, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-/** Dev dependencies whose code is copied into dist/vendor, so that users do not install them. */
+/** Packages whose code is copied into dist/vendor. Users install only cel-js, whose types ours refer to. */
 const VENDORED = [
   // The library's, which load several times faster as one file each. yaml's build for Node is CommonJS, which also
   // breaks in an ES module bundle.

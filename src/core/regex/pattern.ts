@@ -22,6 +22,7 @@ const MAX_LENGTH = 20_000;
 const MAX_SIZE = 150_000;
 /** A backtracking search gets this many steps for each character of the text, and up to 400 more for a large pattern. */
 const STEPS_PER_CHARACTER = 64;
+const MAX_STEPS = 10_000_000;
 const MAX_KEPT = 500;
 
 const kept = new Map<string, Pattern>();
@@ -96,7 +97,8 @@ function onBoundedEngine(term: Term, flags: string): Pattern {
     return { linear: true, test, spans };
   }
   const finder = (text: string): Finder => {
-    const search = new Backtracker(text, flags, (STEPS_PER_CHARACTER + 4 * Math.min(size, 100)) * (text.length + 8));
+    const allowed = (STEPS_PER_CHARACTER + 4 * Math.min(size, 100)) * (text.length + 8);
+    const search = new Backtracker(text, flags, Math.min(allowed, MAX_STEPS));
     return (from) => search.find(steps(), from);
   };
   return {
