@@ -33,7 +33,7 @@ export interface EventBase {
   readonly at: number;
 }
 
-/** The first event of each `open`, sent just before the next one. */
+/** The first event of each `open` or `load`, and after a change of policy. It is sent just before the next one. */
 export interface Opened {
   readonly type: "opened";
   readonly policy: { readonly name: string; readonly hash: string };
@@ -70,6 +70,8 @@ export interface ModelFailed {
   readonly provider?: string | undefined;
   /** Redacted. */
   readonly error: string;
+  /** The run was cancelled or ran out of time, so the provider is not at fault. */
+  readonly stopped?: true | undefined;
   /** Present when the request is tried again. */
   readonly retryInMs?: number | undefined;
   readonly usage: Usage;
@@ -82,9 +84,43 @@ export interface CallStarted {
   readonly callId: string;
   readonly tool: string;
   readonly args: unknown;
+  readonly effect?: "read" | "write" | undefined;
 }
 
-/** Every call has one. A held call has another once it is decided. */
+/** A `fetch` of the policy, made to decide the call `callId`. The model never sees its result. */
+export interface LookedUp {
+  readonly type: "looked_up";
+  readonly callId: string;
+  readonly name: string;
+  readonly tool: string;
+  readonly args: unknown;
+  readonly outcome: Outcome;
+  readonly notes?: readonly string[] | undefined;
+}
+
+/** Text that the model said to the user, in a host other than the loop, whose answers are in `run_ended`. */
+export interface AssistantSaid {
+  readonly type: "assistant_said";
+  readonly text: string;
+}
+
+/** Text that reached the model without a guarded call, such as an MCP resource. */
+export interface UntrustedRead {
+  readonly type: "untrusted_read";
+  readonly source: string;
+}
+
+/** What an operator did to a whole guard or database. */
+export interface Operated {
+  readonly type: "reloaded" | "paused" | "unpaused";
+  readonly by?: string | undefined;
+  /** With `reloaded`. */
+  readonly policy?: { readonly name: string; readonly hash: string } | undefined;
+  /** The one tool that was paused or unpaused. */
+  readonly tool?: string | undefined;
+}
+
+/** Every call has one. A held call has another once it is decided, and an unknown write if it is reported late. */
 export interface CallEnded {
   readonly type: "call_ended";
   readonly callId: string;
@@ -94,7 +130,7 @@ export interface CallEnded {
   /** As checked; absent when the call did not get past the shape stage. */
   readonly args?: unknown;
   readonly outcome: Outcome;
-  /** With a held outcome: what the approver is shown. */
+  /** With a held outcome: what the approver is shown. Absent when an equal call was already waiting. */
   readonly pending?: PendingCall | undefined;
   /** With an unknown outcome: the key that the tool was given, to look the write up with. */
   readonly idempotencyKey?: string | undefined;
@@ -111,6 +147,10 @@ export interface ApprovalDecided {
   readonly approve: boolean;
   readonly by: string;
   readonly reason?: string | undefined;
+  /** The arguments that the approver put in place of the model's. */
+  readonly args?: unknown;
+  /** Nobody judged the call: its run was stopped. */
+  readonly withdrawn?: true | undefined;
 }
 
 export interface Reconciled {
@@ -146,7 +186,11 @@ export type EventBody =
   | ModelReplied
   | ModelFailed
   | CallStarted
+  | LookedUp
   | CallEnded
+  | AssistantSaid
+  | UntrustedRead
+  | Operated
   | ApprovalDecided
   | Reconciled
   | AnswerBlocked

@@ -32,7 +32,7 @@ export interface ToolContext {
   readonly signal: AbortSignal;
   /** The same for every attempt at one call, and different for every other call. */
   readonly idempotencyKey: string;
-  /** What the host gave to `open`. It never comes from the model. */
+  /** What the host gave to `open` or `load`. It never comes from the model. */
   readonly context: JsonObject;
 }
 
@@ -42,8 +42,11 @@ export interface Tool<Args = unknown, Result = unknown> {
   readonly input: Schema;
   /** Checks successful results, and types the facts that a policy takes from them. */
   readonly output?: Schema | undefined;
-  /** Reports an expected failure by returning `{ error: "some_code", message? }`. The arguments are frozen. */
-  execute(args: Args, context: ToolContext): Result | Promise<Result>;
+  /**
+   * Reports an expected failure by returning `{ error: "some_code", message? }`. The arguments are frozen.
+   * A tool without it can be authorised, and is run by its host.
+   */
+  execute?(args: Args, context: ToolContext): Result | Promise<Result>;
 }
 
 /** A tool as a model sees it. */
@@ -68,6 +71,8 @@ export function defineTool<Input extends Schema, Result>(tool: {
   readonly input: Input;
   readonly output?: Schema | undefined;
   readonly execute: (args: ArgsOf<Input>, context: ToolContext) => Result | Promise<Result>;
-}): Tool<ArgsOf<Input>, Result> {
+}): Required<Pick<Tool<ArgsOf<Input>, Result>, "execute">> & Tool<ArgsOf<Input>, Result>;
+export function defineTool(tool: Omit<Tool, "execute">): Tool;
+export function defineTool(tool: Tool): Tool {
   return tool;
 }

@@ -1,0 +1,156 @@
+import {
+  ConfigError,
+  checkOptions,
+  clip,
+  deepFreeze,
+  isObject,
+  type Outcome,
+  type PendingCall,
+  stringify,
+} from "../core/index.js";
+import {
+  type Approval,
+  type CheckedCall,
+  contextOf,
+  type Decision,
+  type Denial,
+  denial,
+  distinct,
+  HELD,
+  type HeldCall,
+  isSameCall,
+  labelOf,
+  originsOf,
+  type State,
+  storableArgs,
+} from "../decide/index.js";
+import type { BoundPolicy } from "../policy/index.js";
+import { type CallSummary, denied, deny, endCall } from "./end-call.js";
+import type { HostApprovalDecision } from "./host.js";
+import { type Step, userOf } from "./steps.js";
+
+const MAX_HELD = 1000;
+/** A claim outlives its approval by this much, since the clocks of two hosts differ. */
+const CLOCK_SKEW_MS = 3_600_000;
+
+export const NOT_PENDING = denial("approval_unknown", "No call is waiting for this approval. It may already have been decided.");
+export const UNRECORDED = denial("store_error", "The decision could not be recorded. The call did not run, and still waits.");
+const EXPIRED = denial("approval_expired", "Nobody approved the call in time.");
+const SELF_APPROVAL = denial("self_approval", "Someone other than the conversation's user must approve this call. It still waits.");
+
+/** Stores a call to wait for a person. An equal call that already waits stands for both, so that it cannot be paid twice. */
+export function hold(step: Step, call: CallSummary, checked: CheckedCall, { findings, counted }: Decision, { policy }: { policy: BoundPolicy }): Outcome {
+  const { state, now } = step;
+  const waiting = [...state.all(HELD).values()];
+  const isOpen = ({ approval, expiresAt }: HeldCall): boolean => approval !== undefined || now < expiresAt;
+  const twin = !checked.tool.policy.repeatable && waiting.find((other) => isOpen(other) && isSameCall(other, checked));
+  if (twin) return endCall(step, call, { status: "held", callId: twin.callId, approvalId: twin.approvalId, problems: twin.problems });
+  if (waiting.length >= MAX_HELD) return deny(step, call, denial("not_run", `${MAX_HELD} calls already wait for approval.`));
+
+  const { questions, scope } = findings;
+  const { args, plain } = storableArgs(checked);
+  const fetched = Array.from(scope.fetched ?? [], ([expression, value]) => ({ expression, value: clip(stringify(value), 2000) }));
+  const held: HeldCall = {
+    approvalId: `approval_${crypto.randomUUID().replaceAll("-", "")}`,
+    callId: call.callId,
+    tool: call.tool,
+    args,
+    problems: questions.map(({ problem }) => problem),
+    seen: distinct(questions.flatMap(({ seen }) => seen)),
+    otherwise: questions.some(({ check }) => check.otherwise === "ask") ? "ask" : "confirm",
+    origins: originsOf(state, args),
+    facts: [...fetched, ...checked.tool.policy.needs.flatMap((need) => need.explain(scope))],
+    limits: counted.map(({ use }) => use),
+    expiresAt: now + policy.approvalExpiresMs,
+    arguments: call.arguments,
+    plain,
+    identities: checked.identities,
+    shown: questions.map(({ check }) => labelOf(check)),
+    reply: call.reply,
+    changedArgs: call.changedArgs,
+  };
+  const { approvalId, callId, problems } = held;
+  state.set(HELD, approvalId, deepFreeze(held));
+  return endCall(step, call, { status: "held", callId, approvalId, problems }, { pending: pendingOf(held) });
+}
+
+/** The held calls that nobody has answered, oldest first. */
+export function pendingIn(state: State): PendingCall[] {
+  const waiting = [...state.all(HELD).values()].filter(({ approval }) => !approval);
+  return waiting.sort((a, b) => a.expiresAt - b.expiresAt).map(pendingOf);
+}
+
+function pendingOf({ approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt }: HeldCall): PendingCall {
+  return { approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt };
+}
+
+/** A mistake here would approve what the caller did not mean, so it throws. */
+export function checkDecision(decision: HostApprovalDecision): void {
+  checkOptions("resolve", decision, ["approve", "by", "reason", "args", "signal", "execute", "byUser", "withdrawn"]);
+  if (typeof decision?.approve !== "boolean") throw new ConfigError("A decision needs `approve`: true or false.");
+  if (typeof decision.by !== "string" || decision.by.trim() === "") throw new ConfigError("A decision needs `by`: who made it.");
+  if (decision.args === undefined) return;
+  if (!decision.approve) throw new ConfigError("`args` goes with `approve: true`.");
+  if (!isObject(decision.args)) throw new ConfigError("`args` must be an object that holds all of the call's arguments.");
+}
+
+/** Stores a person's answer with its held call. Gives the reason if it does not count. */
+export function recordApproval(step: Step, held: HeldCall, decision: HostApprovalDecision): Denial | undefined {
+  const { state, now, shared } = step;
+  const { approvalId, callId } = held;
+  const { approve, by, reason, args, withdrawn } = decision;
+  const user = userOf(contextOf(state));
+  const byUser = decision.byUser === true || (user !== undefined && isSameName(by, user));
+  if (!held.approval && now >= held.expiresAt) return EXPIRED;
+  if (approve && byUser && held.otherwise === "ask") return SELF_APPROVAL;
+  if (shared.unreachable) return UNRECORDED;
+  // Two copies of a snapshot share nothing but the ledger, so the first to claim the approval has it.
+  if (shared.claimed) {
+    state.delete(HELD, approvalId);
+    return NOT_PENDING;
+  }
+  if (!held.approval) step.asks.claim = { key: approvalId, until: held.expiresAt + CLOCK_SKEW_MS };
+  const text = args === undefined ? undefined : stringify(args);
+  const approval: Approval = { approve, by, reason, arguments: text, byUser, withdrawn, at: now };
+  state.set(HELD, approvalId, { ...held, approval });
+  step.events.push({ type: "approval_decided", approvalId, callId, approve, by, reason, args, withdrawn });
+  return undefined;
+}
+
+function isSameName(one: string, other: string): boolean {
+  const plain = (name: string): string => name.normalize("NFKC").trim().toLowerCase();
+  return plain(one) === plain(other);
+}
+
+/** Why a held call may not run. An approval that was given in time lasts as long again, for its host to come back. */
+export function refusalOf({ approval }: HeldCall, { now }: Step, policy: BoundPolicy): Denial | undefined {
+  if (!approval) return EXPIRED;
+  if (approval.withdrawn) return denial("aborted", approval.reason ?? "The run was stopped while the call waited.");
+  if (!approval.approve) {
+    return denial("approval_rejected", `The call was turned down${approval.reason ? `: ${clip(String(approval.reason), 1000)}` : "."}`);
+  }
+  if (now < approval.at + policy.approvalExpiresMs) return undefined;
+  return denial("approval_expired", "The call was approved too long ago to be run now.");
+}
+
+/** Validating again may give another default, such as a new id, and the person approved the first. */
+export function asApproved(held: HeldCall, checked: CheckedCall | Denial): CheckedCall | Denial {
+  if (checked.kind === "deny" || held.approval?.arguments !== undefined) return checked;
+  if (held.plain) return { ...checked, args: held.args, identities: held.identities as CheckedCall["identities"] };
+  if (checked.identities[0] === held.identities[0]) return checked;
+  return denial("bad_args", "The arguments no longer come out as they did when they were approved.");
+}
+
+/** Uses up an answer. If what stands in the call's way will pass, it keeps the answer and gives that denial instead. */
+export function spend(step: Step, held: HeldCall, decision: Decision | Denial): Outcome | undefined {
+  const { approvalId, callId, approval, expiresAt } = held;
+  if (approval?.approve && step.shared.unreachable) return denied(callId, UNRECORDED);
+  if (decision.kind === "deny" && decision.code === "paused") {
+    return denied(callId, denial("paused", "An operator has paused this tool. The call stays approved, and can run once that ends."));
+  }
+  step.state.delete(HELD, approvalId);
+  if (step.shared.claimed) return denied(callId, NOT_PENDING);
+  const until = Math.max(expiresAt, step.now) + CLOCK_SKEW_MS;
+  if (approval?.approve) step.asks.claim = { key: `run ${approvalId}`, until };
+  return undefined;
+}

@@ -1,0 +1,192 @@
+import { type EventBody, type JsonObject, mintCallId, type Outcome, toJson } from "../core/index.js";
+import {
+  addToCounter,
+  type BegunCall,
+  CALL_IDS,
+  type CheckedCall,
+  contextOf,
+  type Decision,
+  type Denial,
+  decide,
+  denial,
+  ENDED,
+  HELD,
+  type HeldCall,
+  headOf,
+  IN_DOUBT,
+  REPEATS,
+  type Situation,
+  STORE_ERROR,
+  type State,
+  storableArgs,
+  UNREPORTED,
+} from "../decide/index.js";
+import { type BoundPolicy, EvaluationError } from "../policy/index.js";
+import { asApproved, hold, refusalOf, spend } from "./approvals.js";
+import { type CallSummary, deny } from "./end-call.js";
+import { forgetAtStart, readsAfterResult, remember } from "./facts.js";
+import type { HostCallOptions } from "./host.js";
+import type { Step } from "./steps.js";
+
+/** A call on its way to a decision. */
+export interface Request {
+  readonly policy: BoundPolicy;
+  readonly name: string;
+  readonly text: string;
+  readonly checked: CheckedCall | Denial;
+  readonly options: HostCallOptions;
+  /** Set when this carries out the answer to a held call. */
+  readonly approvalId?: string | undefined;
+  readonly run?: number | undefined;
+  readonly fetched?: ReadonlyMap<string, unknown> | undefined;
+  /** The events of its look-ups, given its id. */
+  readonly lookedUp?: ((callId: string) => EventBody[]) | undefined;
+}
+
+export type Authorized =
+  | Outcome
+  | { readonly status: "begun"; readonly call: BegunCall }
+  /** This very call is being run, or its approval has been carried out, by another request. */
+  | { readonly status: "elsewhere"; readonly callId: string | undefined };
+
+const ALREADY_RUN = denial("not_run", "This call has already been decided, and is not run again.");
+
+/** Decides a call and acts on that: it is denied, held, or stored as begun with its share of every limit. */
+export function authorize(step: Step, request: Request): Authorized {
+  const { state } = step;
+  const { approvalId, options } = request;
+  const held = approvalId === undefined ? undefined : state.get(HELD, approvalId);
+  if (approvalId !== undefined && !held) return { status: "elsewhere", callId: undefined };
+  const earlier = options.once && !held ? findCall(state, String(options.id)) : undefined;
+  if (earlier) return earlier;
+
+  const checked = held ? (refusalOf(held, step, request.policy) ?? asApproved(held, request.checked)) : request.checked;
+  const decision = checked.kind === "deny" ? checked : decideIn(step, { ...request, checked }, held);
+  if (held) {
+    const obstacle = spend(step, held, decision);
+    if (obstacle) return obstacle;
+  }
+
+  const call = summarize(step, request, checked, held);
+  if (request.lookedUp) step.events.push(...request.lookedUp(call.callId));
+  if (checked.kind === "deny" || !("findings" in decision)) return deny(step, call, checked as Denial);
+  const judged = { ...call, wouldDeny: decision.findings.wouldDeny };
+  if (decision.kind === "deny") return deny(step, judged, decision);
+  if (decision.kind === "hold") return hold(step, judged, checked, decision, request);
+
+  if (options.claim && !held) {
+    if (step.shared.claimed || step.shared.unreachable) return deny(step, judged, step.shared.claimed ? ALREADY_RUN : STORE_ERROR);
+    step.asks.claim = { key: `call ${step.id} ${call.callId}` };
+  }
+  const begun = begin(step, judged, checked, decision, request);
+  state.set(begun.effect === "write" ? IN_DOUBT : UNREPORTED, begun.callId, begun);
+  step.events.push({ type: "call_started", callId: begun.callId, tool: begun.tool, args: checked.args, effect: begun.effect });
+  return { status: "begun", call: begun };
+}
+
+/** Decides, and has the ledger confirm what the decision took the shared counters and the pause to be. */
+export function decideIn(step: Step, request: Request & { checked: CheckedCall }, held?: HeldCall, overrides?: Partial<Situation>): Decision {
+  const { state, now, shared, asks } = step;
+  const { policy, checked, options, run, fetched } = request;
+  const approved = held?.approval && { shown: held.shown, byUser: held.approval.byUser };
+  const { reply = held?.reply, maxRepeats } = options;
+  const context = contextOf(state);
+  const situation = { policy, state, now, context, shared, fetched, approved, reply, run, maxRepeats };
+  const decision = decide(checked, overrides ? { ...situation, ...overrides } : situation);
+  asks.charges = decision.counted.flatMap(({ charge }) => (charge.across === "all" ? charge : []));
+  // An approver is shown how full each limit is, so a hold needs the counters as they are and not only which are over.
+  if (decision.kind === "hold" && !shared.readings) asks.charges = asks.charges.map((charge) => ({ ...charge, over: !charge.over }));
+  if (checked.tool.policy.effect === "write" && !shared.paused) asks.write = checked.tool.policy.name;
+  return decision;
+}
+
+/** Counts a call, notes its `on: attempt` facts, and forgets what it may outdate. */
+export function begin(
+  step: Step,
+  call: CallSummary,
+  checked: CheckedCall,
+  { attempts, counted, findings }: Omit<Decision & { kind: "allow" }, "kind">,
+  { options, fetched }: Pick<Request, "options" | "fetched">,
+): BegunCall {
+  const { state, now, revision } = step;
+  const { policy: tool } = checked.tool;
+  const { run } = headOf(state);
+  const charges = counted.map(({ charge }) => charge);
+  step.asks.reserve = true;
+  for (const charge of charges) {
+    if (charge.across !== "all") addToCounter(state, charge, { now, run: charge.across === "run" ? run : undefined });
+  }
+  if (options.maxRepeats !== undefined) {
+    const earlier = state.get(REPEATS, checked.identities[0]);
+    state.set(REPEATS, checked.identities[0], { run, times: earlier?.run === run ? earlier.times + 1 : 1 });
+  }
+  const { forgotten, forgetsLater } = forgetAtStart(step, tool, findings.scope);
+  for (const fact of attempts) remember(state, fact);
+  const { args, plain } = storableArgs(checked);
+  return {
+    callId: call.callId,
+    tool: call.tool,
+    effect: tool.effect,
+    arguments: call.arguments,
+    args,
+    plain,
+    identities: checked.identities,
+    at: now,
+    deadline: now + tool.timeoutMs,
+    run,
+    revision,
+    reply: call.reply,
+    charges,
+    fetched: fetched && stillNeeded(fetched, checked),
+    forgotten,
+    forgetsLater,
+    wouldDeny: call.wouldDeny,
+    fixes: call.fixes,
+    changedArgs: call.changedArgs,
+  };
+}
+
+/** The fetched values that the conditions after the result read. */
+function stillNeeded(fetched: ReadonlyMap<string, unknown>, { tool }: CheckedCall): JsonObject {
+  const names = readsAfterResult(tool.policy).flatMap((reads) => reads.names);
+  const kept = [...fetched].filter(([name, value]) => names.includes(name) && !(value instanceof EvaluationError));
+  return toJson(Object.fromEntries(kept)) as JsonObject;
+}
+
+/** How a call stands, if it has ended, is held, or is a write that is running. A read that never ended may run again. */
+export function findCall(state: State, callId: string): Outcome | { status: "elsewhere"; callId: string } | undefined {
+  const ended = state.get(ENDED, callId);
+  if (ended) return ended.outcome;
+  if (state.get(IN_DOUBT, callId)) return { status: "elsewhere", callId };
+  for (const { callId: id, approvalId, problems } of state.all(HELD).values()) {
+    if (id === callId) return { status: "held", callId, approvalId, problems };
+  }
+  return undefined;
+}
+
+function summarize(step: Step, request: Request, checked: CheckedCall | Denial, held: HeldCall | undefined): CallSummary {
+  const { name, text, options } = request;
+  const passed = checked.kind === "checked" ? checked : undefined;
+  const changedArgs = held?.approval?.arguments === undefined ? held?.changedArgs : JSON.parse(held.approval.arguments);
+  return {
+    callId: held?.callId ?? (options.once ? String(options.id) : newCallId(step, options.id)),
+    tool: name,
+    arguments: text,
+    args: passed ? passed.args : held?.args,
+    fixes: passed?.fixes,
+    reply: options.reply ?? held?.reply,
+    changedArgs,
+    keep: options.once || held !== undefined,
+  };
+}
+
+/** Providers reuse ids, and a second call must not inherit the first one's idempotency key. */
+function newCallId(step: Step, given: string | undefined): string {
+  if (!given) return mintCallId();
+  const id = String(given);
+  const earlier = step.state.get(CALL_IDS, id);
+  const isTaken = findCall(step.state, id) !== undefined;
+  const uses = (earlier ?? (isTaken ? 1 : 0)) + 1;
+  step.state.set(CALL_IDS, id, uses);
+  return uses === 1 ? id : newCallId(step, `${id}~${uses}`);
+}

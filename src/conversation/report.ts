@@ -1,0 +1,175 @@
+import { type Outcome, sha256, stringify } from "../core/index.js";
+import {
+  ABORTED,
+  addToCounter,
+  type BegunCall,
+  type Broken,
+  CALLS,
+  type Circumstances,
+  changeHead,
+  contextOf,
+  ENDED,
+  headOf,
+  IN_DOUBT,
+  type Judgement,
+  judgeResult,
+  type LimitCharge,
+  noteResult,
+  type Returned,
+  SUCCEEDED,
+  scopeOf,
+  takeFromCounter,
+  UNREPORTED,
+} from "../decide/index.js";
+import type { BoundPolicy, ToolPolicy } from "../policy/index.js";
+import { denied, endCall } from "./end-call.js";
+import { forget, learn, withForgotten } from "./facts.js";
+import type { Step } from "./steps.js";
+import type { UnknownCall } from "./types.js";
+
+/** The tool was never started, or knows that it sent nothing. */
+export interface NotRun {
+  readonly kind: "cancelled" | "not_sent";
+}
+
+export interface Report {
+  readonly policy: BoundPolicy;
+  /** Undefined if a new policy no longer allows the tool. */
+  readonly tool: ToolPolicy | undefined;
+  /** The checked arguments, with whatever JSON cannot hold. */
+  readonly args: unknown;
+  readonly ending: Returned | Broken | NotRun;
+  readonly notes: readonly string[];
+  /** Whether its outcome may be asked for again. */
+  readonly keep: boolean;
+  /** Whether to list it in `calls`. */
+  readonly listed: boolean;
+  /** What a replay knows of the time and the context. */
+  readonly circumstances?: Partial<Circumstances> & { readonly explain?: "objections" | "all" | undefined };
+}
+
+/** Ends a call that was allowed: judges its result, learns from it, and gives back what it did not use. */
+export function report(step: Step, call: BegunCall, given: Report): Judgement & { notes: string[] } {
+  const { state } = step;
+  const { policy, tool, ending, args } = given;
+  const { callId } = call;
+  state.delete(call.effect === "write" && !call.givenBack ? IN_DOUBT : UNREPORTED, callId);
+  if (!tool || (ending.kind !== "returned" && ending.kind !== "broken")) return reportWithoutResult(step, call, given);
+
+  const fetched = call.fetched && new Map(Object.entries(call.fetched));
+  const circumstances = { state: withForgotten(state, call), now: call.at, context: contextOf(state), fetched };
+  const scope = scopeOf(given.circumstances ? { ...circumstances, ...given.circumstances } : circumstances, args);
+  if (ending.kind === "returned") scope.result = ending.value;
+  const judgement = judgeResult(ending, { callId, tool, policy, scope, explain: given.circumstances?.explain });
+  const { outcome, fault } = judgement;
+  const { status } = outcome;
+
+  if (fault !== undefined) scope.result = undefined;
+  // The fault quotes the result, and a table's notes may reach the model.
+  const isGuarded = tool.result.rules.length > 0 || tool.result.redact !== undefined;
+  const why = fault && `The result of ${tool.name} could not be read${isGuarded ? "." : `: ${fault}`}`;
+  const notes = [...given.notes, ...learn(step, call, tool, scope, { succeeded: status === "ok", fault: why })];
+  if (fault !== undefined) notes.unshift(`The result could not be read: ${fault}`);
+  if (ending.kind === "returned" && ("result" in outcome || fault !== undefined)) {
+    const { result, value } = ending;
+    noteResult(state, policy, { callId, tool: call.tool, args, result, value, trusted: status === "ok" ? tool.trusted : [] });
+  }
+  if (judgement.hadNoEffect && !call.givenBack) giveBack(step, call, sumsOf(call));
+  if (status === "ok" || status === "withheld") noteSuccess(step, call);
+  if (status === "ok" && outcome.answer !== undefined) changeHead(state, { answer: outcome.answer });
+
+  const wouldDeny = judgement.wouldDeny ? [...(call.wouldDeny ?? []), ...judgement.wouldDeny] : call.wouldDeny;
+  const isFinal = ending.kind === "returned" || ending.code !== "interrupted";
+  const ended = end(step, wouldDeny ? { ...call, wouldDeny } : call, outcome, { ...given, notes, isFinal });
+  return { ...judgement, outcome: ended, notes };
+}
+
+function reportWithoutResult(step: Step, call: BegunCall, given: Report): Judgement & { notes: string[] } {
+  const { callId } = call;
+  const { kind } = given.ending;
+  const notes = [...given.notes];
+  if (kind === "cancelled" || kind === "not_sent") {
+    giveBack(step, call, call.charges);
+    const outcome = kind === "cancelled" ? denied(callId, ABORTED) : ({ status: "failed", callId, code: kind } as const);
+    return { outcome: endCall(step, { ...call, keep: given.keep }, outcome, { notes }) as Judgement["outcome"], notes };
+  }
+  notes.push("The policy no longer has this tool, so its result could not be judged.");
+  const outcome = { status: call.effect === "write" ? "unknown" : "failed", callId, code: "bad_result" } as const;
+  return { outcome: end(step, call, outcome, { ...given, notes, isFinal: true }), notes };
+}
+
+/** Lists a call that ran, and keeps an unknown write in doubt. Unless that `isFinal`, a late report may settle it. */
+function end<O extends Outcome>(step: Step, call: BegunCall, outcome: O, options: Pick<Report, "notes" | "keep" | "listed"> & { isFinal: boolean }): O {
+  const { state } = step;
+  const { callId, tool, args } = call;
+  const index = call.unknown ? call.unknown.index : headOf(state).ran;
+  if (!call.unknown) changeHead(state, { ran: headOf(state).ran + 1 });
+  if (options.listed && index !== undefined) state.set(CALLS, String(index), { tool, args, status: outcome.status });
+  if (outcome.status !== "unknown") return endCall(step, { ...call, keep: options.keep }, outcome, options);
+  if (!call.givenBack) {
+    state.set(IN_DOUBT, callId, { ...call, unknown: { code: outcome.code, reported: options.isFinal, index } });
+  }
+  // People have already been told of this one.
+  if (call.unknown) return (state.get(ENDED, callId)?.outcome ?? outcome) as O;
+  return endCall(step, { ...call, keep: true }, outcome, { notes: options.notes, idempotencyKey: idempotencyKeyOf(step.id, call) });
+}
+
+/** Ends as `unknown` the writes that nothing has reported by their deadline, but for those that this process is running. */
+export function expireWrites(step: Step, running?: ReadonlySet<string>): void {
+  const all = step.state.all(IN_DOUBT);
+  if (all.size === 0) return;
+  for (const call of [...all.values()]) {
+    if (call.unknown || step.now < call.deadline || running?.has(call.callId)) continue;
+    for (const table of call.forgetsLater ?? []) forget(step, table);
+    const outcome = { status: "unknown", callId: call.callId, code: "interrupted" } as const;
+    end(step, call, outcome, { notes: [], keep: true, listed: true, isFinal: false });
+  }
+}
+
+/** Settles an unknown write as a person found it. False if there is none, or another copy of the conversation has. */
+export function reconcile(step: Step, callId: string, { happened, by }: { happened: boolean; by?: string | undefined }): boolean {
+  const { state, shared } = step;
+  const call = state.get(IN_DOUBT, callId);
+  if (!call?.unknown || shared.unreachable) return false;
+  state.delete(IN_DOUBT, callId);
+  if (shared.claimed) return false;
+  step.asks.claim = { key: `reconcile ${idempotencyKeyOf(step.id, call)} ${call.at}` };
+  const givenBack = happened ? [] : sumsOf(call);
+  giveBack(step, call, givenBack);
+  if (happened) noteSuccess(step, call);
+  else if (!call.unknown.reported) state.set(UNREPORTED, callId, { ...call, givenBack });
+  step.events.push({ type: "reconciled", callId, happened, by });
+  return true;
+}
+
+/** Keeps a write from running twice. If a person had found that it did not happen, its sums count again. */
+function noteSuccess(step: Step, call: BegunCall): void {
+  const { state, now } = step;
+  const { effect, identities, reply, givenBack } = call;
+  if (effect !== "write") return;
+  const { run } = headOf(state);
+  if (run === 0) changeHead(state, { lastWrite: { identities, at: now } });
+  if (run > 0 || reply !== undefined) for (const identity of identities) state.set(SUCCEEDED, identity, { run, reply });
+  if (!givenBack) return;
+  for (const charge of givenBack) if (charge.across === "conversation") addToCounter(state, charge, { now });
+  step.asks.charges = givenBack.filter(({ across }) => across === "all").map((charge) => ({ ...charge, over: undefined }));
+  step.asks.reserve = true;
+}
+
+const sumsOf = ({ charges }: BegunCall): LimitCharge[] => charges.filter(({ isSum }) => isSum);
+
+function giveBack(step: Step, { at, run }: BegunCall, charges: readonly LimitCharge[]): void {
+  for (const charge of charges) {
+    if (charge.across !== "all") takeFromCounter(step.state, charge, { now: at, run: charge.across === "run" ? run : undefined });
+  }
+  step.asks.release = { charges: charges.filter(({ across }) => across === "all"), at };
+}
+
+export function idempotencyKeyOf(conversationId: string, { idempotencyKey, callId, identities }: Pick<BegunCall, "idempotencyKey" | "callId" | "identities">): string {
+  return idempotencyKey ?? sha256(stringify([conversationId, callId, identities[0]])).slice(0, 32);
+}
+
+export function unknownCallOf(conversationId: string, call: BegunCall): UnknownCall {
+  const { callId, tool, args, unknown, at } = call;
+  return { callId, tool, args, code: unknown?.code ?? "interrupted", idempotencyKey: idempotencyKeyOf(conversationId, call), at };
+}

@@ -1,0 +1,322 @@
+import {
+  cut,
+  EVENT_VERSION,
+  type EventBody,
+  type EventListener,
+  type JsonObject,
+  messageOf,
+  type Outcome,
+  redactSecrets,
+  stringify,
+  type TraceEvent,
+  waitFor,
+} from "../core/index.js";
+import {
+  CHECK_TIMEOUT_MS,
+  CONTEXT,
+  contextOf,
+  HEAD,
+  HELD,
+  headOf,
+  IN_DOUBT,
+  ONLY,
+  type Shared,
+  type State,
+  TABLES,
+  type WritableState,
+} from "../decide/index.js";
+import type { Changes, Commit, GuardInfo, Ledger, RecordQuery } from "./ledger.js";
+import { Draft, Records } from "./records.js";
+
+/** The most characters of one result that are stored. */
+export const MAX_STORED_RESULT = 256_000;
+/** Once a process has written this many characters, it drops its copy of a stored conversation. */
+const MAX_CACHED = 4_000_000;
+/** A step that keeps finding more keys to read in one section gets the whole section. */
+const MAX_READS_BY_KEY = 3;
+const ALWAYS_LOADED: readonly string[] = [HEAD, CONTEXT, TABLES, HELD, IN_DOUBT];
+
+/** What the work of a step reads and changes. None of it takes effect unless the whole step is stored. */
+export interface Step {
+  readonly id: string;
+  readonly state: WritableState;
+  readonly now: number;
+  /** Above that of every earlier step. */
+  readonly revision: number;
+  readonly shared: Shared & { readonly claimed?: boolean | undefined };
+  readonly events: EventBody[];
+  /** What the ledger is to check and count along with the step. */
+  readonly asks: { -readonly [Key in Exclude<keyof Commit, "at" | "changes">]?: Commit[Key] };
+}
+
+/** The ledger failed, or gave no answer in time. The step may or may not have been stored. */
+export class LedgerError extends Error {
+  override readonly name = "LedgerError";
+}
+
+export class DeletedError extends Error {
+  override readonly name = "DeletedError";
+}
+
+export interface StepsOptions {
+  readonly id: string;
+  readonly ledger: Ledger;
+  /** Without them, the conversation is the one that the ledger stores. */
+  readonly records?: Records | undefined;
+  readonly clock: () => number;
+  /** The guard as it is now, with the further sections that its synchronous methods read. An operator has none. */
+  readonly guard?: (() => { readonly info: GuardInfo; readonly answerSections: readonly string[] }) | undefined;
+  /** For the first `opened` event. */
+  readonly seeded?: JsonObject | undefined;
+}
+
+/** Changes one conversation a step at a time, however many processes have it open. */
+export class Steps {
+  readonly id: string;
+  readonly isStored: boolean;
+  listeners: readonly EventListener[] = [];
+  readonly #options: StepsOptions;
+  #records: Records;
+  #stale: boolean;
+  #cached = 0;
+  #seq = 0;
+  /** Tells the conversation from a later one with its id. */
+  #since: number | undefined;
+  /** The policy that the last `opened` event named. */
+  #opened: GuardInfo["policy"] | undefined;
+  #busy = false;
+  readonly #waiting: (() => void)[] = [];
+
+  constructor(options: StepsOptions) {
+    this.id = options.id;
+    this.#options = options;
+    this.isStored = this.#stale = options.records === undefined;
+    this.#records = options.records ?? new Records(0, false);
+  }
+
+  /** As of the last step. */
+  get records(): Records {
+    return this.#records;
+  }
+
+  /** Throws when the host's clock does, or gives no number: nothing would ever expire by it. */
+  now(): number {
+    const now = this.#options.clock();
+    if (!Number.isFinite(now)) throw new Error("The clock gave no number.");
+    return now;
+  }
+
+  /**
+   * Does `work` on the latest state, and stores what it changed. `work` is tried again whenever it lacked a record,
+   * another process came first, or the ledger knew better, so it must have no effect outside its step.
+   */
+  async run<T>(work: (step: Step) => T, clock = () => this.now()): Promise<T> {
+    if (this.#busy) await new Promise<void>((proceed) => this.#waiting.push(proceed));
+    this.#busy = true;
+    try {
+      const wanted: Draft["missing"][] = [];
+      let shared: Step["shared"] = {};
+      let giveUpAt: number | undefined;
+      let hasRead = false;
+      for (let isFirstTry = true; ; isFirstTry = false) {
+        if (!isFirstTry) giveUpAt ??= Date.now() + CHECK_TIMEOUT_MS;
+        if (giveUpAt && Date.now() > giveUpAt) throw new LedgerError("Other processes keep changing the conversation.");
+        if (this.#stale) hasRead = await this.#load(wanted);
+
+        const state = new Draft(this.#records);
+        const revision = Math.max(this.#records.revision, this.#seq) + 1;
+        const step: Step = { id: this.id, state, now: clock(), revision, shared, events: [], asks: {} };
+        const value = attempt(work, step, state);
+        if (state.missing.length > 0) {
+          state.undo();
+          wanted.push(state.missing);
+          hasRead = await this.#load(wanted);
+          continue;
+        }
+
+        const events = this.#stamp(step);
+        const changed = state.writes.length + step.events.length > 0;
+        const next = changed ? Math.max(revision, events.at(-1)?.seq ?? 0) : this.#records.revision;
+        const asksLedger = this.#asksLedger(step);
+        if (this.isStored && !changed && !asksLedger) {
+          if (hasRead) return value;
+          hasRead = await this.#load(wanted);
+          continue;
+        }
+        if (this.isStored || asksLedger) {
+          const lesson = await this.#commit(step, state, events, next);
+          if (lesson) {
+            shared = { ...shared, ...lesson };
+            continue;
+          }
+        }
+        this.#records.revision = next;
+        this.#since ??= state.get(CONTEXT, ONLY)?.since;
+        this.#deliver(events);
+        return value;
+      }
+    } finally {
+      const proceed = this.#waiting.shift();
+      this.#busy = proceed !== undefined;
+      proceed?.();
+    }
+  }
+
+  /** Tells the listeners of something that could not be stored. */
+  announce(body: EventBody): void {
+    const revision = Math.max(this.#records.revision, this.#seq) + 1;
+    const opened = this.#opened;
+    this.#deliver(this.#stamp({ state: this.#records.values, now: Date.now(), revision, events: [body] }));
+    if (this.isStored) this.#opened = opened;
+  }
+
+  #asksLedger({ asks, shared }: Step): boolean {
+    if (shared.unreachable) return false;
+    const mayBePaused = asks.write !== undefined && this.#options.ledger.durable;
+    return mayBePaused || Boolean(asks.charges?.length || asks.release?.charges.length || asks.claim);
+  }
+
+  /** Gives nothing if the step was stored, and otherwise what the next try should know. */
+  async #commit(step: Step, state: Draft, events: TraceEvent[], next: number): Promise<Step["shared"] | undefined> {
+    let changes: Changes | undefined;
+    try {
+      if (this.isStored) changes = this.#changesOf(state, events, next);
+    } finally {
+      // Until the ledger has the step, `pending()` and the like must not show it.
+      state.undo();
+    }
+    const commit = { at: step.now, changes, ...step.asks };
+    const ending = await waitFor(this.#options.ledger.commit(commit), CHECK_TIMEOUT_MS);
+    if (ending.kind !== "returned") {
+      if (!this.isStored) return { unreachable: true };
+      this.#stale = true;
+      throw failureOf(ending);
+    }
+    const result = ending.value;
+    if (result.status === "stale") {
+      this.#stale = true;
+      return {};
+    }
+    if (result.status === "conflict") {
+      const readings = new Map(commit.charges?.flatMap(({ key }, at) => (result.readings[at] ? [[key, result.readings[at]]] : [])));
+      return { readings, paused: result.paused || step.shared.paused, claimed: result.claimed || step.shared.claimed };
+    }
+    state.redo();
+    for (const [, key, json] of changes?.records ?? []) this.#cached += key.length + (json?.length ?? 0);
+    if (this.#cached > MAX_CACHED) this.#stale = true;
+    return undefined;
+  }
+
+  #changesOf(state: Draft, events: readonly TraceEvent[], next: number): Changes {
+    const latest = new Map(state.writes.map((write) => [`${write.section} ${write.key}`, write]));
+    const deadlines = [...state.all(IN_DOUBT).values()].flatMap((call) => (call.unknown ? [] : call.deadline));
+    return {
+      id: this.id,
+      revision: this.#records.revision,
+      next,
+      records: Array.from(latest.values(), ({ section, key, value }) => [section, key, value === undefined ? null : stringify(value)]),
+      events: events.map((event) => ("outcome" in event ? { ...event, outcome: bounded(event.outcome) } : event)),
+      user: userOf(contextOf(state)),
+      dueAt: deadlines.length > 0 ? Math.min(...deadlines) : undefined,
+      guard: this.#options.guard?.().info,
+    };
+  }
+
+  /** Reads what the step has lacked, and starts afresh if the conversation has changed. True once the copy is current. */
+  async #load(wanted: readonly Draft["missing"][]): Promise<boolean> {
+    const always = this.#stale ? [...ALWAYS_LOADED, ...(this.#options.guard?.().answerSections ?? [])] : [];
+    const query = queryFor(wanted, always, this.#stale ? undefined : this.#records);
+    const ending = await waitFor(this.#options.ledger.read(this.id, query), CHECK_TIMEOUT_MS);
+    if (ending.kind !== "returned") throw failureOf(ending);
+    const { revision, records } = ending.value;
+    if (!this.#stale) {
+      this.#stale = revision !== this.#records.revision;
+      if (!this.#stale) this.#records.fill(query, records);
+      return !this.#stale;
+    }
+    const fresh = new Records(revision, records.length === 0);
+    fresh.fill(query, records);
+    const since = fresh.values.get(CONTEXT, ONLY)?.since;
+    if (this.#since !== undefined && since !== this.#since) throw new DeletedError("The conversation has been deleted.");
+    [this.#records, this.#since, this.#stale, this.#cached] = [fresh, since, false, 0];
+    return true;
+  }
+
+  #stamp({ state, now, revision, events }: Pick<Step, "now" | "revision" | "events"> & { state: State }): TraceEvent[] {
+    if (events.length === 0 || (!this.isStored && this.listeners.length === 0)) return [];
+    const policy = this.#options.guard?.().info.policy;
+    let bodies = events;
+    if (policy && policy !== this.#opened) {
+      const facts = this.#opened ? undefined : this.#options.seeded;
+      bodies = [{ type: "opened", policy: { name: policy.name, hash: policy.hash }, context: contextOf(state), facts }, ...events];
+    }
+    const { run } = headOf(state);
+    return bodies.map((body, at) =>
+      Object.assign(body, { version: EVENT_VERSION, conversationId: this.id, run, seq: revision + at, at: now } as const),
+    );
+  }
+
+  #deliver(events: readonly TraceEvent[]): void {
+    for (const event of events) {
+      this.#seq = event.seq;
+      if (event.type === "opened") this.#opened = this.#options.guard?.().info.policy;
+      for (const listener of this.listeners) tell(listener, event);
+    }
+  }
+}
+
+/** A failure counts only if the work had every record that it read. */
+function attempt<T>(work: (step: Step) => T, step: Step, state: Draft): T {
+  try {
+    return work(step);
+  } catch (error) {
+    if (state.missing.length > 0) return undefined as T;
+    state.undo();
+    throw error;
+  }
+}
+
+/** `wanted` has what each try lacked. What `loaded` already has is left out. */
+function queryFor(wanted: readonly Draft["missing"][], always: readonly string[], loaded: Records | undefined): RecordQuery {
+  const sections = new Set(always);
+  const all = wanted.flat();
+  for (const [section, key] of all) if (key === undefined) sections.add(section);
+  for (const section of new Set(all.map(([name]) => name))) {
+    const reads = wanted.filter((missing) => missing.some(([name]) => name === section)).length;
+    if (reads > MAX_READS_BY_KEY) sections.add(section);
+  }
+  const keys = new Map<string, [string, string]>();
+  for (const [section, key = ""] of all) {
+    if (!sections.has(section) && !loaded?.knows(section, key)) keys.set(`${section} ${key}`, [section, key]);
+  }
+  return { sections: [...sections].filter((section) => !loaded?.hasSection(section)), keys: [...keys.values()] };
+}
+
+/** A listener only watches: its failure must not make a call that ran look like one that did not. */
+export function tell(listener: EventListener, event: TraceEvent): void {
+  try {
+    (listener(event) as Promise<void> | undefined)?.catch?.(() => {});
+  } catch {}
+}
+
+function failureOf(ending: { readonly kind: string; readonly error?: unknown }): LedgerError {
+  const cause = ending.kind === "threw" ? redactSecrets(messageOf(ending.error)) : "it gave no answer in time";
+  return new LedgerError(`The ledger is out of reach: ${cause}`, { cause: ending.error });
+}
+
+export function userOf({ user }: JsonObject): string | undefined {
+  if (user === undefined || user === null) return undefined;
+  return typeof user === "string" ? user : stringify(user);
+}
+
+/** An outcome as it is stored: a long result is cut, as text, and `cutFrom` says so. */
+export function bounded(outcome: Outcome): Outcome {
+  if (!("result" in outcome)) return outcome;
+  try {
+    const text = typeof outcome.result === "string" ? outcome.result : stringify(outcome.result);
+    if (text.length <= MAX_STORED_RESULT) return outcome;
+    return { ...outcome, result: cut(text, MAX_STORED_RESULT), cutFrom: text.length };
+  } catch {
+    return { ...outcome, result: "[The tool ran, and its result cannot be written as JSON.]" };
+  }
+}

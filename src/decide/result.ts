@@ -1,0 +1,119 @@
+import {
+  clip,
+  type Failed,
+  isObject,
+  type JsonObject,
+  messageOf,
+  redactSecrets,
+  type ShadowProblem,
+  type Succeeded,
+  stringify,
+  type Unknown,
+  type Withheld,
+} from "../core/index.js";
+import { type BoundPolicy, EvaluationError, type Scope, type ToolPolicy } from "../policy/index.js";
+import { checkAnswerRules, publishAnswer } from "./answer.js";
+import { type CheckResult, type Explain, Findings } from "./findings.js";
+import type { Returned } from "./read-result.js";
+
+/** A call that gave no result. */
+export interface Broken {
+  readonly kind: "broken";
+  readonly code: "tool_error" | "timeout" | "aborted" | "interrupted" | "bad_result";
+}
+
+/** What the policy makes of how a call ended. */
+export interface Judgement {
+  readonly outcome: Succeeded | Withheld | Failed | Unknown;
+  /** The policy's `no_effect` holds, so the call's sums come back. */
+  readonly hadNoEffect?: boolean;
+  /** Why the result could not be read, although the tool may have succeeded. */
+  readonly fault?: string;
+  readonly wouldDeny?: readonly ShadowProblem[] | undefined;
+  readonly checks?: readonly CheckResult[];
+}
+
+interface Case {
+  readonly callId: string;
+  readonly tool: ToolPolicy;
+  readonly policy: BoundPolicy;
+  /** It has the result's `value` as `result`. */
+  readonly scope: Scope;
+  readonly explain?: Explain | undefined;
+}
+
+/** Sorts a result into success and failure, then holds it to the tool's result rules. It changes nothing. */
+export function judgeResult(ending: Returned | Broken, { callId, tool, policy, scope, explain }: Case): Judgement {
+  const broken = (code: string): Failed | Unknown => ({ status: tool.effect === "write" ? "unknown" : "failed", callId, code });
+  if (ending.kind === "broken") return { outcome: broken(ending.code) };
+  try {
+    const code = failureCode(ending, tool, scope);
+    if (code === undefined && ending.fault !== undefined) return { outcome: broken("bad_result"), fault: ending.fault };
+
+    const findings = new Findings(scope, explain ?? (code === undefined ? undefined : "objections"));
+    findings.checkRules(tool.result.rules);
+    const result = tool.result.redact ? redactResult(ending.result, tool.result.redact) : ending.result;
+    if (code !== undefined) {
+      // An error seldom has the fields that a rule reads, so only a rule that is plainly broken hides one.
+      const hidden = findings.checks.some((check) => check.result === "fail" && !check.shadow);
+      const outcome: Failed = hidden ? { status: "failed", callId, code: "tool_error" } : { status: "failed", callId, code, result };
+      return { outcome, hadNoEffect: hadNoEffect(tool, scope) };
+    }
+
+    const { from } = policy.answer;
+    const isAnswer = from?.tool === tool.name;
+    const answer = isAnswer && (from.arg === undefined ? (ending.text ?? ending.value) : (scope.args as JsonObject)[from.arg]);
+    if (isAnswer && from.arg === undefined) checkAnswerRules(policy.answer, answer, findings);
+    const { denial, wouldDeny, checks } = findings;
+    if (denial) return { outcome: { status: "withheld", callId, problems: denial.problems }, wouldDeny, checks };
+    const outcome: Succeeded = { status: "ok", callId, result };
+    return { outcome: isAnswer ? { ...outcome, answer: publishAnswer(policy.answer, String(answer)) } : outcome, wouldDeny, checks };
+  } catch (error) {
+    return { outcome: broken("bad_result"), fault: clip(redactSecrets(messageOf(error)), 400) };
+  }
+}
+
+/** The code of a failed result, and undefined for a success. Throws when that cannot be told. */
+export function failureCode({ value, text, isError }: Returned, tool: ToolPolicy, scope: Scope): string | undefined {
+  const fields = isObject(value) ? value : {};
+  if (typeof fields.error === "string" && fields.error !== "") return clip(fields.error, 100);
+  if (isError || fields.isError === true) return "tool_error";
+  const failed = tool.failedWhen.length > 0 ? failedWhen(tool, scope) : looksFailed(fields, text);
+  return failed ? "tool_error" : undefined;
+}
+
+function looksFailed({ error, errors, success, ok, status }: Record<string, unknown>, text: string | undefined): boolean {
+  const hasErrors = typeof errors === "object" && errors !== null ? Object.keys(errors).length > 0 : Boolean(errors);
+  const saysSo = success === false || ok === false || status === "error";
+  return Boolean(error) || hasErrors || saysSo || text?.trimStart().startsWith("Error:") === true;
+}
+
+/** A `failed_when` describes the tool's errors, so a result that lacks the fields that it reads is not one. */
+function failedWhen(tool: ToolPolicy, scope: Scope): boolean {
+  return tool.failedWhen.some((condition) => {
+    try {
+      return condition.evaluate(scope) === true;
+    } catch (error) {
+      if (error instanceof EvaluationError && error.absent) return false;
+      throw new Error(`failed_when could not be checked: ${messageOf(error)}`);
+    }
+  });
+}
+
+function hadNoEffect({ noEffect }: ToolPolicy, scope: Scope): boolean {
+  try {
+    return noEffect?.evaluate(scope) === true;
+  } catch {
+    return false;
+  }
+}
+
+/** A value is redacted as JSON text, where a field's name can show that it holds a secret. */
+function redactResult(result: unknown, redact: (text: string) => string): unknown {
+  if (typeof result === "string") return redact(result);
+  const quoteHidden = (_: string, item: unknown): unknown =>
+    typeof item === "number" && redact(String(item)) !== String(item) ? String(item) : item;
+  const text = JSON.stringify(JSON.parse(stringify(result)), quoteHidden);
+  const redacted = redact(text);
+  return redacted === text ? result : JSON.parse(redacted);
+}
