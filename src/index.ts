@@ -1,4 +1,6 @@
 export type {
+  Allowed,
+  Origin,
   DenialCode,
   EventListener,
   Json,
@@ -32,21 +34,22 @@ export {
   type ToolSpec,
   type Usage,
 } from "./core/index.js";
-export { createGuard } from "./guard/guard.js";
-export type { Snapshot } from "./guard/journal.js";
-export type { Charge, Ledger, Reading } from "./guard/ledger.js";
-export { memoryLedger } from "./guard/memory-ledger.js";
-export type {
-  AnswerVerdict,
-  ApprovalDecision,
-  CallOptions,
-  Conversation,
-  Guard,
-  GuardOptions,
-  OpenOptions,
-  UnknownCall,
-  Verdict,
-} from "./guard/types.js";
+export {
+  type ApprovalDecision,
+  type CallOptions,
+  type Conversation,
+  createGuard,
+  type Guard,
+  type GuardOptions,
+  type Ledger,
+  memoryLedger,
+  NotSentError,
+  type OpenOptions,
+  type Snapshot,
+  type UnknownCall,
+  type Verdict,
+} from "./conversation/index.js";
+export type { AnswerVerdict, Charge, Reading } from "./decide/index.js";
 export { type Agent, defineAgent, type RunOptions, type RunResult, runAgent } from "./hosts/loop/index.js";
 export type { Budgets, Policy } from "./policy/index.js";
 export { loadPolicy, parsePolicy } from "./policy/index.js";

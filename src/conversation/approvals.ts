@@ -142,10 +142,10 @@ export function asApproved(held: HeldCall, checked: CheckedCall | Denial): Check
 }
 
 /** Uses up an answer. If what stands in the call's way will pass, it keeps the answer and gives that denial instead. */
-export function spend(step: Step, held: HeldCall, decision: Decision | Denial): Outcome | undefined {
+export function spend(step: Step, held: HeldCall, decision: Decision | undefined): Outcome | undefined {
   const { approvalId, callId, approval, expiresAt } = held;
   if (approval?.approve && step.shared.unreachable) return denied(callId, UNRECORDED);
-  if (decision.kind === "deny" && decision.code === "paused") {
+  if (decision?.kind === "deny" && decision.code === "paused") {
     return denied(callId, denial("paused", "An operator has paused this tool. The call stays approved, and can run once that ends."));
   }
   step.state.delete(HELD, approvalId);

@@ -61,7 +61,7 @@ export function authorize(step: Step, request: Request): Authorized {
   if (earlier) return earlier;
 
   const checked = held ? (refusalOf(held, step, request.policy) ?? asApproved(held, request.checked)) : request.checked;
-  const decision = checked.kind === "deny" ? checked : decideIn(step, { ...request, checked }, held);
+  const decision = checked.kind === "deny" ? undefined : decideIn(step, { ...request, checked }, held);
   if (held) {
     const obstacle = spend(step, held, decision);
     if (obstacle) return obstacle;
@@ -69,7 +69,7 @@ export function authorize(step: Step, request: Request): Authorized {
 
   const call = summarize(step, request, checked, held);
   if (request.lookedUp) step.events.push(...request.lookedUp(call.callId));
-  if (checked.kind === "deny" || !("findings" in decision)) return deny(step, call, checked as Denial);
+  if (!decision || checked.kind === "deny") return deny(step, call, checked as Denial);
   const judged = { ...call, wouldDeny: decision.findings.wouldDeny };
   if (decision.kind === "deny") return deny(step, judged, decision);
   if (decision.kind === "hold") return hold(step, judged, checked, decision, request);

@@ -277,7 +277,8 @@ export class OpenConversation implements HostConversation {
     const outcomes: (Allowed | Outcome)[] = [];
     for (const held of due.sort((a, b) => a.expiresAt - b.expiresAt)) {
       const turn = await this.#queue.enter({ alone: true, signal });
-      if (!turn) break;
+      if (signal?.aborted) turn?.leave();
+      if (!turn || signal?.aborted) break;
       const outcome = await this.#carryOut(held, { signal, execute }).finally(() => turn.leave());
       const stillWaits = this.steps.records.values.get(HELD, held.approvalId) !== undefined;
       if (outcome && !stillWaits) outcomes.push(outcome);

@@ -3,7 +3,6 @@ import {
   checkOptions,
   deepFreeze,
   type EventListener,
-  isObject,
   type Json,
   type JsonObject,
   listOf,
@@ -61,7 +60,7 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
     },
 
     open(opening = {}) {
-      if (isObject(opening) && "records" in opening) throw new ConfigError("This is a snapshot. Write open({ snapshot }).");
+      if ("records" in Object(opening)) throw new ConfigError("This is a snapshot. Write open({ snapshot }).");
       const { context, facts, seeded } = readOptions("open", opening, setup.policy);
       const { id, records } = opening.snapshot === undefined ? { id: crypto.randomUUID(), records: new Records(0, true) } : restore(opening.snapshot);
       enter(records.values, { context, facts, revision: 0 });

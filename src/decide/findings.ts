@@ -1,5 +1,5 @@
 import { clip, type DenialCode, messageOf, type Problem, type Seen, type ShadowProblem } from "../core/index.js";
-import { type Check, EvaluationError, type Expression, type Limit, type Rule, type Scope } from "../policy/index.js";
+import { type Check, EvaluationError, expressionsOf, isRule, type Limit, type Rule, type Scope } from "../policy/index.js";
 
 export interface Denial {
   readonly kind: "deny";
@@ -36,13 +36,6 @@ export type Explain = "objections" | "all";
 
 /** An approval waives a check only while the check still says what the approver read. */
 export const labelOf = (check: Check): string => `${check.id}: ${check.says}`;
-
-export const isRule = (check: Rule | Limit): check is Rule => "require" in check;
-
-export function expressionsOf(check: Rule | Limit): Expression<unknown>[] {
-  const all = isRule(check) ? [check.when, check.require] : [check.when, check.sum, check.per, check.max];
-  return all.filter((expression) => expression !== undefined);
-}
 
 export function distinct(seen: readonly Seen[]): Seen[] {
   return [...new Map(seen.map((one) => [one.expression, one])).values()];

@@ -102,6 +102,8 @@ export interface Definition {
 export interface Need extends Definition {
   /** Throws `EvaluationError` when it is not there. The message names the key and the tools that supply it. */
   require(scope: Scope): void;
+  /** Its value, for an approver. Never throws. */
+  explain(scope: Scope): Seen[];
 }
 
 /** What rules and limits share. */

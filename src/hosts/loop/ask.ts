@@ -1,9 +1,21 @@
-import type { AssistantMessage, ModelError, ModelReply, StopReason, Usage } from "../../core/index.js";
-import { clip, type Ending, messageOf, mintCallId, redactSecrets, stringify, waitFor } from "../../core/index.js";
-import { NO_USAGE, type Stop } from "./progress.js";
+import {
+  type AssistantMessage,
+  clip,
+  type Ending,
+  type ModelError,
+  type ModelReply,
+  messageOf,
+  mintCallId,
+  redactSecrets,
+  type StopReason,
+  stringify,
+  type Usage,
+  waitFor,
+} from "../../core/index.js";
+import { addUsage, allowanceFor, NO_USAGE, outOfSteps, reportedUsage } from "../../decide/index.js";
+import { afterReply, type Estimate, estimateInput } from "./estimate.js";
+import type { Stop } from "./progress.js";
 import type { Run } from "./run.js";
-import { addUsage, reportedUsage, worstCase } from "./spend.js";
-import { outOfSteps } from "./stops.js";
 
 /** A model's turn, with our own id on each call. */
 export interface Turn {
@@ -19,58 +31,53 @@ const LONGEST_BACKOFF_MS = 30_000;
 
 /** Gets one turn from the model, within the budgets, trying again where that may help. */
 export async function ask(run: Run): Promise<Turn | Stop> {
-  const { progress, runtime } = run;
+  const { progress, budgets } = run;
+  const { model, beforeRequest } = run.options;
   for (let attempt = 0; ; attempt += 1) {
-    const worst = run.interruption() ?? outOfSteps(run) ?? worstCase(run);
-    if ("status" in worst) return worst;
-    progress.reserved = worst;
-    run.touch();
-    if (runtime.recorder.journal) await runtime.recorder.commit();
+    const estimate = estimateInput(run);
+    const next = { inputTokens: estimate.tokens, maxOutputTokens: model.maxOutputTokens, prices: model.prices };
+    const allowance = run.interruption() ?? outOfSteps(progress.steps, budgets) ?? allowanceFor(next, progress.usage, budgets);
+    if ("status" in allowance) return allowance;
+    const refusal = beforeRequest && (await beforeRequest(allowance));
+    if (refusal) return refusal;
+    progress.reserved = allowance;
+    await run.save();
     progress.reserved = undefined;
-    const unsent = runtime.recorder.journal && run.interruption();
+    const unsent = run.interruption();
     if (unsent) return unsent;
 
     const started = run.at;
     let ending: Ending<ModelReply>;
     try {
-      ending = await waitFor(request(run, worst), undefined, run.signal);
-      if (ending.kind === "returned") return accept(run, ending.value, worst, run.tick() - started);
+      ending = await waitFor(request(run, allowance), undefined, run.signal);
+      if (ending.kind === "returned") return accept(run, ending.value, { estimate, allowance, ms: run.tick() - started });
     } catch (error) {
       ending = { kind: "threw", error };
     }
-    const retry = fail(
-      run,
-      ending.kind === "threw" ? ending.error : run.signal.reason,
-      worst,
-      attempt,
-      run.tick() - started,
-    );
+    const error = ending.kind === "threw" ? ending.error : run.signal.reason;
+    const retry = await fail(run, error, { allowance, attempt, ms: run.tick() - started });
     if (typeof retry !== "number") return retry;
     await waitFor(new Promise(() => {}), retry, run.signal);
   }
 }
 
-function request({ model, instructions, runtime, signal }: Run, worst: Usage): Promise<ModelReply> {
-  const messages = runtime.state.history.items;
+function request({ options: { model, instructions }, conversation: { setup }, history, signal }: Run, allowance: Usage): Promise<ModelReply> {
   return model.generate({
     instructions,
-    messages,
-    tools: runtime.setup.specs,
-    answerTool: runtime.setup.policy.answer.from?.tool,
-    maxOutputTokens: worst.outputTokens,
+    messages: history,
+    tools: setup.specs,
+    answerTool: setup.policy.answer.from?.tool,
+    maxOutputTokens: allowance.outputTokens,
     signal,
   });
 }
 
-function accept(run: Run, reply: ModelReply, worst: Usage, ms: number): Turn {
-  const { progress, model } = run;
+function accept(run: Run, reply: ModelReply, { estimate, allowance, ms }: { estimate: Estimate; allowance: Usage; ms: number }): Turn {
+  const { progress, options } = run;
   const message: AssistantMessage = { role: "assistant", parts: reply.parts.map(ownPart) };
-  const reported = reportedUsage(reply.usage, model.prices);
-  const messages = run.runtime.state.history.items.length;
-  progress.known = reported
-    ? { model: model.name, messages: messages + 1, tokens: reported.totalTokens }
-    : { model: model.name, messages, tokens: worst.inputTokens };
-  const usage = reported ?? worst;
+  const reported = reportedUsage(reply.usage, options.model.prices);
+  const usage = reported ?? allowance;
+  progress.known = afterReply(run, estimate, reported);
   progress.usage = addUsage(progress.usage, usage);
   return { message, stop: reply.stop, problem: reply.problem, usage, ms };
 }
@@ -87,10 +94,10 @@ function ownPart(part: ModelReply["parts"][number]): AssistantMessage["parts"][n
 }
 
 /** Charges and traces a failed request. Gives the wait before the next attempt, or the end of the run. */
-function fail(run: Run, thrown: unknown, worst: Usage, attempt: number, ms: number): number | Stop {
-  const { progress, model, budgets } = run;
+async function fail(run: Run, thrown: unknown, { allowance, attempt, ms }: { allowance: Usage; attempt: number; ms: number }): Promise<number | Stop> {
+  const { progress, budgets } = run;
   const known = thrown instanceof Error && thrown.name === "ModelError" ? (thrown as ModelError) : undefined;
-  const usage = known?.billed === false ? NO_USAGE : worst;
+  const usage = known?.billed === false ? NO_USAGE : allowance;
   progress.usage = addUsage(progress.usage, usage);
 
   const backoff = Math.min(FIRST_BACKOFF_MS * 2 ** attempt, LONGEST_BACKOFF_MS) * (0.75 + Math.random() / 2);
@@ -99,18 +106,11 @@ function fail(run: Run, thrown: unknown, worst: Usage, attempt: number, ms: numb
   const interruption = run.interruption();
   const retryable = !interruption && known?.retryable === true;
   const again = retryable && attempt < budgets.modelRetries && wait < run.remainingMs();
-  const { name, provider } = model;
+  const { name: model, provider } = run.options.model;
   const retryInMs = again ? wait : undefined;
-  run.runtime.recorder.emit({
-    type: "model_failed",
-    step: progress.steps + 1,
-    model: name,
-    provider,
-    error,
-    retryInMs,
-    usage,
-    ms,
-  });
+  const stopped = interruption && true;
+  const step = progress.steps + 1;
+  await run.save(({ events }) => events.push({ type: "model_failed", step, model, provider, error, stopped, retryInMs, usage, ms }));
   if (again) return wait;
 
   const spent =

@@ -1,69 +1,75 @@
-import { ConfigError, lengthOf } from "../../core/index.js";
-import type { Budgets, OpenConversation } from "../../guard/index.js";
-import { callsOf, closeTurn } from "./calls.js";
-import { newProgress, type Progress } from "./progress.js";
-import { addUsage } from "./spend.js";
+import { findCall, type HostConversation, recordUser, type Step, setAside } from "../../conversation/index.js";
+import { ConfigError, type Message, mintCallId, type Outcome } from "../../core/index.js";
+import { ENDED, headOf, inputFault, listIn, USER_MESSAGES, addUsage } from "../../decide/index.js";
+import type { Budgets } from "../../policy/index.js";
+import { callsOf, resultFor } from "./calls.js";
+import { HISTORY, LOOP, newProgress, PROGRESS, type Progress } from "./progress.js";
 
-const DEFAULT_MAX_INPUT = 20_000;
+export type Beginning =
+  | { readonly kind: "started" | "resumed"; readonly progress: Progress; readonly history: Message[] }
+  /** Nothing was changed: the run had ended already, or its input was refused. */
+  | { readonly kind: "ended" | "refused"; readonly progress: Progress };
 
-/** Begins a run for new input, or takes up the last one. A run that may not begin comes back already ended. */
-export function begin(conversation: OpenConversation, input: string | undefined, budgets: Budgets): Progress {
-  const { state } = conversation.runtime;
-  const last = state.loop.get("progress") as Progress | undefined;
+/** Begins a run for new input, or takes up the last one. */
+export function begin(step: Step, conversation: HostConversation, input: string | undefined, budgets: Budgets): Beginning {
+  const { state } = step;
+  const { policy } = conversation.setup;
+  const last = state.get(LOOP, PROGRESS);
   if (input !== undefined) {
-    const reason = inputFault(conversation, input, state.run + 1, budgets);
+    const reason = inputFault(input, headOf(state).run + 1, policy.input, budgets);
     // The conversation stays as it was, so a run that is held can still go on.
-    if (reason) return { ...newProgress(state.run, undefined), ended: { status: "bad_input", reason } };
-    conversation.user(input);
+    if (reason) return { kind: "refused", progress: { ...newProgress(0, last), ended: { status: "bad_input", reason } } };
+    recordUser(step, policy, input);
   }
-  if (state.run === 0) throw new ConfigError("runAgent needs `input`: this conversation has no run to go on with.");
-  if (last?.run === state.run) return resume(last);
+  const { run } = headOf(state);
+  if (run === 0) throw new ConfigError("runAgent needs `input`: this conversation has no run to go on with.");
+  if (last?.run === run && last.ended) return { kind: "ended", progress: last };
 
-  const unanswered = callsOf(state.history.items.at(-1));
-  if (unanswered.length > 0) closeTurn(conversation, unanswered);
-  reportLateCalls(conversation);
-  const progress = newProgress(state.run, last?.known);
-  // The host may have recorded messages itself, through `user`, and those have not been measured.
-  for (let turn = (last?.run ?? 0) + 1; turn <= state.run; turn += 1) {
-    const text = state.userMessages.items[turn - 1] ?? "";
-    const reason = inputFault(conversation, text, turn, budgets);
-    if (!reason) state.history.push({ role: "user", text });
-    progress.ended = reason ? { status: "bad_input", reason } : undefined;
+  const history = listIn(state, HISTORY);
+  const stored = history.length;
+  const progress = last?.run === run ? resumed(last) : newProgress(run, last);
+  progress.owner = mintCallId();
+  if (last?.run !== run) {
+    progress.waiting = closeLastRun(step, conversation, history, progress.waiting);
+    // The host may have recorded messages itself, through `user`, and those have not been measured.
+    for (let turn = (last?.run ?? 0) + 1; turn <= run; turn += 1) {
+      const text = state.get(USER_MESSAGES, String(turn - 1)) ?? "";
+      const reason = inputFault(text, turn, policy.input, budgets);
+      if (!reason) history.push({ role: "user", text });
+      progress.ended = reason ? { status: "bad_input", reason } : undefined;
+    }
   }
-  state.loop.set("progress", progress);
-  return progress;
+  for (let at = stored; at < history.length; at += 1) state.set(HISTORY, String(at), history[at] as Message);
+  state.set(LOOP, PROGRESS, { ...progress });
+  return { kind: last?.run === run ? "resumed" : "started", progress, history };
 }
 
-function resume(progress: Progress): Progress {
-  if (progress.reserved) progress.usage = addUsage(progress.usage, progress.reserved);
-  progress.reserved = undefined;
-  return progress;
+function resumed(last: Progress): Progress {
+  return { ...last, usage: last.reserved ? addUsage(last.usage, last.reserved) : last.usage, reserved: undefined };
 }
 
-function inputFault(
-  conversation: OpenConversation,
-  text: unknown,
-  turn: number,
-  { turns }: Budgets,
-): string | undefined {
-  const { minLength = 1, maxLength = DEFAULT_MAX_INPUT } = conversation.runtime.setup.policy.input;
-  if (turn > turns) return `This conversation has had its ${turns} turns (budgets.turns). Start a new one.`;
-  if (typeof text !== "string") return "The input must be text.";
-  if (text.length > maxLength * 2 || lengthOf(text) > maxLength) {
-    return `The input is longer than ${maxLength} characters (input.max_length).`;
+/** Gives each call of an unfinished turn a result, and tells the model of those that have ended since it was told that they wait. */
+function closeLastRun(step: Step, conversation: HostConversation, history: Message[], waiting: readonly string[]): string[] {
+  const stillWaiting: string[] = [];
+  const calls = callsOf(history.at(-1));
+  const results = calls.map((call) => {
+    const { callId } = call;
+    const found = findCall(step.state, callId) ?? setAside(step, { ...call, tool: call.name }, "The run ended before it.");
+    const isRunning = found.status === "elsewhere";
+    if (isRunning || (found.status === "held" && found.callId === callId)) stillWaiting.push(callId);
+    return resultFor(conversation, call, isRunning ? { status: "unknown", callId, code: "interrupted" } : found);
+  });
+  if (results.length > 0) history.push({ role: "tool", results });
+
+  for (const callId of waiting.filter((id) => !calls.some((call) => call.callId === id))) {
+    const ended = step.state.get(ENDED, callId);
+    if (ended) history.push({ role: "user", text: lateNews(ended.tool, ended.outcome), correction: true });
+    else stillWaiting.push(callId);
   }
-  if (lengthOf(text.trim()) >= minLength) return undefined;
-  return minLength > 1
-    ? `The input is shorter than ${minLength} characters (input.min_length).`
-    : "The input is blank.";
+  return stillWaiting;
 }
 
-/** The model was told that these calls were waiting. Left at that, it might make them again. */
-function reportLateCalls(conversation: OpenConversation): void {
-  const { settled, history } = conversation.runtime.state;
-  for (const { tool, status, code } of settled.entries.values()) {
-    const text = `The call to ${tool} that was waiting for approval has since ended as: ${status === "denied" ? code : status}.`;
-    history.push({ role: "user", text, correction: true });
-  }
-  settled.clear();
+function lateNews(tool: string, outcome: Outcome): string {
+  const changed = outcome.changedArgs === undefined ? "" : ` A person changed its arguments to ${JSON.stringify(outcome.changedArgs)}.`;
+  return `The call to ${tool} that was waiting for approval has since ended as: ${outcome.status === "denied" ? outcome.code : outcome.status}.${changed}`;
 }

@@ -1,7 +1,7 @@
 import type { Agent } from "./types.js";
 
 export { runAgent } from "./run-agent.js";
-export type { Agent, RunOptions, RunResult } from "./types.js";
+export type { Agent, HostRunOptions, RunOptions, RunResult } from "./types.js";
 
 /** Declares an agent for `checkrein run` and `checkrein serve`, as a module's default export. */
 export function defineAgent(agent: Agent): Agent {

@@ -1,17 +1,22 @@
-import { areValidPrices, ConfigError, isObject, listOf, quote } from "../../core/index.js";
-import { type Budgets, hostConversation, hostGuard, type OpenConversation } from "../../guard/index.js";
+import { type Conversation, type Guard, type HostConversation, hostConversation, hostGuard } from "../../conversation/index.js";
+import { areValidPrices, ConfigError, checkOptions, isObject, type JsonObject, listOf, quote } from "../../core/index.js";
+import type { Budgets } from "../../policy/index.js";
 import type { RunOptions } from "./types.js";
 
-export function conversationOf(options: RunOptions): OpenConversation {
+const OPTIONS = ["model", "input", "instructions", "budgets", "signal", "onEvent", "beforeRequest"];
+
+export function conversationOf(options: RunOptions): HostConversation {
   if (!isObject(options)) throw new ConfigError("runAgent takes one object, such as { guard, model, input }.");
-  // Ignored, it would leave its author trusting a policy that the run never had.
   if ("policy" in options && options.policy) throw new ConfigError("Give `policy` to createGuard(), not to runAgent.");
   if (options.signal && typeof options.signal.addEventListener !== "function") {
     throw new ConfigError("`signal` must be an AbortSignal, such as controller.signal.");
   }
-  if ("conversation" in options && options.conversation) return hostConversation(options.conversation);
+  checkOptions("runAgent", options, [...OPTIONS, "conversation", "guard", "context"]);
+  const { guard, context, conversation } = options as Partial<{ guard: Guard; context: JsonObject; conversation: Conversation }>;
+  if (conversation && context) throw new ConfigError("A conversation has its own `context`. Give it to open() or load().");
+  if (conversation) return hostConversation(conversation);
   if (!("guard" in options)) throw new ConfigError("runAgent needs `guard` or `conversation`.");
-  return hostConversation(hostGuard(options.guard).open({ context: options.context }));
+  return hostGuard(guard as Guard).open({ context });
 }
 
 /** The policy's budgets with the caller's over them, checked against the model. */

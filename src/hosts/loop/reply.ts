@@ -1,41 +1,42 @@
-import type { AssistantMessage, CallPart } from "../../core/index.js";
-import { clip, isObject } from "../../core/index.js";
+import { type AssistantMessage, type CallPart, clip, isObject, type Outcome } from "../../core/index.js";
+import { contextOf, decideAnswer } from "../../decide/index.js";
 import type { Turn } from "./ask.js";
-import { callsOf, closeTurn } from "./calls.js";
+import { setAside } from "../../conversation/index.js";
+import { addResults, callsOf } from "./calls.js";
 import type { Stop } from "./progress.js";
 import type { Run } from "./run.js";
 import { answered, blockedAnswer, unusableTurn } from "./stops.js";
 
 /** Adds a turn to the history. Calls that may run are left for `runCalls`; everything else is dealt with here. */
-export function takeReply(run: Run, turn: Turn): Stop | undefined {
-  const { progress, model, runtime } = run;
+export async function takeReply(run: Run, turn: Turn): Promise<Stop | undefined> {
+  const { progress, conversation } = run;
+  const { name: model, provider } = run.options.model;
   const { message, stop, usage, ms } = turn;
   const calls = callsOf(message);
   const text = textOf(message);
   const problem = problemOf(run, turn, calls, text);
   progress.steps += 1;
-  runtime.state.history.push(message);
-  run.touch();
-  runtime.recorder.emit(
-    {
-      type: "model_replied",
-      step: progress.steps,
-      model: model.name,
-      provider: model.provider,
-      text,
-      calls: calls.map((call) => ({ callId: call.callId, name: call.name, arguments: call.arguments })),
-      stop,
-      problem,
-      usage,
-      ms,
-    },
-    run.at,
-  );
+  run.history.push(message);
+  const made = calls.map((call) => ({ callId: call.callId, name: call.name, arguments: call.arguments }));
+  const isAnswer = problem === undefined && calls.length === 0 && stop !== "pause";
+  const verdict = await run.save((step) => {
+    const { state, now, events } = step;
+    events.push({ type: "model_replied", step: progress.steps, model, provider, text, calls: made, stop, problem, usage, ms });
+    // These are denied in the same step, or a crash would leave them looking like calls that may run.
+    if (problem !== undefined) for (const call of calls) setAside(step, { ...call, tool: call.name }, problem);
+    if (!isAnswer) return undefined;
+    const { verdict } = decideAnswer(conversation.setup.policy.answer, text, { state, now, context: contextOf(state) });
+    if (verdict.verdict === "deny") events.push({ type: "answer_blocked", problems: verdict.problems });
+    return verdict;
+  });
 
-  if (problem !== undefined) return setAside(run, turn, calls, problem);
-  if (calls.length > 0 || stop === "pause") return undefined;
+  if (problem !== undefined) return dropTurn(run, turn, calls, problem);
+  if (!verdict) return undefined;
   progress.unusable = 0;
-  return takeAnswer(run, text);
+  if (verdict.verdict === "allow") return answered(verdict.answer, verdict.wouldDeny);
+  const reasons = verdict.problems.map(({ message }) => message).join(" ");
+  correct(run, `Your answer was not shown to the user. ${reasons} Correct it and answer again.`);
+  return blockedAnswer(run);
 }
 
 function textOf({ parts }: AssistantMessage): string {
@@ -61,37 +62,28 @@ function problemOf(run: Run, { stop, problem }: Turn, calls: readonly CallPart[]
 }
 
 /** Whether the whole text is a call to one of the tools, as small models sometimes print one. */
-function isCallInText({ runtime }: Run, text: string): boolean {
+function isCallInText({ conversation }: Run, text: string): boolean {
   const bare = text.trim().replace(/^(?:```\w*|<tool_call>)|(?:```|<\/tool_call>)$/g, "");
   if (!/^\s*[[{]/.test(bare)) return false;
   try {
     const [first] = [JSON.parse(bare)].flat();
     const call = isObject(first?.function) ? first.function : first;
     const hasArguments = ["arguments", "args", "parameters", "input"].some((key) => key in call);
-    return hasArguments && runtime.setup.tools.has(call.name ?? call.tool);
+    return hasArguments && conversation.setup.offered.has(call.name ?? call.tool);
   } catch {
     return false;
   }
 }
 
-function setAside(run: Run, { stop }: Turn, calls: readonly CallPart[], problem: string): Stop | undefined {
-  for (const call of calls) run.conversation.setAsideForLoop(call, problem);
-  if (calls.length > 0) closeTurn(run.conversation, calls);
+function dropTurn(run: Run, { stop }: Turn, calls: readonly CallPart[], problem: string): Stop | undefined {
+  const outcomes = calls.map(({ callId }): Outcome => ({ status: "denied", callId, code: "not_run", problems: [{ message: problem }] }));
+  if (calls.length > 0) addResults(run, calls, outcomes);
   if (stop === "refusal") return { status: "model_error", reason: problem };
   if (calls.length === 0) correct(run, problem);
   if (stop === "malformed") run.progress.validationErrors += 1;
   return unusableTurn(run);
 }
 
-function takeAnswer(run: Run, text: string): Stop | undefined {
-  const checked = run.conversation.checkAnswer(text);
-  if (checked.verdict === "allow") return answered(checked.answer, checked.wouldDeny);
-  run.runtime.recorder.emit({ type: "answer_blocked", problems: checked.problems });
-  const reasons = checked.problems.map(({ message }) => message).join(" ");
-  correct(run, `Your answer was not shown to the user. ${reasons} Correct it and answer again.`);
-  return blockedAnswer(run);
-}
-
-function correct({ runtime }: Run, text: string): void {
-  runtime.state.history.push({ role: "user", text, correction: true });
+function correct({ history }: Run, text: string): void {
+  history.push({ role: "user", text, correction: true });
 }

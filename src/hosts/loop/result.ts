@@ -1,9 +1,9 @@
-import type { TraceEvent } from "../../core/index.js";
-import { redactEvent } from "../../core/index.js";
-import type { Conversation, OpenConversation } from "../../guard/index.js";
-import { callsOf, pendingAmong } from "./calls.js";
+import type { Conversation } from "../../conversation/index.js";
+import { redactEvent, type TraceEvent } from "../../core/index.js";
 import type { Progress, Stop } from "./progress.js";
 import type { RunResult } from "./types.js";
+
+type Ending = Stop & Pick<RunResult, "pending">;
 
 /** A result prints as JSON with its events and without its conversation. */
 class Result {
@@ -21,13 +21,11 @@ class Result {
   readonly #raw: readonly TraceEvent[];
   #redacted: readonly TraceEvent[] | undefined;
 
-  constructor(conversation: OpenConversation, progress: Progress, stop: Stop, events: readonly TraceEvent[]) {
+  constructor(conversation: Conversation, progress: Progress, stop: Ending, events: readonly TraceEvent[]) {
     this.#conversation = conversation;
     this.#raw = [...events];
     const { steps, validationErrors, usage } = progress;
-    const calls = callsOf(conversation.runtime.state.history.items.at(-1));
-    const pending = stop.status === "held" && { pending: pendingAmong(conversation, calls) };
-    Object.assign(this, stop, pending, { steps, validationErrors, usage });
+    Object.assign(this, stop, { steps, validationErrors, usage });
     Object.defineProperty(this, "events", Result.#EVENTS);
   }
 
@@ -37,9 +35,9 @@ class Result {
 }
 
 export function resultOf(
-  conversation: OpenConversation,
+  conversation: Conversation,
   progress: Progress,
-  stop: Stop,
+  stop: Ending,
   events: readonly TraceEvent[],
 ): RunResult {
   return new Result(conversation, progress, stop, events) as RunResult & Result;

@@ -1,110 +1,97 @@
-import type { TraceEvent } from "../../core/index.js";
-import type { Budgets, OpenConversation } from "../../guard/index.js";
+import { DeletedError, type HostConversation, LedgerError, recordAssistant } from "../../conversation/index.js";
+import type { RunEnded, TraceEvent } from "../../core/index.js";
+import type { Budgets } from "../../policy/index.js";
 import { ask } from "./ask.js";
 import { begin } from "./begin.js";
 import { callsOf, runCalls } from "./calls.js";
 import { budgetsOf, conversationOf } from "./options.js";
-import type { Progress, Stop } from "./progress.js";
+import { newProgress, type Progress, type Stop } from "./progress.js";
 import { takeReply } from "./reply.js";
 import { resultOf } from "./result.js";
-import { Run } from "./run.js";
+import { Run, TakenOverError } from "./run.js";
 import { unstored } from "./stops.js";
-import type { RunOptions, RunResult } from "./types.js";
+import type { HostRunOptions, RunOptions, RunResult } from "./types.js";
 
-/** What the loop keeps in memory for a conversation between calls to `runAgent`. */
-interface Attendance {
-  /** The last call, which the next one waits for: two continuations of one run must not both go on. */
-  last: Promise<unknown> | undefined;
+/** What this process keeps for a conversation between calls of `runAgent`. */
+interface Session {
+  /** The last call, which the next one waits for. */
+  last: Promise<unknown>;
+  /** Of the latest run. It goes on listening through a hold, so that they include the decision. */
   events: TraceEvent[];
   stopListening: (() => void) | undefined;
 }
 
+const sessions = new WeakMap<HostConversation, Session>();
+
 /** Lets a model work with the guard's tools until it answers or a budget ends the run. Throws only for bad configuration. */
 export async function runAgent(options: RunOptions): Promise<RunResult> {
   const conversation = conversationOf(options);
-  const budgets = budgetsOf(options, conversation.runtime.setup.policy.budgets);
-  conversation.runtime.loop ??= { last: undefined, events: [], stopListening: undefined } satisfies Attendance;
-  const attendance = conversation.runtime.loop as Attendance;
-  const start = (): Promise<RunResult> => attend(conversation, attendance, options, budgets);
-  const result = (attendance.last ?? Promise.resolve()).then(start, start);
-  attendance.last = result;
+  const budgets = budgetsOf(options, conversation.setup.policy.budgets);
+  const session = sessions.get(conversation) ?? { last: Promise.resolve(), events: [], stopListening: undefined };
+  sessions.set(conversation, session);
+  const start = (): Promise<RunResult> => runOnce(conversation, session, options, budgets);
+  const result = session.last.then(start, start);
+  session.last = result;
   return result;
 }
 
 async function loop(run: Run): Promise<Stop> {
   for (;;) {
-    const calls = callsOf(run.runtime.state.history.items.at(-1));
+    const calls = callsOf(run.history.at(-1));
     const stop = calls.length > 0 ? await runCalls(run, calls) : undefined;
     if (stop) return stop;
     const turn = await ask(run);
-    const ended = "status" in turn ? turn : takeReply(run, turn);
+    const ended = "status" in turn ? turn : await takeReply(run, turn);
     if (ended) return ended;
   }
 }
 
-async function attend(
-  conversation: OpenConversation,
-  attendance: Attendance,
-  options: RunOptions,
-  budgets: Budgets,
-): Promise<RunResult> {
-  const { recorder, state, resolving } = conversation.runtime;
-  while (resolving.size > 0) await Promise.all(resolving);
-  const before = state.loop.get("progress") as Progress | undefined;
-  const goesOn = options.input === undefined && before?.run === state.run;
-  if (goesOn && before.ended) return resultOf(conversation, before, before.ended, attendance.events);
-
-  if (!goesOn) attendance.events = [];
-  // It goes on listening through a hold, so that the run's events include the decision.
-  attendance.stopListening ??= recorder.listen((event) => attendance.events.push(event));
-  const stopTelling = options.onEvent && recorder.listen(options.onEvent);
+async function runOnce(conversation: HostConversation, session: Session, options: HostRunOptions, budgets: Budgets): Promise<RunResult> {
+  session.stopListening ??= conversation.listen((event) => session.events.push(event));
+  const stopTelling = options.onEvent && conversation.listen(options.onEvent);
+  const earlierEvents = session.events.length;
+  let progress = newProgress(0, undefined);
+  let run: Run | undefined;
+  let stop: Stop | undefined;
   try {
-    const progress = begin(conversation, options.input, budgets);
-    const stop = await end(
-      conversation,
-      progress,
-      progress.ended ?? (await drive(conversation, progress, options, budgets)),
-    );
-    if (stop.status !== "held") {
-      attendance.stopListening();
-      attendance.stopListening = undefined;
-    }
-    return resultOf(conversation, progress, stop, attendance.events);
+    await conversation.resume({ signal: options.signal });
+    const beginning = await conversation.update((step) => {
+      const begun = begin(step, conversation, options.input, budgets);
+      if (begun.kind === "refused") step.events.push(endOf(begun.progress, begun.progress.ended as Stop));
+      return begun;
+    });
+    ({ progress } = beginning);
+    if (beginning.kind === "started" || beginning.kind === "refused") session.events = session.events.slice(earlierEvents);
+    if ("history" in beginning) run = new Run(conversation, options, budgets, progress, beginning.history);
+    stop = progress.ended ?? (await loop(run as Run));
+    if (run && stop.status !== "store_error") await end(run, stop);
+  } catch (error) {
+    if (!(error instanceof LedgerError || error instanceof DeletedError || error instanceof TakenOverError)) throw error;
+    // An end that cannot be stored has not happened, so its answer is not given out.
+    stop = unstored(error.message);
   } finally {
+    run?.close();
+    if (stop?.status === "store_error") conversation.steps.announce(endOf(progress, stop));
     stopTelling?.();
+    if (stop?.status !== "held") {
+      session.stopListening();
+      session.stopListening = undefined;
+    }
   }
+  const calls = callsOf(run?.history.at(-1));
+  const pending = conversation.pending().filter((held) => calls.some(({ callId }) => callId === held.callId));
+  return resultOf(conversation, progress, stop.status === "held" ? { ...stop, pending } : stop, session.events);
 }
 
-async function drive(
-  conversation: OpenConversation,
-  progress: Progress,
-  options: RunOptions,
-  budgets: Budgets,
-): Promise<Stop> {
-  const run = new Run(conversation, progress, options.model, options.instructions, budgets, options.signal);
-  try {
-    const stop = await loop(run);
-    if (stop.status !== "held") progress.ended = stop;
-    return stop;
-  } finally {
-    run.close();
-    run.touch();
-  }
+async function end(run: Run, stop: Stop): Promise<void> {
+  run.tick();
+  if (stop.status !== "held") run.progress.ended = stop;
+  await run.save((step) => {
+    if (stop.answer !== undefined) recordAssistant(step, stop.answer);
+    step.events.push(endOf(run.progress, stop));
+  });
 }
 
-/** Traces and stores the end. One that cannot be stored has not happened, so its answer is not given out. */
-async function end(conversation: OpenConversation, progress: Progress, stop: Stop): Promise<Stop> {
-  const { recorder } = conversation.runtime;
-  const { steps, validationErrors, usage } = progress;
-  const { status, answer, reason, wouldDeny } = stop;
-  const event = { type: "run_ended", status, answer, reason, wouldDeny, steps, validationErrors, usage } as const;
-  if (!recorder.journal) {
-    recorder.emit(event);
-    return stop;
-  }
-  await recorder.commit({ event });
-  if (recorder.failure === undefined) return stop;
-  progress.ended = unstored(recorder.failure);
-  recorder.emit({ type: "run_ended", ...progress.ended, steps, validationErrors, usage });
-  return progress.ended;
+function endOf({ steps, validationErrors, usage }: Progress, { status, answer, reason, wouldDeny }: Stop): RunEnded {
+  return { type: "run_ended", status, answer, reason, wouldDeny, steps, validationErrors, usage };
 }

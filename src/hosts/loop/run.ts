@@ -1,41 +1,58 @@
-import type { Model } from "../../core/index.js";
-import { after } from "../../core/index.js";
-import type { Budgets, OpenConversation } from "../../guard/index.js";
-import type { Progress, Stop } from "./progress.js";
-import { unstored } from "./stops.js";
+import type { HostConversation, Step } from "../../conversation/index.js";
+import { after, type Message } from "../../core/index.js";
+import { outOfTime } from "../../decide/index.js";
+import type { Budgets } from "../../policy/index.js";
+import { HISTORY, LOOP, PROGRESS, type Progress, type Stop } from "./progress.js";
+import type { HostRunOptions } from "./types.js";
+
+/** Another call of `runAgent`, in any process, has taken up the conversation. */
+export class TakenOverError extends Error {
+  override readonly name = "TakenOverError";
+}
 
 /** A run while it is active: what it was given, how far it has come, and its clock. */
 export class Run {
-  readonly runtime: OpenConversation["runtime"];
   /** Aborts when the caller's signal does, or when the time is up. */
   readonly signal: AbortSignal;
-  /** The approvals that the loop itself has turned down. */
-  readonly withdrawn = new Set<string>();
   readonly #controller = new AbortController();
-  readonly #timer: NodeJS.Timeout;
-  readonly #abort = (): void => this.#controller.abort(this.caller?.reason);
+  readonly #timer: ReturnType<typeof after>;
+  readonly #abort = (): void => this.#controller.abort(this.options.signal?.reason);
+  /** How much of the history is stored. */
+  #saved: number;
   /** When the clock was last read. */
   at: number;
 
   constructor(
-    readonly conversation: OpenConversation,
-    readonly progress: Progress,
-    readonly model: Model,
-    readonly instructions: string | undefined,
+    readonly conversation: HostConversation,
+    readonly options: HostRunOptions,
     readonly budgets: Budgets,
-    private readonly caller: AbortSignal | undefined,
+    readonly progress: Progress,
+    readonly history: Message[],
   ) {
-    this.runtime = conversation.runtime;
+    this.#saved = history.length;
     this.signal = this.#controller.signal;
-    this.at = this.runtime.setup.clock();
+    this.at = conversation.steps.now();
     this.#timer = after(this.remainingMs(), () => this.#timeOut());
-    if (caller?.aborted) this.#abort();
-    caller?.addEventListener("abort", this.#abort);
+    if (options.signal?.aborted) this.#abort();
+    options.signal?.addEventListener("abort", this.#abort);
+  }
+
+  /** Stores the progress and the new messages, in one step with `work`. */
+  async save<T>(work?: (step: Step) => T): Promise<T | undefined> {
+    const { history, progress } = this;
+    const value = await this.conversation.update((step) => {
+      if (step.state.get(LOOP, PROGRESS)?.owner !== progress.owner) throw new TakenOverError("Another request has taken up the run.");
+      step.state.set(LOOP, PROGRESS, { ...progress });
+      for (let at = this.#saved; at < history.length; at += 1) step.state.set(HISTORY, String(at), history[at] as Message);
+      return work?.(step);
+    });
+    this.#saved = history.length;
+    return value;
   }
 
   /** Reads the clock, and counts the time since it was last read. */
   tick(): number {
-    const now = this.runtime.setup.clock();
+    const now = this.conversation.steps.now();
     this.progress.activeMs += Math.max(0, now - this.at);
     this.at = now;
     return now;
@@ -47,27 +64,15 @@ export class Run {
 
   /** Why nothing more may start, if that is so. It reads the clock, since a run that never waits lets no timer fire. */
   interruption(): Stop | undefined {
-    const { failure } = this.runtime.recorder;
-    if (failure !== undefined) return unstored(failure);
     this.tick();
     if (this.remainingMs() === 0) this.#timeOut();
     if (!this.signal.aborted) return undefined;
-    if (this.caller?.aborted) return { status: "aborted", reason: "The run was cancelled." };
-    return {
-      status: "timeout",
-      reason: `The run used up its ${this.budgets.timeMs / 1000} s. Raise budgets.time to allow more.`,
-    };
-  }
-
-  /** Marks the progress as changed, so that the next commit stores it. */
-  touch(): void {
-    this.runtime.state.loop.set("progress", this.progress);
+    return this.options.signal?.aborted ? { status: "aborted", reason: "The run was cancelled." } : outOfTime(this.budgets);
   }
 
   close(): void {
-    this.tick();
     clearTimeout(this.#timer);
-    this.caller?.removeEventListener("abort", this.#abort);
+    this.options.signal?.removeEventListener("abort", this.#abort);
   }
 
   #timeOut(): void {

@@ -28,14 +28,6 @@ export function rateLimitedTurn({ progress, budgets }: Run): Stop | undefined {
   return progress.rateLimited > budgets.retries ? answered("cannot: rate limited") : undefined;
 }
 
-export function outOfSteps({ progress, budgets }: Run): Stop | undefined {
-  if (progress.steps < budgets.steps) return undefined;
-  return {
-    status: "max_steps",
-    reason: `The model took ${progress.steps} turns without an answer. Raise budgets.steps to allow more.`,
-  };
-}
-
 export function unstored(failure: string): Stop {
   return { status: "store_error", reason: `A step could not be stored: ${failure}` };
 }

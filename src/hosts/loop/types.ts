@@ -9,7 +9,9 @@ import type {
   TraceEvent,
   Usage,
 } from "../../core/index.js";
-import type { Budgets, Conversation, Guard, Policy } from "../../guard/index.js";
+import type { Conversation, Guard } from "../../conversation/index.js";
+import type { Budgets, Policy } from "../../policy/index.js";
+import type { Stop } from "./progress.js";
 
 export type RunOptions = {
   readonly model: Model;
@@ -24,6 +26,11 @@ export type RunOptions = {
   /** Without `input`, the conversation's last run goes on; if it has ended, its result is given again. */
   | { readonly conversation: Conversation; readonly input?: string | undefined }
 );
+
+export type HostRunOptions = RunOptions & {
+  /** Asked before each model request, with what that may use. It can end the run. */
+  readonly beforeRequest?: ((allowance: Usage) => Promise<Stop | undefined>) | undefined;
+};
 
 export interface RunResult {
   readonly status: RunStatus;
