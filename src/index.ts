@@ -1,12 +1,27 @@
+export {
+  type ApprovalDecision,
+  type CallOptions,
+  type Conversation,
+  createGuard,
+  type Guard,
+  type GuardOptions,
+  type Ledger,
+  memoryLedger,
+  NotSentError,
+  type OpenOptions,
+  type Snapshot,
+  type UnknownCall,
+  type Verdict,
+} from "./conversation/index.js";
 export type {
   Allowed,
-  Origin,
   DenialCode,
   EventListener,
   Json,
   JsonObject,
   JsonSchema,
   Message,
+  Origin,
   Outcome,
   PendingCall,
   Problem,
@@ -34,21 +49,6 @@ export {
   type ToolSpec,
   type Usage,
 } from "./core/index.js";
-export {
-  type ApprovalDecision,
-  type CallOptions,
-  type Conversation,
-  createGuard,
-  type Guard,
-  type GuardOptions,
-  type Ledger,
-  memoryLedger,
-  NotSentError,
-  type OpenOptions,
-  type Snapshot,
-  type UnknownCall,
-  type Verdict,
-} from "./conversation/index.js";
 export type { AnswerVerdict, Charge, Reading } from "./decide/index.js";
 export { type Agent, defineAgent, type RunOptions, type RunResult, runAgent } from "./hosts/loop/index.js";
 export type { Budgets, Policy } from "./policy/index.js";

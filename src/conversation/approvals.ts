@@ -33,23 +33,48 @@ const MAX_HELD = 1000;
 /** A claim outlives its approval by this much, since the clocks of two hosts differ. */
 const CLOCK_SKEW_MS = 3_600_000;
 
-export const NOT_PENDING = denial("approval_unknown", "No call is waiting for this approval. It may already have been decided.");
-export const UNRECORDED = denial("store_error", "The decision could not be recorded. The call did not run, and still waits.");
+export const NOT_PENDING = denial(
+  "approval_unknown",
+  "No call is waiting for this approval. It may already have been decided.",
+);
+export const UNRECORDED = denial(
+  "store_error",
+  "The decision could not be recorded. The call did not run, and still waits.",
+);
 const EXPIRED = denial("approval_expired", "Nobody approved the call in time.");
-const SELF_APPROVAL = denial("self_approval", "Someone other than the conversation's user must approve this call. It still waits.");
+const SELF_APPROVAL = denial(
+  "self_approval",
+  "Someone other than the conversation's user must approve this call. It still waits.",
+);
 
 /** Stores a call to wait for a person. An equal call that already waits stands for both, so that it cannot be paid twice. */
-export function hold(step: Step, call: CallSummary, checked: CheckedCall, { findings, counted }: Decision, { policy }: { policy: BoundPolicy }): Outcome {
+export function hold(
+  step: Step,
+  call: CallSummary,
+  checked: CheckedCall,
+  { findings, counted }: Decision,
+  { policy }: { policy: BoundPolicy },
+): Outcome {
   const { state, now } = step;
   const waiting = [...state.all(HELD).values()];
   const isOpen = ({ approval, expiresAt }: HeldCall): boolean => approval !== undefined || now < expiresAt;
   const twin = !checked.tool.policy.repeatable && waiting.find((other) => isOpen(other) && isSameCall(other, checked));
-  if (twin) return endCall(step, call, { status: "held", callId: twin.callId, approvalId: twin.approvalId, problems: twin.problems });
-  if (waiting.length >= MAX_HELD) return deny(step, call, denial("not_run", `${MAX_HELD} calls already wait for approval.`));
+  if (twin)
+    return endCall(step, call, {
+      status: "held",
+      callId: twin.callId,
+      approvalId: twin.approvalId,
+      problems: twin.problems,
+    });
+  if (waiting.length >= MAX_HELD)
+    return deny(step, call, denial("not_run", `${MAX_HELD} calls already wait for approval.`));
 
   const { questions, scope } = findings;
   const { args, plain } = storableArgs(checked);
-  const fetched = Array.from(scope.fetched ?? [], ([expression, value]) => ({ expression, value: clip(stringify(value), 2000) }));
+  const fetched = Array.from(scope.fetched ?? [], ([expression, value]) => ({
+    expression,
+    value: clip(stringify(value), 2000),
+  }));
   const held: HeldCall = {
     approvalId: `approval_${crypto.randomUUID().replaceAll("-", "")}`,
     callId: call.callId,
@@ -80,7 +105,19 @@ export function pendingIn(state: State): PendingCall[] {
   return waiting.sort((a, b) => a.expiresAt - b.expiresAt).map(pendingOf);
 }
 
-function pendingOf({ approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt }: HeldCall): PendingCall {
+function pendingOf({
+  approvalId,
+  callId,
+  tool,
+  args,
+  problems,
+  seen,
+  otherwise,
+  origins,
+  facts,
+  limits,
+  expiresAt,
+}: HeldCall): PendingCall {
   return { approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt };
 }
 
@@ -88,10 +125,12 @@ function pendingOf({ approvalId, callId, tool, args, problems, seen, otherwise, 
 export function checkDecision(decision: HostApprovalDecision): void {
   checkOptions("resolve", decision, ["approve", "by", "reason", "args", "signal", "execute", "byUser", "withdrawn"]);
   if (typeof decision?.approve !== "boolean") throw new ConfigError("A decision needs `approve`: true or false.");
-  if (typeof decision.by !== "string" || decision.by.trim() === "") throw new ConfigError("A decision needs `by`: who made it.");
+  if (typeof decision.by !== "string" || decision.by.trim() === "")
+    throw new ConfigError("A decision needs `by`: who made it.");
   if (decision.args === undefined) return;
   if (!decision.approve) throw new ConfigError("`args` goes with `approve: true`.");
-  if (!isObject(decision.args)) throw new ConfigError("`args` must be an object that holds all of the call's arguments.");
+  if (!isObject(decision.args))
+    throw new ConfigError("`args` must be an object that holds all of the call's arguments.");
 }
 
 /** Stores a person's answer with its held call. Gives the reason if it does not count. */
@@ -127,7 +166,10 @@ export function refusalOf({ approval }: HeldCall, { now }: Step, policy: BoundPo
   if (!approval) return EXPIRED;
   if (approval.withdrawn) return denial("aborted", approval.reason ?? "The run was stopped while the call waited.");
   if (!approval.approve) {
-    return denial("approval_rejected", `The call was turned down${approval.reason ? `: ${clip(String(approval.reason), 1000)}` : "."}`);
+    return denial(
+      "approval_rejected",
+      `The call was turned down${approval.reason ? `: ${clip(String(approval.reason), 1000)}` : "."}`,
+    );
   }
   if (now < approval.at + policy.approvalExpiresMs) return undefined;
   return denial("approval_expired", "The call was approved too long ago to be run now.");
@@ -146,7 +188,10 @@ export function spend(step: Step, held: HeldCall, decision: Decision | undefined
   const { approvalId, callId, approval, expiresAt } = held;
   if (approval?.approve && step.shared.unreachable) return denied(callId, UNRECORDED);
   if (decision?.kind === "deny" && decision.code === "paused") {
-    return denied(callId, denial("paused", "An operator has paused this tool. The call stays approved, and can run once that ends."));
+    return denied(
+      callId,
+      denial("paused", "An operator has paused this tool. The call stays approved, and can run once that ends."),
+    );
   }
   step.state.delete(HELD, approvalId);
   if (step.shared.claimed) return denied(callId, NOT_PENDING);

@@ -75,17 +75,29 @@ export function authorize(step: Step, request: Request): Authorized {
   if (decision.kind === "hold") return hold(step, judged, checked, decision, request);
 
   if (options.claim && !held) {
-    if (step.shared.claimed || step.shared.unreachable) return deny(step, judged, step.shared.claimed ? ALREADY_RUN : STORE_ERROR);
+    if (step.shared.claimed || step.shared.unreachable)
+      return deny(step, judged, step.shared.claimed ? ALREADY_RUN : STORE_ERROR);
     step.asks.claim = { key: `call ${step.id} ${call.callId}` };
   }
   const begun = begin(step, judged, checked, decision, request);
   state.set(begun.effect === "write" ? IN_DOUBT : UNREPORTED, begun.callId, begun);
-  step.events.push({ type: "call_started", callId: begun.callId, tool: begun.tool, args: checked.args, effect: begun.effect });
+  step.events.push({
+    type: "call_started",
+    callId: begun.callId,
+    tool: begun.tool,
+    args: checked.args,
+    effect: begun.effect,
+  });
   return { status: "begun", call: begun };
 }
 
 /** Decides, and has the ledger confirm what the decision took the shared counters and the pause to be. */
-export function decideIn(step: Step, request: Request & { checked: CheckedCall }, held?: HeldCall, overrides?: Partial<Situation>): Decision {
+export function decideIn(
+  step: Step,
+  request: Request & { checked: CheckedCall },
+  held?: HeldCall,
+  overrides?: Partial<Situation>,
+): Decision {
   const { state, now, shared, asks } = step;
   const { policy, checked, options, run, fetched } = request;
   const approved = held?.approval && { shown: held.shown, byUser: held.approval.byUser };
@@ -95,7 +107,8 @@ export function decideIn(step: Step, request: Request & { checked: CheckedCall }
   const decision = decide(checked, overrides ? { ...situation, ...overrides } : situation);
   asks.charges = decision.counted.flatMap(({ charge }) => (charge.across === "all" ? charge : []));
   // An approver is shown how full each limit is, so a hold needs the counters as they are and not only which are over.
-  if (decision.kind === "hold" && !shared.readings) asks.charges = asks.charges.map((charge) => ({ ...charge, over: !charge.over }));
+  if (decision.kind === "hold" && !shared.readings)
+    asks.charges = asks.charges.map((charge) => ({ ...charge, over: !charge.over }));
   if (checked.tool.policy.effect === "write" && !shared.paused) asks.write = checked.tool.policy.name;
   return decision;
 }
@@ -164,7 +177,12 @@ export function findCall(state: State, callId: string): Outcome | { status: "els
   return undefined;
 }
 
-function summarize(step: Step, request: Request, checked: CheckedCall | Denial, held: HeldCall | undefined): CallSummary {
+function summarize(
+  step: Step,
+  request: Request,
+  checked: CheckedCall | Denial,
+  held: HeldCall | undefined,
+): CallSummary {
   const { name, text, options } = request;
   const passed = checked.kind === "checked" ? checked : undefined;
   const changedArgs = held?.approval?.arguments === undefined ? held?.changedArgs : JSON.parse(held.approval.arguments);

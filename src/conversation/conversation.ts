@@ -125,7 +125,9 @@ export class OpenConversation implements HostConversation {
       const ran: Ran = interrupted
         ? { ending: { kind: "broken", code: "interrupted" }, notes: [] }
         : await endingOf(tool, threw ? { error } : { result });
-      const again = call.plain ? call : await checkCall(this.setup.tools, propose(call.tool, call.arguments, this.setup.argumentLimits));
+      const again = call.plain
+        ? call
+        : await checkCall(this.setup.tools, propose(call.tool, call.arguments, this.setup.argumentLimits));
       return this.#report(call, tool, "args" in again ? again.args : call.args, ran, { keep: true });
     });
   }
@@ -144,26 +146,42 @@ export class OpenConversation implements HostConversation {
       const notes = [redactSecrets(messageOf(error))];
       // An answer that could not be carried out is still there, so its call has not ended.
       if (approvalId === undefined) {
-        this.steps.announce({ type: "call_ended", callId: outcome.callId, tool: proposal.name, arguments: proposal.text, outcome, notes, ms: 0 });
+        this.steps.announce({
+          type: "call_ended",
+          callId: outcome.callId,
+          tool: proposal.name,
+          arguments: proposal.text,
+          outcome,
+          notes,
+          ms: 0,
+        });
       }
       return { authorized: outcome };
     }
   }
 
-  async #prepare(proposal: Proposal, options: HostCallOptions, refusal?: Denial, approvalId?: string): Promise<Request> {
+  async #prepare(
+    proposal: Proposal,
+    options: HostCallOptions,
+    refusal?: Denial,
+    approvalId?: string,
+  ): Promise<Request> {
     const { setup } = this;
     const { name, text } = proposal;
     const shaped = refusal ?? (await checkCall(setup.offered, proposal, options.signal));
     const checked = options.signal?.aborted && !refusal ? ABORTED : shaped;
     const request = { policy: setup.policy, name, text, checked, options, approvalId, run: this.#retriedRun };
     if (checked.kind === "deny" || checked.tool.policy.fetch.length === 0) return request;
-    const lookUps = await this.steps.run(({ state, now }) => lookUpsFor(checked, { state, now, context: contextOf(state) }));
+    const lookUps = await this.steps.run(({ state, now }) =>
+      lookUpsFor(checked, { state, now, context: contextOf(state) }),
+    );
     return { ...request, ...(await lookUp(lookUps, setup, { ...options, context: this.context })) };
   }
 
   /** Runs a call that has begun and reports it, or waits for the request that is doing so. */
   async #finish(request: Request | undefined, authorized: Authorized): Promise<Outcome> {
-    if (authorized.status === "elsewhere") return this.#waitForOutcome(authorized.callId ?? "", request?.options.signal);
+    if (authorized.status === "elsewhere")
+      return this.#waitForOutcome(authorized.callId ?? "", request?.options.signal);
     if (authorized.status !== "begun") return authorized;
     const { call } = authorized;
     const { checked, options, approvalId } = request as Request & { checked: { tool: GuardedTool; args: unknown } };
@@ -172,17 +190,33 @@ export class OpenConversation implements HostConversation {
     const args = call.plain ? call.args : checked.args;
     const idempotencyKey = (): string => idempotencyKeyOf(this.id, call);
     this.#running.add(callId);
-    const ran = await runTool({ tool, callId, args, context: this.context, idempotencyKey, execute: options.execute, signal: options.signal });
+    const ran = await runTool({
+      tool,
+      callId,
+      args,
+      context: this.context,
+      idempotencyKey,
+      execute: options.execute,
+      signal: options.signal,
+    });
     const keep = this.steps.isStored || options.once === true || approvalId !== undefined;
     return this.#keepTrying(callId, () => this.#report(call, tool, args, ran, { keep }), call.effect);
   }
 
-  #report(begun: BegunCall, tool: GuardedTool | undefined, args: unknown, { ending, notes }: Ran, { keep }: { keep: boolean }): Promise<Outcome> {
+  #report(
+    begun: BegunCall,
+    tool: GuardedTool | undefined,
+    args: unknown,
+    { ending, notes }: Ran,
+    { keep }: { keep: boolean },
+  ): Promise<Outcome> {
     const { policy } = this.setup;
     const listed = this.steps.isStored || policy.reads.has("calls");
     const work = (step: Step): Outcome => {
       const call = reportable(step, begun.callId);
-      return "identities" in call ? report(step, call, { policy, tool: tool?.policy, args, ending, notes, keep, listed }).outcome : call;
+      return "identities" in call
+        ? report(step, call, { policy, tool: tool?.policy, args, ending, notes, keep, listed }).outcome
+        : call;
     };
     // The tool has run, so a clock that fails now must not lose its outcome.
     return this.steps.run(work, () => this.#nowOr(begun.at));
@@ -208,7 +242,10 @@ export class OpenConversation implements HostConversation {
       return outcome;
     } catch (error) {
       const retrying = error instanceof LedgerError ? retry(Date.now()) : Promise.resolve(lost());
-      const ending = await waitFor(retrying.finally(() => this.#running.delete(callId)), CHECK_TIMEOUT_MS);
+      const ending = await waitFor(
+        retrying.finally(() => this.#running.delete(callId)),
+        CHECK_TIMEOUT_MS,
+      );
       return ending.kind === "returned" ? ending.value : lost();
     }
   }
@@ -229,13 +266,25 @@ export class OpenConversation implements HostConversation {
     const { callId, tool, deadline, wouldDeny, changedArgs } = call;
     const args = call.plain || request?.checked.kind !== "checked" ? call.args : request.checked.args;
     const idempotencyKey = idempotencyKeyOf(this.id, call);
-    return { status: "allowed", callId, tool, args, idempotencyKey, deadline, ...(wouldDeny && { wouldDeny }), ...(changedArgs !== undefined && { changedArgs }) };
+    return {
+      status: "allowed",
+      callId,
+      tool,
+      args,
+      idempotencyKey,
+      deadline,
+      ...(wouldDeny && { wouldDeny }),
+      ...(changedArgs !== undefined && { changedArgs }),
+    };
   }
 
   async resolve(approvalId: string, decision: HostApprovalDecision): Promise<Allowed | Outcome> {
     checkDecision(decision);
     const { signal, execute } = decision;
-    const answer = { ...decision, args: decision.args === undefined ? undefined : JSON.parse(stringify(decision.args)) };
+    const answer = {
+      ...decision,
+      args: decision.args === undefined ? undefined : JSON.parse(stringify(decision.args)),
+    };
     const turn = await this.#queue.enter({ alone: true, signal });
     let callId = String(approvalId);
     try {
@@ -245,7 +294,10 @@ export class OpenConversation implements HostConversation {
       if (!turn || signal?.aborted) return denied(callId, ABORTED);
       if (answer.args !== undefined) {
         // A slip in an approver's arguments must not cost the held call.
-        const checked = await checkCall(this.setup.offered, propose(held.tool, decision.args, this.setup.argumentLimits));
+        const checked = await checkCall(
+          this.setup.offered,
+          propose(held.tool, decision.args, this.setup.argumentLimits),
+        );
         if (checked.kind === "deny" && SHAPE_CODES.has(checked.code)) return denied(callId, checked);
       }
       const refusal = await this.update((step) => {
@@ -253,14 +305,18 @@ export class OpenConversation implements HostConversation {
         if (!held) return NOT_PENDING;
         // An earlier answer stands, except that a call which has not run yet can always be turned down.
         if (held.approval && (answer.approve || !held.approval.approve)) {
-          return answer.args === undefined || stringify(answer.args) === held.approval.arguments ? undefined : NOT_PENDING;
+          return answer.args === undefined || stringify(answer.args) === held.approval.arguments
+            ? undefined
+            : NOT_PENDING;
         }
         const why = recordApproval(step, held, answer);
         held = step.state.get(HELD, approvalId);
         return why?.code === "approval_expired" ? undefined : why;
       });
       if (refusal) return denied(callId, refusal);
-      return (await this.#carryOut(held as HeldCall, { signal, execute })) ?? (await this.#waitForOutcome(callId, signal));
+      return (
+        (await this.#carryOut(held as HeldCall, { signal, execute })) ?? (await this.#waitForOutcome(callId, signal))
+      );
     } catch (error) {
       return denied(callId, error instanceof LedgerError ? UNRECORDED : denialFor(error));
     } finally {
@@ -272,7 +328,9 @@ export class OpenConversation implements HostConversation {
     checkOptions("resume", options, ["signal", "execute", "only"]);
     const { only, signal, execute } = options;
     const due = await this.update(({ state, now }) =>
-      [...state.all(HELD).values()].filter((held) => (held.approval || now >= held.expiresAt) && (only ?? held.approvalId) === held.approvalId),
+      [...state.all(HELD).values()].filter(
+        (held) => (held.approval || now >= held.expiresAt) && (only ?? held.approvalId) === held.approvalId,
+      ),
     );
     const outcomes: (Allowed | Outcome)[] = [];
     for (const held of due.sort((a, b) => a.expiresAt - b.expiresAt)) {
@@ -291,7 +349,11 @@ export class OpenConversation implements HostConversation {
     const { approvalId, approval, callId } = held;
     const proposal = propose(held.tool, approval?.arguments ?? held.arguments, this.setup.argumentLimits);
     const refusal = approval?.approve ? undefined : NOT_PENDING;
-    const { request, authorized } = await this.#authorize(proposal, { ...options, id: callId }, { refusal, approvalId });
+    const { request, authorized } = await this.#authorize(
+      proposal,
+      { ...options, id: callId },
+      { refusal, approvalId },
+    );
     if (authorized.status === "elsewhere") return undefined;
     const tool = this.setup.tools.get(held.tool);
     if (authorized.status === "begun" && tool && !canRun(tool, options)) return this.#allowed(request, authorized.call);
@@ -351,7 +413,11 @@ export class OpenConversation implements HostConversation {
   checkAnswer(text: string): AnswerVerdict {
     const state = new Draft(this.steps.records);
     try {
-      const { verdict } = decideAnswer(this.setup.policy.answer, text, { state, now: this.steps.now(), context: this.context });
+      const { verdict } = decideAnswer(this.setup.policy.answer, text, {
+        state,
+        now: this.steps.now(),
+        context: this.context,
+      });
       if (state.missing.length === 0) return verdict;
     } catch {}
     return { verdict: "deny", problems: [{ message: "The answer could not be checked." }] };
@@ -379,7 +445,8 @@ export class OpenConversation implements HostConversation {
   }
 
   snapshot(): Snapshot {
-    if (this.steps.isStored) throw new ConfigError("A conversation from load() is already stored. snapshot() is for one from open().");
+    if (this.steps.isStored)
+      throw new ConfigError("A conversation from load() is already stored. snapshot() is for one from open().");
     return snapshotOf(this.id, this.steps.records);
   }
 
@@ -407,7 +474,8 @@ export class OpenConversation implements HostConversation {
   }
 }
 
-const canRun = ({ definition }: GuardedTool, { execute }: HostCallOptions): boolean => Boolean(execute ?? definition.execute);
+const canRun = ({ definition }: GuardedTool, { execute }: HostCallOptions): boolean =>
+  Boolean(execute ?? definition.execute);
 
 /** The call that a report would end, or else the outcome that it already has. */
 function reportable({ state }: Step, callId: string): BegunCall | Outcome {
@@ -418,15 +486,19 @@ function reportable({ state }: Step, callId: string): BegunCall | Outcome {
 }
 
 function denialFor(error: unknown): Denial {
-  if (error instanceof DeletedError) return denial("store_error", "The conversation has been deleted, so the call did not run.");
-  return error instanceof LedgerError ? STORE_ERROR : denial("internal_error", "The call could not be checked, so it did not run.");
+  if (error instanceof DeletedError)
+    return denial("store_error", "The conversation has been deleted, so the call did not run.");
+  return error instanceof LedgerError
+    ? STORE_ERROR
+    : denial("internal_error", "The call could not be checked, so it did not run.");
 }
 
 export function verdictOf(decision: Decision | Denial, args: unknown): Verdict {
   const wouldDeny = "findings" in decision ? decision.findings.wouldDeny : undefined;
   let verdict: Verdict = { verdict: "allow", args };
   if (decision.kind === "deny") verdict = { verdict: "deny", code: decision.code, problems: decision.problems };
-  if (decision.kind === "hold") verdict = { verdict: "hold", args, problems: decision.findings.questions.map(({ problem }) => problem) };
+  if (decision.kind === "hold")
+    verdict = { verdict: "hold", args, problems: decision.findings.questions.map(({ problem }) => problem) };
   return wouldDeny ? { ...verdict, wouldDeny } : verdict;
 }
 

@@ -57,6 +57,10 @@ export function deny(step: Step, call: CallSummary, why: Denial): Outcome {
 }
 
 /** Denies a call that its host turns down, so that it cannot be run under that id afterwards. */
-export function setAside(step: Step, call: Pick<CallSummary, "callId" | "tool" | "arguments">, message: string): Outcome {
+export function setAside(
+  step: Step,
+  call: Pick<CallSummary, "callId" | "tool" | "arguments">,
+  message: string,
+): Outcome {
   return deny(step, { ...call, keep: true }, denial("not_run", message));
 }

@@ -36,10 +36,18 @@ export function markIncomplete({ state, now }: Step, { table, expiresMs }: Remem
 }
 
 /** Forgets what a call may outdate, as it begins. Gives what its report will need to know of that. */
-export function forgetAtStart(step: Step, tool: ToolPolicy, scope: Scope): Pick<BegunCall, "forgotten" | "forgetsLater"> {
+export function forgetAtStart(
+  step: Step,
+  tool: ToolPolicy,
+  scope: Scope,
+): Pick<BegunCall, "forgotten" | "forgetsLater"> {
   if (tool.forget.length === 0) return {};
   const waits = tool.forget.filter(({ key }) => key?.reads.names.includes("result"));
-  const outdated = outdatedBy(tool.forget.filter((one) => !waits.includes(one)), scope, []);
+  const outdated = outdatedBy(
+    tool.forget.filter((one) => !waits.includes(one)),
+    scope,
+    [],
+  );
   const stillRead = readsAfterResult(tool).flatMap(({ tables }) => tables);
   const forgotten = outdated.flatMap(({ table, key }) => {
     if (!stillRead.includes(table)) return [];
@@ -71,7 +79,13 @@ export function withForgotten(state: State, { forgotten }: BegunCall): State {
 }
 
 /** After a call that ran: forgets again, since a read may have come in between, then remembers what a success shows. */
-export function learn(step: Step, call: BegunCall, tool: ToolPolicy, scope: Scope, result: { succeeded: boolean; fault?: string | undefined }): string[] {
+export function learn(
+  step: Step,
+  call: BegunCall,
+  tool: ToolPolicy,
+  scope: Scope,
+  result: { succeeded: boolean; fault?: string | undefined },
+): string[] {
   const notes: string[] = [];
   const missed: [Remember, unknown][] = [];
   // Every expression is read before any table changes, so that their order in the policy does not matter.
@@ -95,7 +109,11 @@ export function learn(step: Step, call: BegunCall, tool: ToolPolicy, scope: Scop
   return notes;
 }
 
-function outdatedBy(entries: ToolPolicy["forget"], scope: Scope, notes: string[]): { table: string; key?: string | undefined; error?: unknown }[] {
+function outdatedBy(
+  entries: ToolPolicy["forget"],
+  scope: Scope,
+  notes: string[],
+): { table: string; key?: string | undefined; error?: unknown }[] {
   return entries.map(({ table, key }) => {
     try {
       return { table, key: key?.evaluate(scope) };

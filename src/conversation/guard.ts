@@ -37,7 +37,10 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
   let setup = setUp(options, host);
   const { ledger = memoryLedger(), clock = () => Date.now() } = options;
 
-  function start(own: Pick<StepsOptions, "id" | "ledger" | "records" | "seeded">, onEvent: EventListener | undefined): OpenConversation {
+  function start(
+    own: Pick<StepsOptions, "id" | "ledger" | "records" | "seeded">,
+    onEvent: EventListener | undefined,
+  ): OpenConversation {
     const steps = new Steps({ ...own, clock, guard: () => setup });
     steps.listeners = [given.onEvent, onEvent].filter((listener) => listener !== undefined);
     return new OpenConversation(steps, () => setup);
@@ -62,7 +65,10 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
     open(opening = {}) {
       if ("records" in Object(opening)) throw new ConfigError("This is a snapshot. Write open({ snapshot }).");
       const { context, facts, seeded } = readOptions("open", opening, setup.policy);
-      const { id, records } = opening.snapshot === undefined ? { id: crypto.randomUUID(), records: new Records(0, true) } : restore(opening.snapshot);
+      const { id, records } =
+        opening.snapshot === undefined
+          ? { id: crypto.randomUUID(), records: new Records(0, true) }
+          : restore(opening.snapshot);
       enter(records.values, { context, facts, revision: 0 });
       return start({ id, ledger, records, seeded }, opening.onEvent);
     },
@@ -96,12 +102,18 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
       setup = setUp({ ...options, policy }, host, setup);
       options = { ...options, policy };
       const event = { type: "reloaded", by: reloading.by, policy: { name: policy.name, hash: policy.hash } } as const;
-      return recordOperation(ledger, event, { clock, onEvent: given.onEvent }).then(() => true, () => false);
+      return recordOperation(ledger, event, { clock, onEvent: given.onEvent }).then(
+        () => true,
+        () => false,
+      );
     },
 
     replaceTools(tools, bind = host.bind) {
       setup = setUp({ ...options, tools }, { ...host, bind }, setup);
-      [options, host] = [{ ...options, tools }, { ...host, bind }];
+      [options, host] = [
+        { ...options, tools },
+        { ...host, bind },
+      ];
     },
   };
 }
@@ -115,13 +127,18 @@ export class OtherUserError extends ConfigError {
 
 export function checkConversationId(id: unknown): void {
   if (typeof id !== "string" || id === "" || id.length > MAX_ID_LENGTH || /[\p{Cc}\p{Cs}]/u.test(id)) {
-    throw new ConfigError(`A conversation's id is text of 1 to ${MAX_ID_LENGTH} characters, with no control characters.`);
+    throw new ConfigError(
+      `A conversation's id is text of 1 to ${MAX_ID_LENGTH} characters, with no control characters.`,
+    );
   }
   if (id.startsWith(RESERVED_IDS)) throw new ConfigError(`Ids that begin with "${RESERVED_IDS}" are checkrein's own.`);
 }
 
 /** Gives a conversation its context, unless it has that one already, and the facts that its host seeds. */
-function enter(state: WritableState, { context, facts, revision }: { context: JsonObject | undefined; facts: Fact[]; revision: number }): void {
+function enter(
+  state: WritableState,
+  { context, facts, revision }: { context: JsonObject | undefined; facts: Fact[]; revision: number },
+): void {
   const stored = state.get(CONTEXT, ONLY);
   if (!stored || (context && stringify(context) !== stringify(stored.context))) {
     state.set(CONTEXT, ONLY, { context: context ?? Object.freeze({}), since: stored?.since ?? revision });
@@ -130,7 +147,11 @@ function enter(state: WritableState, { context, facts, revision }: { context: Js
 }
 
 /** `seeded` has the facts by table and key, for the trace. */
-function readOptions(method: string, options: OpenOptions, policy: BoundPolicy): { context: JsonObject | undefined; facts: Fact[]; seeded: JsonObject | undefined } {
+function readOptions(
+  method: string,
+  options: OpenOptions,
+  policy: BoundPolicy,
+): { context: JsonObject | undefined; facts: Fact[]; seeded: JsonObject | undefined } {
   checkOptions(method, options, OPEN_OPTIONS);
   if (!isRecord(options)) throw new ConfigError(`${method}() takes an object with any of ${OPEN_OPTIONS.join(", ")}.`);
   if (options.context !== undefined && !isRecord(options.context)) {
@@ -139,7 +160,9 @@ function readOptions(method: string, options: OpenOptions, policy: BoundPolicy):
   if (options.facts !== undefined && !isRecord(options.facts)) {
     throw new ConfigError("`facts` must be an object of tables, such as { orders: { A1: { total: 400 } } }.");
   }
-  const tables = Object.entries(options.facts ?? {}).map(([table, given]) => [table, entriesOf(table, given, policy)] as const);
+  const tables = Object.entries(options.facts ?? {}).map(
+    ([table, given]) => [table, entriesOf(table, given, policy)] as const,
+  );
   return {
     context: options.context && frozenCopy("context", options.context),
     facts: tables.flatMap(([table, entries]) => entries.map(([key, value]) => ({ table, key, value }))),
@@ -147,13 +170,18 @@ function readOptions(method: string, options: OpenOptions, policy: BoundPolicy):
   };
 }
 
-function entriesOf(table: string, given: JsonObject | ReadonlyMap<Json, Json>, { tables }: BoundPolicy): [string, Json][] {
+function entriesOf(
+  table: string,
+  given: JsonObject | ReadonlyMap<Json, Json>,
+  { tables }: BoundPolicy,
+): [string, Json][] {
   if (!tables.includes(table)) {
     const known = tables.length > 0 ? `Its tables are: ${listOf(tables)}. ` : "";
     const fix = `${known}A table that no tool remembers is declared under "facts:".`;
     throw new ConfigError([{ message: `The policy has no fact table ${quote(table)}.`, fix }]);
   }
-  if (!isRecord(given) && !(given instanceof Map)) throw new ConfigError(`facts.${table} must be an object or a Map of keys to values.`);
+  if (!isRecord(given) && !(given instanceof Map))
+    throw new ConfigError(`facts.${table} must be an object or a Map of keys to values.`);
   const pairs: [Json, Json][] = given instanceof Map ? [...given] : Object.entries(given);
   return frozenCopy(`facts.${table}`, pairs).map(([key, value]) => [factKey(key), value]);
 }

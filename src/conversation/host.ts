@@ -25,7 +25,11 @@ export interface HostGuard extends Guard {
 }
 
 /** Runs in place of a tool's own `execute`: for the call itself, for a resumed one and for the look-ups of a `fetch`. */
-export type Execute = (args: unknown, context: ToolContext, call: { readonly tool: string; readonly callId: string }) => unknown;
+export type Execute = (
+  args: unknown,
+  context: ToolContext,
+  call: { readonly tool: string; readonly callId: string },
+) => unknown;
 
 export interface HostCallOptions extends CallOptions {
   readonly execute?: Execute | undefined;

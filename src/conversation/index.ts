@@ -1,6 +1,13 @@
 export { findCall } from "./authorize.js";
 export { setAside } from "./end-call.js";
-export { checkConversationId, createGuard, createHostGuard, hostConversation, hostGuard, OtherUserError } from "./guard.js";
+export {
+  checkConversationId,
+  createGuard,
+  createHostGuard,
+  hostConversation,
+  hostGuard,
+  OtherUserError,
+} from "./guard.js";
 export type * from "./host.js";
 export * from "./ledger.js";
 export { memoryLedger } from "./memory-ledger.js";

@@ -21,7 +21,12 @@ export async function lookUp(
   { context, execute, signal }: HostCallOptions & { readonly context: JsonObject },
   run: (run: Run, wanted: LookUp) => Promise<Ran> = runTool,
 ): Promise<Fetched> {
-  const one = async ({ name, tool, args, error }: LookUp): Promise<{ value: unknown; outcome?: Outcome; notes?: string[] }> => {
+  const one = async ({
+    name,
+    tool,
+    args,
+    error,
+  }: LookUp): Promise<{ value: unknown; outcome?: Outcome; notes?: string[] }> => {
     if (error) return { value: error };
     const callId = mintCallId();
     const failed = (why: string): EvaluationError => new EvaluationError(`The look-up of ${name} failed (${why}).`);
@@ -29,7 +34,10 @@ export async function lookUp(
     if (checked.kind === "deny") return { value: failed(checked.code), outcome: denied(callId, checked) };
 
     const idempotencyKey = (): string => idempotencyKeyOf("", { callId, identities: checked.identities });
-    const { ending, notes } = await run({ tool: checked.tool, callId, args: checked.args, context, idempotencyKey, execute, signal }, { name, tool, args });
+    const { ending, notes } = await run(
+      { tool: checked.tool, callId, args: checked.args, context, idempotencyKey, execute, signal },
+      { name, tool, args },
+    );
     if (ending.kind !== "returned") {
       const code = ending.kind === "broken" ? ending.code : ending.kind;
       return { value: failed(code), outcome: { status: "failed", callId, code }, notes };
@@ -48,7 +56,9 @@ export async function lookUp(
     fetched: new Map(results.map(({ name, value }) => [name, value])),
     lookedUp: (callId) =>
       results.flatMap(({ name, tool, args, outcome, notes }) =>
-        outcome ? [{ type: "looked_up", callId, name, tool, args, outcome, notes: notes?.length ? notes : undefined }] : [],
+        outcome
+          ? [{ type: "looked_up", callId, name, tool, args, outcome, notes: notes?.length ? notes : undefined }]
+          : [],
       ),
   };
 }

@@ -38,7 +38,10 @@ export function memoryLedger(): Ledger {
 
     async read(id, { sections, keys }) {
       const { revision = 0, records = new Sections() } = conversations.get(id) ?? {};
-      const wanted = [...keys, ...sections.flatMap((name) => Array.from(records.all(name).keys(), (key) => [name, key] as const))];
+      const wanted = [
+        ...keys,
+        ...sections.flatMap((name) => Array.from(records.all(name).keys(), (key) => [name, key] as const)),
+      ];
       const found = wanted.map(([section, key]) => [section, key, records.get(section, key)] as StoredRecord);
       return { revision, records: found.filter(([, , json]) => json !== undefined) };
     },

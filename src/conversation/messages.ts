@@ -1,16 +1,14 @@
-import {
-  ASSISTANT_MESSAGES,
-  changeHead,
-  headOf,
-  MESSAGE_IDS,
-  noteUserText,
-  USER_MESSAGES,
-} from "../decide/index.js";
+import { ASSISTANT_MESSAGES, changeHead, headOf, MESSAGE_IDS, noteUserText, USER_MESSAGES } from "../decide/index.js";
 import type { BoundPolicy } from "../policy/index.js";
 import type { Step } from "./steps.js";
 
 /** Begins a run. If a message with this id has begun one already, it changes nothing and gives that run's number. */
-export function recordUser({ state, events }: Step, policy: BoundPolicy, text: string, id?: string): number | undefined {
+export function recordUser(
+  { state, events }: Step,
+  policy: BoundPolicy,
+  text: string,
+  id?: string,
+): number | undefined {
   const earlier = id === undefined ? undefined : state.get(MESSAGE_IDS, `user ${id}`);
   if (earlier !== undefined) return earlier;
   const { run } = headOf(state);

@@ -109,6 +109,7 @@ export class Draft implements WritableState {
 
   redo(): void {
     for (const { section, key, value } of this.writes) this.records.values.set(section, key, value);
-    if (!this.records.complete) this.records.fill({ sections: [], keys: this.writes.map(({ section, key }) => [section, key]) }, []);
+    if (!this.records.complete)
+      this.records.fill({ sections: [], keys: this.writes.map(({ section, key }) => [section, key]) }, []);
   }
 }

@@ -70,7 +70,12 @@ export interface RehearsedEnding {
 }
 
 /** Judges a recorded call by the live stages, and lets the recording, not the verdict, move facts and limits. */
-export async function rehearse(conversation: HostConversation, name: string, args: unknown, setting: RehearsalSetting): Promise<Rehearsal> {
+export async function rehearse(
+  conversation: HostConversation,
+  name: string,
+  args: unknown,
+  setting: RehearsalSetting,
+): Promise<Rehearsal> {
   const { setup, steps } = conversation;
   const { policy } = setup;
   const { explain = "objections", reply } = setting;
@@ -81,7 +86,10 @@ export async function rehearse(conversation: HostConversation, name: string, arg
   const fetched = ran?.tool.policy.fetch.length ? await lookUpInLog(conversation, ran, setting, known) : undefined;
   const request = { policy, name, text: proposal.text, options: { reply }, fetched };
 
-  const decision = checked.kind === "deny" ? checked : await steps.run((step) => decideIn(step, { ...request, checked }, undefined, { ...known(step), explain }));
+  const decision =
+    checked.kind === "deny"
+      ? checked
+      : await steps.run((step) => decideIn(step, { ...request, checked }, undefined, { ...known(step), explain }));
   const findings = "findings" in decision ? decision.findings : undefined;
   const undetermined = decision.kind === "deny" ? undefined : findings?.undetermined;
   let begun: BegunCall | undefined;
@@ -106,7 +114,9 @@ export async function rehearse(conversation: HostConversation, name: string, arg
           }
         });
         const counted = countLimits(ran.tool.policy.limits, fresh, situation);
-        step.asks.charges = counted.flatMap(({ charge }) => (charge.across === "all" ? { ...charge, over: undefined } : []));
+        step.asks.charges = counted.flatMap(({ charge }) =>
+          charge.across === "all" ? { ...charge, over: undefined } : [],
+        );
         const summary = { callId: mintCallId(), tool: name, arguments: proposal.text, reply };
         begun = begin(step, summary, ran, { attempts, counted, findings: fresh }, request);
         return notes;
@@ -117,10 +127,21 @@ export async function rehearse(conversation: HostConversation, name: string, arg
       if (!ran || !begun) return undefined;
       const call = recorded.kind === "unknown" && recorded.callId ? { ...begun, callId: recorded.callId } : begun;
       const read = recorded.kind === "unknown" ? undefined : await readResult(ran.tool, recorded.result);
-      const ending = read ? { ...read, isError: read.isError || recorded.kind === "failed" } : ({ kind: "broken", code: "timeout" } as const);
+      const ending = read
+        ? { ...read, isError: read.isError || recorded.kind === "failed" }
+        : ({ kind: "broken", code: "timeout" } as const);
       return steps.run((step) => {
         const circumstances = { ...known(step), fetched, explain };
-        const given = { policy, tool: ran.tool.policy, args: ran.args, ending, notes: [], keep: false, listed: policy.reads.has("calls"), circumstances };
+        const given = {
+          policy,
+          tool: ran.tool.policy,
+          args: ran.args,
+          ending,
+          notes: [],
+          keep: false,
+          listed: policy.reads.has("calls"),
+          circumstances,
+        };
         const { outcome, checks = [], notes } = report(step, call, given);
         // A doubt stands only where the log can also say that it was reconciled.
         if (call === begun) step.state.delete(IN_DOUBT, call.callId);
@@ -131,9 +152,15 @@ export async function rehearse(conversation: HostConversation, name: string, arg
 }
 
 /** As `checkAnswer`, with how each rule fared. */
-export function rehearseAnswer(conversation: HostConversation, text: string, explain: Explain): Promise<{ verdict: AnswerVerdict; checks: readonly CheckResult[] }> {
+export function rehearseAnswer(
+  conversation: HostConversation,
+  text: string,
+  explain: Explain,
+): Promise<{ verdict: AnswerVerdict; checks: readonly CheckResult[] }> {
   const { answer } = conversation.setup.policy;
-  return conversation.steps.run(({ state, now }) => decideAnswer(answer, text, { state, now, context: contextOf(state), explain }));
+  return conversation.steps.run(({ state, now }) =>
+    decideAnswer(answer, text, { state, now, context: contextOf(state), explain }),
+  );
 }
 
 /** The recorded tool ran even if the guard would have refused its arguments, or hidden it. */

@@ -72,7 +72,14 @@ export function report(step: Step, call: BegunCall, given: Report): Judgement & 
   if (fault !== undefined) notes.unshift(`The result could not be read: ${fault}`);
   if (ending.kind === "returned" && ("result" in outcome || fault !== undefined)) {
     const { result, value } = ending;
-    noteResult(state, policy, { callId, tool: call.tool, args, result, value, trusted: status === "ok" ? tool.trusted : [] });
+    noteResult(state, policy, {
+      callId,
+      tool: call.tool,
+      args,
+      result,
+      value,
+      trusted: status === "ok" ? tool.trusted : [],
+    });
   }
   if (judgement.hadNoEffect && !call.givenBack) giveBack(step, call, sumsOf(call));
   if (status === "ok" || status === "withheld") noteSuccess(step, call);
@@ -90,7 +97,8 @@ function reportWithoutResult(step: Step, call: BegunCall, given: Report): Judgem
   const notes = [...given.notes];
   if (kind === "cancelled" || kind === "not_sent") {
     giveBack(step, call, call.charges);
-    const outcome = kind === "cancelled" ? denied(callId, ABORTED) : ({ status: "failed", callId, code: kind } as const);
+    const outcome =
+      kind === "cancelled" ? denied(callId, ABORTED) : ({ status: "failed", callId, code: kind } as const);
     return { outcome: endCall(step, { ...call, keep: given.keep }, outcome, { notes }) as Judgement["outcome"], notes };
   }
   notes.push("The policy no longer has this tool, so its result could not be judged.");
@@ -99,7 +107,12 @@ function reportWithoutResult(step: Step, call: BegunCall, given: Report): Judgem
 }
 
 /** Lists a call that ran, and keeps an unknown write in doubt. Unless that `isFinal`, a late report may settle it. */
-function end<O extends Outcome>(step: Step, call: BegunCall, outcome: O, options: Pick<Report, "notes" | "keep" | "listed"> & { isFinal: boolean }): O {
+function end<O extends Outcome>(
+  step: Step,
+  call: BegunCall,
+  outcome: O,
+  options: Pick<Report, "notes" | "keep" | "listed"> & { isFinal: boolean },
+): O {
   const { state } = step;
   const { callId, tool, args } = call;
   const index = call.unknown ? call.unknown.index : headOf(state).ran;
@@ -111,7 +124,10 @@ function end<O extends Outcome>(step: Step, call: BegunCall, outcome: O, options
   }
   // People have already been told of this one.
   if (call.unknown) return (state.get(ENDED, callId)?.outcome ?? outcome) as O;
-  return endCall(step, { ...call, keep: true }, outcome, { notes: options.notes, idempotencyKey: idempotencyKeyOf(step.id, call) });
+  return endCall(step, { ...call, keep: true }, outcome, {
+    notes: options.notes,
+    idempotencyKey: idempotencyKeyOf(step.id, call),
+  });
 }
 
 /** Ends as `unknown` the writes that nothing has reported by their deadline, but for those that this process is running. */
@@ -127,7 +143,11 @@ export function expireWrites(step: Step, running?: ReadonlySet<string>): void {
 }
 
 /** Settles an unknown write as a person found it. False if there is none, or another copy of the conversation has. */
-export function reconcile(step: Step, callId: string, { happened, by }: { happened: boolean; by?: string | undefined }): boolean {
+export function reconcile(
+  step: Step,
+  callId: string,
+  { happened, by }: { happened: boolean; by?: string | undefined },
+): boolean {
   const { state, shared } = step;
   const call = state.get(IN_DOUBT, callId);
   if (!call?.unknown || shared.unreachable) return false;
@@ -152,7 +172,9 @@ function noteSuccess(step: Step, call: BegunCall): void {
   if (run > 0 || reply !== undefined) for (const identity of identities) state.set(SUCCEEDED, identity, { run, reply });
   if (!givenBack) return;
   for (const charge of givenBack) if (charge.across === "conversation") addToCounter(state, charge, { now });
-  step.asks.charges = givenBack.filter(({ across }) => across === "all").map((charge) => ({ ...charge, over: undefined }));
+  step.asks.charges = givenBack
+    .filter(({ across }) => across === "all")
+    .map((charge) => ({ ...charge, over: undefined }));
   step.asks.reserve = true;
 }
 
@@ -160,16 +182,27 @@ const sumsOf = ({ charges }: BegunCall): LimitCharge[] => charges.filter(({ isSu
 
 function giveBack(step: Step, { at, run }: BegunCall, charges: readonly LimitCharge[]): void {
   for (const charge of charges) {
-    if (charge.across !== "all") takeFromCounter(step.state, charge, { now: at, run: charge.across === "run" ? run : undefined });
+    if (charge.across !== "all")
+      takeFromCounter(step.state, charge, { now: at, run: charge.across === "run" ? run : undefined });
   }
   step.asks.release = { charges: charges.filter(({ across }) => across === "all"), at };
 }
 
-export function idempotencyKeyOf(conversationId: string, { idempotencyKey, callId, identities }: Pick<BegunCall, "idempotencyKey" | "callId" | "identities">): string {
+export function idempotencyKeyOf(
+  conversationId: string,
+  { idempotencyKey, callId, identities }: Pick<BegunCall, "idempotencyKey" | "callId" | "identities">,
+): string {
   return idempotencyKey ?? sha256(stringify([conversationId, callId, identities[0]])).slice(0, 32);
 }
 
 export function unknownCallOf(conversationId: string, call: BegunCall): UnknownCall {
   const { callId, tool, args, unknown, at } = call;
-  return { callId, tool, args, code: unknown?.code ?? "interrupted", idempotencyKey: idempotencyKeyOf(conversationId, call), at };
+  return {
+    callId,
+    tool,
+    args,
+    code: unknown?.code ?? "interrupted",
+    idempotencyKey: idempotencyKeyOf(conversationId, call),
+    at,
+  };
 }

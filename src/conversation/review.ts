@@ -25,14 +25,21 @@ export interface ReviewedConversation {
 }
 
 /** Also ends as `unknown` the writes that are past their deadline. Undefined if no such conversation is stored. */
-export async function loadForReview(ledger: Ledger, id: string, clock: () => number = Date.now): Promise<ReviewedConversation | undefined> {
+export async function loadForReview(
+  ledger: Ledger,
+  id: string,
+  clock: () => number = Date.now,
+): Promise<ReviewedConversation | undefined> {
   const steps = new Steps({ id, ledger, clock });
   await steps.run((step) => expireWrites(step));
   if (!steps.records.values.get(CONTEXT, ONLY)) return undefined;
   return {
     context: contextOf(steps.records.values),
     pending: () => pendingIn(steps.records.values),
-    unknown: () => [...steps.records.values.all(IN_DOUBT).values()].filter((call) => call.unknown).map((call) => unknownCallOf(id, call)),
+    unknown: () =>
+      [...steps.records.values.all(IN_DOUBT).values()]
+        .filter((call) => call.unknown)
+        .map((call) => unknownCallOf(id, call)),
     async decide(approvalId, decision) {
       checkDecision(decision);
       return steps.run((step) => {

@@ -39,7 +39,10 @@ export async function runTool(run: Run): Promise<Ran> {
     else {
       const timedOut = ending.kind === "timeout";
       CallContext.abort(context, timedOut ? new DOMException("The tool timed out.", "TimeoutError") : signal?.reason);
-      ran = { ending: { kind: "broken", code: ending.kind }, notes: timedOut ? [`The tool gave no result in ${timeoutMs} ms.`] : [] };
+      ran = {
+        ending: { kind: "broken", code: ending.kind },
+        notes: timedOut ? [`The tool gave no result in ${timeoutMs} ms.`] : [],
+      };
     }
     notes.push(...ran.notes);
     if (ran.ending.kind === "returned" || attempt >= retry || signal?.aborted) return { ending: ran.ending, notes };
@@ -56,13 +59,20 @@ function start({ tool: { definition }, callId, args, execute }: Run, context: To
 }
 
 /** Reads what a tool returned or threw. */
-export async function endingOf(tool: GuardedTool | undefined, given: { result?: unknown; error?: unknown }): Promise<Ran> {
+export async function endingOf(
+  tool: GuardedTool | undefined,
+  given: { result?: unknown; error?: unknown },
+): Promise<Ran> {
   // `.catch((error) => error)` is no success, and an HTTP client's error holds the request with its keys.
   const threw = "error" in given || given.result instanceof Error;
-  if (!threw) return { ending: tool ? await readResult(tool, given.result) : { kind: "broken", code: "bad_result" }, notes: [] };
+  if (!threw)
+    return { ending: tool ? await readResult(tool, given.result) : { kind: "broken", code: "bad_result" }, notes: [] };
   const error = "error" in given ? given.error : given.result;
   const notes = [`The tool threw: ${clip(redactSecrets(messageOf(error)), 2000)}`];
-  return { ending: error instanceof NotSentError ? { kind: "not_sent" } : { kind: "broken", code: "tool_error" }, notes };
+  return {
+    ending: error instanceof NotSentError ? { kind: "not_sent" } : { kind: "broken", code: "tool_error" },
+    notes,
+  };
 }
 
 /** The signal and the key cost as much as all the checks together, so they are made only for a tool that reads them. */

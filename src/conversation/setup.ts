@@ -95,7 +95,9 @@ function prepareAll(tools: readonly Tool[], problems: ConfigProblem[]): Map<stri
 /** A policy reads the text inside a Python server's `{ result: text }`, of which that schema says nothing. */
 export function signatureOf({ schemas: { signature } }: Pick<Prepared, "schemas">): ToolSignature {
   const wrapsText = ({ properties }: JsonSchema = {}): boolean =>
-    isObject(properties) && Object.keys(properties).join() === "result" && (properties.result as JsonSchema)?.type === "string";
+    isObject(properties) &&
+    Object.keys(properties).join() === "result" &&
+    (properties.result as JsonSchema)?.type === "string";
   return {
     name: signature.name,
     get args() {
@@ -115,7 +117,10 @@ function answerSectionsOf({ answer }: BoundPolicy): string[] {
     ["calls", [CALLS]],
     ...["said", "known", "tainted"].map((name) => [name, ORIGIN_SECTIONS] as const),
   ]);
-  return reads.flatMap(({ tables, names }) => [...tables.map(factsOf), ...names.flatMap((name) => lists.get(name) ?? [])]);
+  return reads.flatMap(({ tables, names }) => [
+    ...tables.map(factsOf),
+    ...names.flatMap((name) => lists.get(name) ?? []),
+  ]);
 }
 
 function collect<T>(problems: ConfigProblem[], work: () => T): T | undefined {
@@ -192,7 +197,10 @@ function ledgerProblems(policy: BoundPolicy, ledger: Ledger | undefined, replace
       place,
     }));
   if (!ledger) {
-    return ofEach("the guard needs a ledger", "Pass ledger: memoryLedger(), or one from checkrein/store to keep the totals through a restart.");
+    return ofEach(
+      "the guard needs a ledger",
+      "Pass ledger: memoryLedger(), or one from checkrein/store to keep the totals through a restart.",
+    );
   }
   if (policy.named || shared.length === 0) return [];
   // Counters are named by their policy, so two policies without a name would count in each other's.
@@ -201,5 +209,8 @@ function ledgerProblems(policy: BoundPolicy, ledger: Ledger | undefined, replace
     unnamedIn.set(ledger, policy.hash);
     return [];
   }
-  return ofEach("the policy needs a name that no other on this ledger has", 'Add one, such as "name: shop". Totals counted so far are under "name: default".');
+  return ofEach(
+    "the policy needs a name that no other on this ledger has",
+    'Add one, such as "name: shop". Totals counted so far are under "name: default".',
+  );
 }

@@ -22,14 +22,17 @@ export function snapshotOf(id: string, { revision, values }: Records): Snapshot 
 export function restore(snapshot: Snapshot): { id: string; records: Records } {
   const { version, id, records: given } = isObject(snapshot) ? snapshot : ({} as Partial<Snapshot>);
   if (typeof version === "number" && version > VERSION) {
-    throw new ConfigError(`The snapshot has version ${version}, and this checkrein reads version ${VERSION}. Upgrade checkrein.`);
+    throw new ConfigError(
+      `The snapshot has version ${version}, and this checkrein reads version ${VERSION}. Upgrade checkrein.`,
+    );
   }
   if ((version !== 1 && version !== VERSION) || typeof id !== "string" || !Array.isArray(given)) {
     throw new ConfigError("This is not a snapshot. Give open() the object that conversation.snapshot() returned.");
   }
   try {
     const copy = toJson(given) as never[];
-    const { revision = 0, records: list } = version === 1 ? upgradeRecords(copy, Date.now()) : { ...snapshot, records: copy };
+    const { revision = 0, records: list } =
+      version === 1 ? upgradeRecords(copy, Date.now()) : { ...snapshot, records: copy };
     const records = new Records(revision, true);
     const { values } = records;
     for (const [section, key, value] of list) {

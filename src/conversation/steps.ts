@@ -198,7 +198,9 @@ export class Steps {
       return {};
     }
     if (result.status === "conflict") {
-      const readings = new Map(commit.charges?.flatMap(({ key }, at) => (result.readings[at] ? [[key, result.readings[at]]] : [])));
+      const readings = new Map(
+        commit.charges?.flatMap(({ key }, at) => (result.readings[at] ? [[key, result.readings[at]]] : [])),
+      );
       return { readings, paused: result.paused || step.shared.paused, claimed: result.claimed || step.shared.claimed };
     }
     state.redo();
@@ -214,7 +216,11 @@ export class Steps {
       id: this.id,
       revision: this.#records.revision,
       next,
-      records: Array.from(latest.values(), ({ section, key, value }) => [section, key, value === undefined ? null : stringify(value)]),
+      records: Array.from(latest.values(), ({ section, key, value }) => [
+        section,
+        key,
+        value === undefined ? null : stringify(value),
+      ]),
       events: events.map((event) => ("outcome" in event ? { ...event, outcome: bounded(event.outcome) } : event)),
       user: userOf(contextOf(state)),
       dueAt: deadlines.length > 0 ? Math.min(...deadlines) : undefined,
@@ -237,7 +243,8 @@ export class Steps {
     const fresh = new Records(revision, records.length === 0);
     fresh.fill(query, records);
     const since = fresh.values.get(CONTEXT, ONLY)?.since;
-    if (this.#since !== undefined && since !== this.#since) throw new DeletedError("The conversation has been deleted.");
+    if (this.#since !== undefined && since !== this.#since)
+      throw new DeletedError("The conversation has been deleted.");
     [this.#records, this.#since, this.#stale, this.#cached] = [fresh, since, false, 0];
     return true;
   }
@@ -248,11 +255,20 @@ export class Steps {
     let bodies = events;
     if (policy && policy !== this.#opened) {
       const facts = this.#opened ? undefined : this.#options.seeded;
-      bodies = [{ type: "opened", policy: { name: policy.name, hash: policy.hash }, context: contextOf(state), facts }, ...events];
+      bodies = [
+        { type: "opened", policy: { name: policy.name, hash: policy.hash }, context: contextOf(state), facts },
+        ...events,
+      ];
     }
     const { run } = headOf(state);
     return bodies.map((body, at) =>
-      Object.assign(body, { version: EVENT_VERSION, conversationId: this.id, run, seq: revision + at, at: now } as const),
+      Object.assign(body, {
+        version: EVENT_VERSION,
+        conversationId: this.id,
+        run,
+        seq: revision + at,
+        at: now,
+      } as const),
     );
   }
 
@@ -277,7 +293,11 @@ function attempt<T>(work: (step: Step) => T, step: Step, state: Draft): T {
 }
 
 /** `wanted` has what each try lacked. What `loaded` already has is left out. */
-function queryFor(wanted: readonly Draft["missing"][], always: readonly string[], loaded: Records | undefined): RecordQuery {
+function queryFor(
+  wanted: readonly Draft["missing"][],
+  always: readonly string[],
+  loaded: Records | undefined,
+): RecordQuery {
   const sections = new Set(always);
   const all = wanted.flat();
   for (const [section, key] of all) if (key === undefined) sections.add(section);

@@ -1,4 +1,5 @@
 import type {
+  Allowed,
   DenialCode,
   EventListener,
   Json,
@@ -10,11 +11,10 @@ import type {
   Tool,
   ToolSpec,
 } from "../core/index.js";
+import type { AnswerVerdict } from "../decide/index.js";
 import type { Policy } from "../policy/index.js";
 import type { Ledger } from "./ledger.js";
 import type { Snapshot } from "./snapshot.js";
-import type { AnswerVerdict } from "../decide/index.js";
-import type { Allowed } from "../core/index.js";
 
 export interface GuardOptions {
   readonly tools: readonly Tool[];

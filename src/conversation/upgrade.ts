@@ -30,13 +30,33 @@ interface OldRecords {
   head: { context: JsonObject; seq: number };
   fact: { value: Json; expiresAt?: number };
   counter: { total: string; entries: [number, string][] };
-  held: Omit<PendingCall, "otherwise" | "origins" | "facts" | "limits"> & { arguments: string; plain: boolean; shown: string[]; forLoop: boolean };
-  doubt: UnknownCall & { arguments: string; identities: string[]; unfinished: boolean; sums: { runNumber: number } & Record<Across, Charge[]> };
-  settled: { tool: string; status: string; code?: string; text: string; answer?: string | false; wouldDeny?: ShadowProblem[] };
+  held: Omit<PendingCall, "otherwise" | "origins" | "facts" | "limits"> & {
+    arguments: string;
+    plain: boolean;
+    shown: string[];
+    forLoop: boolean;
+  };
+  doubt: UnknownCall & {
+    arguments: string;
+    identities: string[];
+    unfinished: boolean;
+    sums: { runNumber: number } & Record<Across, Charge[]>;
+  };
+  settled: {
+    tool: string;
+    status: string;
+    code?: string;
+    text: string;
+    answer?: string | false;
+    wouldDeny?: ShadowProblem[];
+  };
 }
 
 /** Gives a version 1 conversation's records as they are stored now, and the least revision that it may have. */
-export function upgradeRecords(old: readonly (readonly [string, Json])[], now: number): { revision: number; records: [section: string, key: string, value: unknown][] } {
+export function upgradeRecords(
+  old: readonly (readonly [string, Json])[],
+  now: number,
+): { revision: number; records: [section: string, key: string, value: unknown][] } {
   const state = new Sections();
   const run = old.filter(([name]) => name.startsWith("user:")).length;
   /** The loop's calls whose outcome its model has not been told. */
@@ -73,7 +93,12 @@ export function upgradeRecords(old: readonly (readonly [string, Json])[], now: n
   return { revision, records: state.list() };
 }
 
-function upgradeCounter(state: WritableState, key: string, { total, entries }: OldRecords["counter"], { now, run }: { now: number; run: number | undefined }): void {
+function upgradeCounter(
+  state: WritableState,
+  key: string,
+  { total, entries }: OldRecords["counter"],
+  { now, run }: { now: number; run: number | undefined },
+): void {
   for (const [index, entry] of entries.entries()) state.set(ENTRIES, entryKey(key, index), entry);
   state.set(COUNTERS, key, { total, first: 0, next: entries.length, oldest: entries[0]?.[0] ?? now, run });
 }
@@ -97,6 +122,7 @@ function upgradeDoubt(state: WritableState, old: OldRecords["doubt"]): void {
 
 /** Version 1 kept the text for the model, and not the outcome that it came from. */
 function outcomeOf(callId: string, { status, code, text, answer, wouldDeny }: OldRecords["settled"]): Outcome {
-  const rest = status === "denied" ? { problems: JSON.parse(text).problems } : status === "unknown" ? {} : { result: text };
+  const rest =
+    status === "denied" ? { problems: JSON.parse(text).problems } : status === "unknown" ? {} : { result: text };
   return { status, callId, code, wouldDeny, answer: answer || undefined, ...rest } as Outcome;
 }

@@ -32,7 +32,12 @@ export const NO_USAGE: Usage = Object.freeze({
 });
 
 /** Why a user's message may not begin run number `run`. */
-export function inputFault(text: unknown, run: number, input: BoundPolicy["input"], { turns }: Budgets): string | undefined {
+export function inputFault(
+  text: unknown,
+  run: number,
+  input: BoundPolicy["input"],
+  { turns }: Budgets,
+): string | undefined {
   const { minLength = 1, maxLength = DEFAULT_MAX_INPUT } = input;
   if (run > turns) return `This conversation has had its ${turns} turns (budgets.turns). Start a new one.`;
   if (typeof text !== "string") return "The input must be text.";
@@ -40,7 +45,9 @@ export function inputFault(text: unknown, run: number, input: BoundPolicy["input
     return `The input is longer than ${maxLength} characters (input.max_length).`;
   }
   if (lengthOf(text.trim()) >= minLength) return undefined;
-  return minLength > 1 ? `The input is shorter than ${minLength} characters (input.min_length).` : "The input is blank.";
+  return minLength > 1
+    ? `The input is shorter than ${minLength} characters (input.min_length).`
+    : "The input is blank.";
 }
 
 export function outOfSteps(steps: number, budgets: Budgets): Exhausted | undefined {

@@ -1,5 +1,12 @@
 import { canonical, type JsonObject, type LimitUse } from "../core/index.js";
-import { type BoundPolicy, type Check, EvaluationError, type Limit, type Remember, type Scope } from "../policy/index.js";
+import {
+  type BoundPolicy,
+  type Check,
+  EvaluationError,
+  type Limit,
+  type Remember,
+  type Scope,
+} from "../policy/index.js";
 import { checkAnswerRules } from "./answer.js";
 import type { CheckedCall } from "./arguments.js";
 import { type Reading, readCounter } from "./counters.js";
@@ -54,7 +61,8 @@ export function decide(call: CheckedCall, situation: Situation): Decision {
 
   if (writes && shared.paused) return deny(denial("paused", "An operator has paused this tool. Tell the user."));
 
-  for (const { name } of tool.fetch) findings.checkNeed({ name, require: () => requireFetched(situation, name) }, policy);
+  for (const { name } of tool.fetch)
+    findings.checkNeed({ name, require: () => requireFetched(situation, name) }, policy);
   if (!findings.denial) for (const need of tool.needs) findings.checkNeed(need, policy);
   if (findings.denial) return deny(findings.denial);
 
@@ -173,8 +181,12 @@ export function countLimits(limits: readonly Limit[], findings: Findings, situat
       if (limit.withinMs !== undefined && used > 0 && amount <= max && situation.now === undefined) {
         throw new EvaluationError("the time of the call is not known.", "now");
       }
-      const detail = limit.sum ? `${used} of ${max} is used, and this call would add ${amount}` : `${used} of ${max} used`;
-      findings.failed(limit, `${limit.says} (${detail}.)`, [{ expression: `used of ${limit.id}`, value: String(used) }]);
+      const detail = limit.sum
+        ? `${used} of ${max} is used, and this call would add ${amount}`
+        : `${used} of ${max} used`;
+      findings.failed(limit, `${limit.says} (${detail}.)`, [
+        { expression: `used of ${limit.id}`, value: String(used) },
+      ]);
     } catch (error) {
       findings.errored(limit, error);
     }

@@ -1,5 +1,13 @@
 import { clip, type DenialCode, messageOf, type Problem, type Seen, type ShadowProblem } from "../core/index.js";
-import { type Check, EvaluationError, expressionsOf, isRule, type Limit, type Rule, type Scope } from "../policy/index.js";
+import {
+  type Check,
+  EvaluationError,
+  expressionsOf,
+  isRule,
+  type Limit,
+  type Rule,
+  type Scope,
+} from "../policy/index.js";
 
 export interface Denial {
   readonly kind: "deny";
@@ -72,7 +80,8 @@ export class Findings {
       this.object("missing_fact", { message }, { shadow, error });
       result = isUndetermined(error) ? "undetermined" : "fail";
     }
-    if (this.explain) this.checks.push({ kind: "need", id: need.name, result, otherwise: "deny", shadow, message, seen: [] });
+    if (this.explain)
+      this.checks.push({ kind: "need", id: need.name, result, otherwise: "deny", shadow, message, seen: [] });
   }
 
   checkRules(rules: readonly Rule[]): void {

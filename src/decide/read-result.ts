@@ -35,7 +35,13 @@ export async function readResult({ schemas, policy }: GuardedTool, result: unkno
     const ending = await waitFor(schemas.checkResult(described), CHECK_TIMEOUT_MS);
     return { ...returned, fault: ending.kind === "returned" ? ending.value : "it could not be checked" };
   } catch (error) {
-    return { kind: "returned", result, value: undefined, isError: false, fault: clip(redactSecrets(messageOf(error)), 400) };
+    return {
+      kind: "returned",
+      result,
+      value: undefined,
+      isError: false,
+      fault: clip(redactSecrets(messageOf(error)), 400),
+    };
   }
 }
 

@@ -44,7 +44,11 @@ interface Case {
 
 /** Sorts a result into success and failure, then holds it to the tool's result rules. It changes nothing. */
 export function judgeResult(ending: Returned | Broken, { callId, tool, policy, scope, explain }: Case): Judgement {
-  const broken = (code: string): Failed | Unknown => ({ status: tool.effect === "write" ? "unknown" : "failed", callId, code });
+  const broken = (code: string): Failed | Unknown => ({
+    status: tool.effect === "write" ? "unknown" : "failed",
+    callId,
+    code,
+  });
   if (ending.kind === "broken") return { outcome: broken(ending.code) };
   try {
     const code = failureCode(ending, tool, scope);
@@ -56,18 +60,25 @@ export function judgeResult(ending: Returned | Broken, { callId, tool, policy, s
     if (code !== undefined) {
       // An error seldom has the fields that a rule reads, so only a rule that is plainly broken hides one.
       const hidden = findings.checks.some((check) => check.result === "fail" && !check.shadow);
-      const outcome: Failed = hidden ? { status: "failed", callId, code: "tool_error" } : { status: "failed", callId, code, result };
+      const outcome: Failed = hidden
+        ? { status: "failed", callId, code: "tool_error" }
+        : { status: "failed", callId, code, result };
       return { outcome, hadNoEffect: hadNoEffect(tool, scope) };
     }
 
     const { from } = policy.answer;
     const isAnswer = from?.tool === tool.name;
-    const answer = isAnswer && (from.arg === undefined ? (ending.text ?? ending.value) : (scope.args as JsonObject)[from.arg]);
+    const answer =
+      isAnswer && (from.arg === undefined ? (ending.text ?? ending.value) : (scope.args as JsonObject)[from.arg]);
     if (isAnswer && from.arg === undefined) checkAnswerRules(policy.answer, answer, findings);
     const { denial, wouldDeny, checks } = findings;
     if (denial) return { outcome: { status: "withheld", callId, problems: denial.problems }, wouldDeny, checks };
     const outcome: Succeeded = { status: "ok", callId, result };
-    return { outcome: isAnswer ? { ...outcome, answer: publishAnswer(policy.answer, String(answer)) } : outcome, wouldDeny, checks };
+    return {
+      outcome: isAnswer ? { ...outcome, answer: publishAnswer(policy.answer, String(answer)) } : outcome,
+      wouldDeny,
+      checks,
+    };
   } catch (error) {
     return { outcome: broken("bad_result"), fault: clip(redactSecrets(messageOf(error)), 400) };
   }
@@ -82,7 +93,10 @@ export function failureCode({ value, text, isError }: Returned, tool: ToolPolicy
   return failed ? "tool_error" : undefined;
 }
 
-function looksFailed({ error, errors, success, ok, status }: Record<string, unknown>, text: string | undefined): boolean {
+function looksFailed(
+  { error, errors, success, ok, status }: Record<string, unknown>,
+  text: string | undefined,
+): boolean {
   const hasErrors = typeof errors === "object" && errors !== null ? Object.keys(errors).length > 0 : Boolean(errors);
   const saysSo = success === false || ok === false || status === "error";
   return Boolean(error) || hasErrors || saysSo || text?.trimStart().startsWith("Error:") === true;

@@ -25,7 +25,17 @@ export interface Circumstances {
 
 export function scopeOf({ state, now, context, fetched }: Circumstances, args: unknown): Scope {
   const memory = new StateMemory(state, now);
-  return { args, context, now, memory, fetched, result: undefined, item: undefined, answer: undefined, locals: undefined };
+  return {
+    args,
+    context,
+    now,
+    memory,
+    fetched,
+    result: undefined,
+    item: undefined,
+    answer: undefined,
+    locals: undefined,
+  };
 }
 
 /** A conversation's records, as its policy's conditions see them. */

@@ -36,7 +36,8 @@ export async function ask(run: Run): Promise<Turn | Stop> {
   for (let attempt = 0; ; attempt += 1) {
     const estimate = estimateInput(run);
     const next = { inputTokens: estimate.tokens, maxOutputTokens: model.maxOutputTokens, prices: model.prices };
-    const allowance = run.interruption() ?? outOfSteps(progress.steps, budgets) ?? allowanceFor(next, progress.usage, budgets);
+    const allowance =
+      run.interruption() ?? outOfSteps(progress.steps, budgets) ?? allowanceFor(next, progress.usage, budgets);
     if ("status" in allowance) return allowance;
     const refusal = beforeRequest && (await beforeRequest(allowance));
     if (refusal) return refusal;
@@ -50,7 +51,8 @@ export async function ask(run: Run): Promise<Turn | Stop> {
     let ending: Ending<ModelReply>;
     try {
       ending = await waitFor(request(run, allowance), undefined, run.signal);
-      if (ending.kind === "returned") return accept(run, ending.value, { estimate, allowance, ms: run.tick() - started });
+      if (ending.kind === "returned")
+        return accept(run, ending.value, { estimate, allowance, ms: run.tick() - started });
     } catch (error) {
       ending = { kind: "threw", error };
     }
@@ -61,7 +63,10 @@ export async function ask(run: Run): Promise<Turn | Stop> {
   }
 }
 
-function request({ options: { model, instructions }, conversation: { setup }, history, signal }: Run, allowance: Usage): Promise<ModelReply> {
+function request(
+  { options: { model, instructions }, conversation: { setup }, history, signal }: Run,
+  allowance: Usage,
+): Promise<ModelReply> {
   return model.generate({
     instructions,
     messages: history,
@@ -72,7 +77,11 @@ function request({ options: { model, instructions }, conversation: { setup }, hi
   });
 }
 
-function accept(run: Run, reply: ModelReply, { estimate, allowance, ms }: { estimate: Estimate; allowance: Usage; ms: number }): Turn {
+function accept(
+  run: Run,
+  reply: ModelReply,
+  { estimate, allowance, ms }: { estimate: Estimate; allowance: Usage; ms: number },
+): Turn {
   const { progress, options } = run;
   const message: AssistantMessage = { role: "assistant", parts: reply.parts.map(ownPart) };
   const reported = reportedUsage(reply.usage, options.model.prices);
@@ -94,7 +103,11 @@ function ownPart(part: ModelReply["parts"][number]): AssistantMessage["parts"][n
 }
 
 /** Charges and traces a failed request. Gives the wait before the next attempt, or the end of the run. */
-async function fail(run: Run, thrown: unknown, { allowance, attempt, ms }: { allowance: Usage; attempt: number; ms: number }): Promise<number | Stop> {
+async function fail(
+  run: Run,
+  thrown: unknown,
+  { allowance, attempt, ms }: { allowance: Usage; attempt: number; ms: number },
+): Promise<number | Stop> {
   const { progress, budgets } = run;
   const known = thrown instanceof Error && thrown.name === "ModelError" ? (thrown as ModelError) : undefined;
   const usage = known?.billed === false ? NO_USAGE : allowance;
@@ -110,7 +123,9 @@ async function fail(run: Run, thrown: unknown, { allowance, attempt, ms }: { all
   const retryInMs = again ? wait : undefined;
   const stopped = interruption && true;
   const step = progress.steps + 1;
-  await run.save(({ events }) => events.push({ type: "model_failed", step, model, provider, error, stopped, retryInMs, usage, ms }));
+  await run.save(({ events }) =>
+    events.push({ type: "model_failed", step, model, provider, error, stopped, retryInMs, usage, ms }),
+  );
   if (again) return wait;
 
   const spent =

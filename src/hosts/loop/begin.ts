@@ -1,6 +1,6 @@
 import { findCall, type HostConversation, recordUser, type Step, setAside } from "../../conversation/index.js";
 import { ConfigError, type Message, mintCallId, type Outcome } from "../../core/index.js";
-import { ENDED, headOf, inputFault, listIn, USER_MESSAGES, addUsage } from "../../decide/index.js";
+import { addUsage, ENDED, headOf, inputFault, listIn, USER_MESSAGES } from "../../decide/index.js";
 import type { Budgets } from "../../policy/index.js";
 import { callsOf, resultFor } from "./calls.js";
 import { HISTORY, LOOP, newProgress, PROGRESS, type Progress } from "./progress.js";
@@ -11,14 +11,20 @@ export type Beginning =
   | { readonly kind: "ended" | "refused"; readonly progress: Progress };
 
 /** Begins a run for new input, or takes up the last one. */
-export function begin(step: Step, conversation: HostConversation, input: string | undefined, budgets: Budgets): Beginning {
+export function begin(
+  step: Step,
+  conversation: HostConversation,
+  input: string | undefined,
+  budgets: Budgets,
+): Beginning {
   const { state } = step;
   const { policy } = conversation.setup;
   const last = state.get(LOOP, PROGRESS);
   if (input !== undefined) {
     const reason = inputFault(input, headOf(state).run + 1, policy.input, budgets);
     // The conversation stays as it was, so a run that is held can still go on.
-    if (reason) return { kind: "refused", progress: { ...newProgress(0, last), ended: { status: "bad_input", reason } } };
+    if (reason)
+      return { kind: "refused", progress: { ...newProgress(0, last), ended: { status: "bad_input", reason } } };
     recordUser(step, policy, input);
   }
   const { run } = headOf(state);
@@ -49,12 +55,18 @@ function resumed(last: Progress): Progress {
 }
 
 /** Gives each call of an unfinished turn a result, and tells the model of those that have ended since it was told that they wait. */
-function closeLastRun(step: Step, conversation: HostConversation, history: Message[], waiting: readonly string[]): string[] {
+function closeLastRun(
+  step: Step,
+  conversation: HostConversation,
+  history: Message[],
+  waiting: readonly string[],
+): string[] {
   const stillWaiting: string[] = [];
   const calls = callsOf(history.at(-1));
   const results = calls.map((call) => {
     const { callId } = call;
-    const found = findCall(step.state, callId) ?? setAside(step, { ...call, tool: call.name }, "The run ended before it.");
+    const found =
+      findCall(step.state, callId) ?? setAside(step, { ...call, tool: call.name }, "The run ended before it.");
     const isRunning = found.status === "elsewhere";
     if (isRunning || (found.status === "held" && found.callId === callId)) stillWaiting.push(callId);
     return resultFor(conversation, call, isRunning ? { status: "unknown", callId, code: "interrupted" } : found);
@@ -70,6 +82,9 @@ function closeLastRun(step: Step, conversation: HostConversation, history: Messa
 }
 
 function lateNews(tool: string, outcome: Outcome): string {
-  const changed = outcome.changedArgs === undefined ? "" : ` A person changed its arguments to ${JSON.stringify(outcome.changedArgs)}.`;
+  const changed =
+    outcome.changedArgs === undefined
+      ? ""
+      : ` A person changed its arguments to ${JSON.stringify(outcome.changedArgs)}.`;
   return `The call to ${tool} that was waiting for approval has since ended as: ${outcome.status === "denied" ? outcome.code : outcome.status}.${changed}`;
 }

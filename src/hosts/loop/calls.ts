@@ -40,7 +40,13 @@ async function settle(run: Run, calls: readonly CallPart[]): Promise<Outcome[]> 
   const make = (call: CallPart): Promise<Outcome> => {
     // Each call listens to its signal, and Node warns of more than ten listeners to one.
     const signal = calls.length > 4 ? AbortSignal.any([run.signal]) : run.signal;
-    return conversation.call(call.name, call.arguments, { id: call.callId, once: true, reply, maxRepeats: budgets.repeats, signal });
+    return conversation.call(call.name, call.arguments, {
+      id: call.callId,
+      once: true,
+      reply,
+      maxRepeats: budgets.repeats,
+      signal,
+    });
   };
   const outcomes = await Promise.all(calls.map(make));
   if (!outcomes.some(({ status }) => status === "held")) return outcomes;
@@ -52,7 +58,10 @@ async function settle(run: Run, calls: readonly CallPart[]): Promise<Outcome[]> 
     const latest = await make(call);
     const reason = run.interruption()?.reason;
     const withdrawal = { approve: false, by: "checkrein", reason, withdrawn: true } as const;
-    outcomes[at] = reason && latest.status === "held" ? ((await conversation.resolve(latest.approvalId, withdrawal)) as Outcome) : latest;
+    outcomes[at] =
+      reason && latest.status === "held"
+        ? ((await conversation.resolve(latest.approvalId, withdrawal)) as Outcome)
+        : latest;
   }
   return outcomes;
 }
@@ -65,14 +74,24 @@ function dropCall({ conversation }: Run, call: CallPart, why: string): Promise<O
   return conversation.setAside(call.name, call.arguments, why, { id: call.callId, once: true });
 }
 
-export function addResults({ conversation, history, progress }: Run, calls: readonly CallPart[], outcomes: readonly Outcome[]): void {
-  history.push({ role: "tool", results: calls.map((call, at) => resultFor(conversation, call, outcomes[at] as Outcome)) });
-  if (progress.waiting.length > 0) progress.waiting = progress.waiting.filter((id) => !calls.some(({ callId }) => callId === id));
+export function addResults(
+  { conversation, history, progress }: Run,
+  calls: readonly CallPart[],
+  outcomes: readonly Outcome[],
+): void {
+  history.push({
+    role: "tool",
+    results: calls.map((call, at) => resultFor(conversation, call, outcomes[at] as Outcome)),
+  });
+  if (progress.waiting.length > 0)
+    progress.waiting = progress.waiting.filter((id) => !calls.some(({ callId }) => callId === id));
 }
 
 export function resultFor(conversation: HostConversation, { callId, name }: CallPart, outcome: Outcome): ToolResult {
   const isTwin = outcome.status === "held" && outcome.callId !== callId;
-  const told: Outcome = isTwin ? { status: "denied", callId, code: "not_run", problems: [{ message: ALREADY_HELD }] } : outcome;
+  const told: Outcome = isTwin
+    ? { status: "denied", callId, code: "not_run", problems: [{ message: ALREADY_HELD }] }
+    : outcome;
   return { callId, name, text: conversation.describe(told), isError: outcome.status !== "ok" };
 }
 
@@ -91,6 +110,7 @@ function tally(run: Run, calls: readonly CallPart[], outcomes: readonly Outcome[
     const reason = `The model asked again for a call to ${repeated.name} that had run ${run.budgets.repeats} times, which is budgets.repeats.`;
     return { status: "repeating", reason };
   }
-  if (given?.status === "withheld" || (given?.status === "denied" && given.code === "policy")) return blockedAnswer(run);
+  if (given?.status === "withheld" || (given?.status === "denied" && given.code === "policy"))
+    return blockedAnswer(run);
   return codes.includes("rate_limit") ? rateLimitedTurn(run) : undefined;
 }

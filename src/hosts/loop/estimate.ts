@@ -22,14 +22,20 @@ export interface Estimate {
 /** The size of the next request: the provider's last count, plus the new text at the rate that its counts have shown. */
 export function estimateInput({ conversation, progress, options, history }: Run): Estimate {
   const known = progress.known?.model === options.model.name ? progress.known : undefined;
-  let newBytes = known ? 0 : PROMPT_OVERHEAD + byteLength(options.instructions ?? "") + sizeOfTools(conversation.setup.specs);
+  let newBytes = known
+    ? 0
+    : PROMPT_OVERHEAD + byteLength(options.instructions ?? "") + sizeOfTools(conversation.setup.specs);
   for (let at = known?.messages ?? 0; at < history.length; at += 1) newBytes += sizeOf(history[at] as Message);
   const counted = known?.tokens ?? 0;
   return { tokens: counted + Math.ceil(newBytes * (known?.perByte ?? TOKENS_PER_BYTE)), counted, newBytes };
 }
 
 /** What is known once a reply has come, which is then the next message. */
-export function afterReply({ progress, options, history }: Run, estimate: Estimate, reported: { inputTokens: number; totalTokens: number } | undefined): Progress["known"] {
+export function afterReply(
+  { progress, options, history }: Run,
+  estimate: Estimate,
+  reported: { inputTokens: number; totalTokens: number } | undefined,
+): Progress["known"] {
   const model = options.model.name;
   let perByte = progress.known?.model === model ? progress.known.perByte : undefined;
   if (!reported) return { model, messages: history.length, tokens: estimate.tokens, perByte };

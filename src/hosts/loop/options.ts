@@ -1,5 +1,19 @@
-import { type Conversation, type Guard, type HostConversation, hostConversation, hostGuard } from "../../conversation/index.js";
-import { areValidPrices, ConfigError, checkOptions, isObject, type JsonObject, listOf, quote } from "../../core/index.js";
+import {
+  type Conversation,
+  type Guard,
+  type HostConversation,
+  hostConversation,
+  hostGuard,
+} from "../../conversation/index.js";
+import {
+  areValidPrices,
+  ConfigError,
+  checkOptions,
+  isObject,
+  type JsonObject,
+  listOf,
+  quote,
+} from "../../core/index.js";
 import type { Budgets } from "../../policy/index.js";
 import type { RunOptions } from "./types.js";
 
@@ -12,8 +26,13 @@ export function conversationOf(options: RunOptions): HostConversation {
     throw new ConfigError("`signal` must be an AbortSignal, such as controller.signal.");
   }
   checkOptions("runAgent", options, [...OPTIONS, "conversation", "guard", "context"]);
-  const { guard, context, conversation } = options as Partial<{ guard: Guard; context: JsonObject; conversation: Conversation }>;
-  if (conversation && context) throw new ConfigError("A conversation has its own `context`. Give it to open() or load().");
+  const { guard, context, conversation } = options as Partial<{
+    guard: Guard;
+    context: JsonObject;
+    conversation: Conversation;
+  }>;
+  if (conversation && context)
+    throw new ConfigError("A conversation has its own `context`. Give it to open() or load().");
   if (conversation) return hostConversation(conversation);
   if (!("guard" in options)) throw new ConfigError("runAgent needs `guard` or `conversation`.");
   return hostGuard(guard as Guard).open({ context });

@@ -27,7 +27,14 @@ export interface Progress {
   /** The allowance of the request that is out. It is charged if no reply is ever stored. */
   reserved?: Usage | undefined;
   /** How many tokens the first `messages` of the history came to for this model, and how many a new byte has cost. */
-  known?: { readonly model: string; readonly messages: number; readonly tokens: number; readonly perByte?: number | undefined } | undefined;
+  known?:
+    | {
+        readonly model: string;
+        readonly messages: number;
+        readonly tokens: number;
+        readonly perByte?: number | undefined;
+      }
+    | undefined;
   /** The calls of which the model was last told that they had not ended. */
   waiting: readonly string[];
   ended?: Stop | undefined;

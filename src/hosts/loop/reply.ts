@@ -1,7 +1,7 @@
+import { setAside } from "../../conversation/index.js";
 import { type AssistantMessage, type CallPart, clip, isObject, type Outcome } from "../../core/index.js";
 import { contextOf, decideAnswer } from "../../decide/index.js";
 import type { Turn } from "./ask.js";
-import { setAside } from "../../conversation/index.js";
 import { addResults, callsOf } from "./calls.js";
 import type { Stop } from "./progress.js";
 import type { Run } from "./run.js";
@@ -21,7 +21,18 @@ export async function takeReply(run: Run, turn: Turn): Promise<Stop | undefined>
   const isAnswer = problem === undefined && calls.length === 0 && stop !== "pause";
   const verdict = await run.save((step) => {
     const { state, now, events } = step;
-    events.push({ type: "model_replied", step: progress.steps, model, provider, text, calls: made, stop, problem, usage, ms });
+    events.push({
+      type: "model_replied",
+      step: progress.steps,
+      model,
+      provider,
+      text,
+      calls: made,
+      stop,
+      problem,
+      usage,
+      ms,
+    });
     // These are denied in the same step, or a crash would leave them looking like calls that may run.
     if (problem !== undefined) for (const call of calls) setAside(step, { ...call, tool: call.name }, problem);
     if (!isAnswer) return undefined;
@@ -76,7 +87,9 @@ function isCallInText({ conversation }: Run, text: string): boolean {
 }
 
 function dropTurn(run: Run, { stop }: Turn, calls: readonly CallPart[], problem: string): Stop | undefined {
-  const outcomes = calls.map(({ callId }): Outcome => ({ status: "denied", callId, code: "not_run", problems: [{ message: problem }] }));
+  const outcomes = calls.map(
+    ({ callId }): Outcome => ({ status: "denied", callId, code: "not_run", problems: [{ message: problem }] }),
+  );
   if (calls.length > 0) addResults(run, calls, outcomes);
   if (stop === "refusal") return { status: "model_error", reason: problem };
   if (calls.length === 0) correct(run, problem);

@@ -46,7 +46,12 @@ async function loop(run: Run): Promise<Stop> {
   }
 }
 
-async function runOnce(conversation: HostConversation, session: Session, options: HostRunOptions, budgets: Budgets): Promise<RunResult> {
+async function runOnce(
+  conversation: HostConversation,
+  session: Session,
+  options: HostRunOptions,
+  budgets: Budgets,
+): Promise<RunResult> {
   session.stopListening ??= conversation.listen((event) => session.events.push(event));
   const stopTelling = options.onEvent && conversation.listen(options.onEvent);
   const earlierEvents = session.events.length;
@@ -61,12 +66,14 @@ async function runOnce(conversation: HostConversation, session: Session, options
       return begun;
     });
     ({ progress } = beginning);
-    if (beginning.kind === "started" || beginning.kind === "refused") session.events = session.events.slice(earlierEvents);
+    if (beginning.kind === "started" || beginning.kind === "refused")
+      session.events = session.events.slice(earlierEvents);
     if ("history" in beginning) run = new Run(conversation, options, budgets, progress, beginning.history);
     stop = progress.ended ?? (await loop(run as Run));
     if (run && stop.status !== "store_error") await end(run, stop);
   } catch (error) {
-    if (!(error instanceof LedgerError || error instanceof DeletedError || error instanceof TakenOverError)) throw error;
+    if (!(error instanceof LedgerError || error instanceof DeletedError || error instanceof TakenOverError))
+      throw error;
     // An end that cannot be stored has not happened, so its answer is not given out.
     stop = unstored(error.message);
   } finally {

@@ -41,9 +41,11 @@ export class Run {
   async save<T>(work?: (step: Step) => T): Promise<T | undefined> {
     const { history, progress } = this;
     const value = await this.conversation.update((step) => {
-      if (step.state.get(LOOP, PROGRESS)?.owner !== progress.owner) throw new TakenOverError("Another request has taken up the run.");
+      if (step.state.get(LOOP, PROGRESS)?.owner !== progress.owner)
+        throw new TakenOverError("Another request has taken up the run.");
       step.state.set(LOOP, PROGRESS, { ...progress });
-      for (let at = this.#saved; at < history.length; at += 1) step.state.set(HISTORY, String(at), history[at] as Message);
+      for (let at = this.#saved; at < history.length; at += 1)
+        step.state.set(HISTORY, String(at), history[at] as Message);
       return work?.(step);
     });
     this.#saved = history.length;
@@ -67,7 +69,9 @@ export class Run {
     this.tick();
     if (this.remainingMs() === 0) this.#timeOut();
     if (!this.signal.aborted) return undefined;
-    return this.options.signal?.aborted ? { status: "aborted", reason: "The run was cancelled." } : outOfTime(this.budgets);
+    return this.options.signal?.aborted
+      ? { status: "aborted", reason: "The run was cancelled." }
+      : outOfTime(this.budgets);
   }
 
   close(): void {

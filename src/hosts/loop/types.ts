@@ -1,3 +1,4 @@
+import type { Conversation, Guard } from "../../conversation/index.js";
 import type {
   EventListener,
   JsonObject,
@@ -9,7 +10,6 @@ import type {
   TraceEvent,
   Usage,
 } from "../../core/index.js";
-import type { Conversation, Guard } from "../../conversation/index.js";
 import type { Budgets, Policy } from "../../policy/index.js";
 import type { Stop } from "./progress.js";
 

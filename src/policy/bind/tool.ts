@@ -3,6 +3,7 @@ import { keyMismatch, NoEntry } from "../cel/access.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import type { Source } from "../cel/syntax.js";
 import { ANY, dyn, type Type } from "../cel/type.js";
+import { copyOf } from "../cel/values.js";
 import { expressionsOf } from "../checks.js";
 import { DEFAULT_TIMEOUT_MS } from "../defaults.js";
 import { EvaluationError } from "../evaluation-error.js";
@@ -199,6 +200,14 @@ export class ToolBinder {
       place,
       group,
       reads,
+      explain(scope) {
+        try {
+          const value = toExpression(source, compiled, { kinds: ANY, accept: (one) => copyOf(one) }).evaluate(scope);
+          return [{ expression: name, value: clip(JSON.stringify(value), 2000) }];
+        } catch {
+          return [];
+        }
+      },
       require(scope) {
         try {
           if (evaluate(scope)) return;
