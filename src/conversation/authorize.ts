@@ -106,9 +106,8 @@ export function decideIn(
   const situation = { policy, state, now, context, shared, fetched, approved, reply, run, maxRepeats };
   const decision = decide(checked, overrides ? { ...situation, ...overrides } : situation);
   asks.charges = decision.counted.flatMap(({ charge }) => (charge.across === "all" ? charge : []));
-  // An approver is shown how full each limit is, so a hold needs the counters as they are and not only which are over.
-  if (decision.kind === "hold" && !shared.readings)
-    asks.charges = asks.charges.map((charge) => ({ ...charge, over: !charge.over }));
+  // An approver is shown how full each limit is, so a hold needs the counters themselves and not only which are over.
+  step.needsReadings = decision.kind === "hold" && asks.charges.length > 0 && !shared.readings;
   if (checked.tool.policy.effect === "write" && !shared.paused) asks.write = checked.tool.policy.name;
   return decision;
 }

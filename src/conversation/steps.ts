@@ -20,6 +20,7 @@ import {
   headOf,
   IN_DOUBT,
   ONLY,
+  type Reading,
   type Shared,
   type State,
   TABLES,
@@ -47,6 +48,8 @@ export interface Step {
   readonly events: EventBody[];
   /** What the ledger is to check and count along with the step. */
   readonly asks: { -readonly [Key in Exclude<keyof Commit, "at" | "changes">]?: Commit[Key] };
+  /** Has the ledger read `asks.charges` and store nothing, so that the next try knows them. */
+  needsReadings?: boolean;
 }
 
 /** The ledger failed, or gave no answer in time. The step may or may not have been stored. */
@@ -185,7 +188,8 @@ export class Steps {
       // Until the ledger has the step, `pending()` and the like must not show it.
       state.undo();
     }
-    const commit = { at: step.now, changes, ...step.asks };
+    const { charges = [] } = step.asks;
+    const commit: Commit = step.needsReadings ? { at: step.now, charges } : { at: step.now, changes, ...step.asks };
     const ending = await waitFor(this.#options.ledger.commit(commit), CHECK_TIMEOUT_MS);
     if (ending.kind !== "returned") {
       if (!this.isStored) return { unreachable: true };
@@ -197,11 +201,11 @@ export class Steps {
       this.#stale = true;
       return {};
     }
-    if (result.status === "conflict") {
-      const readings = new Map(
-        commit.charges?.flatMap(({ key }, at) => (result.readings[at] ? [[key, result.readings[at]]] : [])),
-      );
-      return { readings, paused: result.paused || step.shared.paused, claimed: result.claimed || step.shared.claimed };
+    if (result.status !== "stored" || step.needsReadings) {
+      const { paused = step.shared.paused, claimed = step.shared.claimed } = result.status === "conflict" ? result : {};
+      if (result.readings.length < charges.length) throw new LedgerError("The ledger did not read every counter.");
+      const readings = new Map(charges.map(({ key }, at) => [key, result.readings[at] as Reading]));
+      return { readings: charges.length > 0 ? readings : step.shared.readings, paused, claimed };
     }
     state.redo();
     for (const [, key, json] of changes?.records ?? []) this.#cached += key.length + (json?.length ?? 0);
