@@ -1,15 +1,17 @@
-import { figure, messageOf } from "../core/index.js";
+import { decodeStream, figure, messageOf } from "../../core/index.js";
+import { MAX_DEPTH, parseLogged } from "../messages/index.js";
+
+export type Bytes = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
 
 /** What a log's text falls into. A list at the top is taken apart, so that it streams as JSON Lines do. */
 export type Piece =
-  | { readonly kind: "value"; readonly line: number; readonly value: unknown; readonly text: string }
+  | { readonly kind: "value"; readonly line: number; readonly value: unknown; readonly inList: boolean }
   | { readonly kind: "broken"; readonly line: number; readonly message: string }
   | { readonly kind: "list_end" };
 
 export const MAX_RECORD_MB = 16;
 /** Short values cost the most memory for their text, so they have a bound of their own. */
 const VALUES_PER_MB = 65_536;
-const MAX_DEPTH = 500;
 
 const QUOTE = 0x22;
 const COMMA = 0x2c;
@@ -25,6 +27,18 @@ const closes = (char: number): boolean => char === CLOSE_LIST || char === 0x7d;
 const isSpace = (char: number): boolean => char === 0x20 || char === 0x09 || char === 0x0d || char === 0xfeff;
 
 const CUT_SHORT = "this record is cut short.";
+
+/** The JSON values in a stream of text. A failure to read is one more piece. */
+export async function* piecesOf(bytes: Bytes, maxRecordMb?: number): AsyncGenerator<Piece> {
+  const splitter = new Splitter(maxRecordMb);
+  try {
+    for await (const text of decodeStream(bytes)) yield* splitter.push(text);
+  } catch (error) {
+    yield { kind: "broken", line: splitter.line, message: `the rest cannot be read: ${messageOf(error)}.` };
+    return;
+  }
+  yield* splitter.end();
+}
 
 /** A value whose end has not come yet. */
 interface Unfinished {
@@ -43,7 +57,7 @@ interface Unfinished {
  * Cuts text into JSON values, whether they stand one to a line, are pretty-printed or sit in a list.
  * After a broken value it resumes at the next line that is indented no further.
  */
-export class Splitter {
+class Splitter {
   line = 1;
   private pieces: Piece[] = [];
   private open: Unfinished | undefined;
@@ -198,7 +212,7 @@ export class Splitter {
       return;
     }
     try {
-      this.pieces.push({ kind: "value", line: open.line, value: JSON.parse(open.text), text: open.text });
+      this.pieces.push({ kind: "value", line: open.line, value: parseLogged(open.text), inList: this.list !== undefined });
       this.byLine ||= !this.list && open.line === this.line;
     } catch (error) {
       // The engine quotes the text around the fault, which may be private.

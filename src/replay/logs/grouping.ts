@@ -1,0 +1,132 @@
+import { createHash } from "node:crypto";
+import { stringify } from "../../core/index.js";
+import { isUnique, type Part } from "../messages/index.js";
+import { fingerprintOf } from "./merge.js";
+import type { Placed } from "./recording.js";
+
+/** A request adds no more parts than this to the one before it. */
+const MOST_ADDED = 48;
+
+/** A history that names no conversation. */
+interface Nameless {
+  readonly position: number;
+  /** The hashes of its beginnings, longest first. */
+  readonly beginnings: readonly number[];
+  readonly isTraced: boolean;
+}
+
+/**
+ * Works out which records belong to one conversation: those that share an id, and those where one history is the
+ * beginning of another. It keeps numbers, and none of a log's text.
+ */
+export class Grouping {
+  /** For each record, a later record of its conversation, or itself. A repeated record has -1. */
+  private readonly next: number[] = [];
+  private readonly byLink = new Map<number, number>();
+  private readonly seen = new Set<number>();
+  private readonly nameless: Nameless[] = [];
+  private readonly byHistory = new Map<number, number[]>();
+
+  add(fragment: Placed): void {
+    const { position, file } = fragment;
+    this.next[position] = position;
+    const { conversation, trace, response, previous, links = [] } = fragment;
+    const ids = [
+      [fragment.kind === "event" ? "checkrein" : "conversation", conversation],
+      ["trace", trace],
+      ["response", response],
+      ["response", previous],
+      ...links.map((link) => ["link", link]),
+    ];
+    // A short id, such as a row number, means another conversation in another file. Our own ids never do.
+    const keys = ids.flatMap(([kind, id]) => (id ? `${kind} ${id} ${isUnique(id) || kind === "checkrein" ? "" : file}` : []));
+    if (fragment.kind === "history" || fragment.kind === "outline" || (fragment.kind === "addition" && response)) {
+      if (!this.addHistory(fragment, keys)) return;
+    }
+    for (const key of keys) this.link(hashOf(key), position);
+  }
+
+  /** For each record, the position of the last record of its conversation, or -1 if it repeats an earlier record. */
+  finish(): readonly number[] {
+    const taken = new Map<number, number>();
+    for (const { position, beginnings, isTraced } of this.nameless) {
+      const hash = beginnings.find((one) => this.byHistory.has(one));
+      if (hash === undefined) continue;
+      // Many conversations begin with "Hi". Each takes one such record, unless a trace already says whose it is.
+      const candidates = this.byHistory.get(hash) ?? [];
+      const earlier = candidates[taken.get(hash) ?? 0];
+      taken.set(hash, (taken.get(hash) ?? 0) + 1);
+      if (earlier !== undefined && !(isTraced && candidates.length > 1)) this.join(position, earlier);
+    }
+    const groups = this.next.map((next, position) => (next < 0 ? next : this.lastOf(position)));
+    for (const table of [this.byLink, this.seen, this.byHistory]) table.clear();
+    this.nameless.length = 0;
+    return groups;
+  }
+
+  /** Gives false if it repeats an earlier record. */
+  private addHistory(fragment: Extract<Placed, { messages: unknown }>, keys: readonly string[]): boolean {
+    const { position, label = "", isRequest, trace, messages, context = null } = fragment;
+    const parts = messages.flatMap((message) => message.parts).filter(({ kind }) => kind !== "next_turn");
+    // Records with different ids are different conversations, unless the ids are those of requests or spans.
+    const digest = createHash("sha1").update(stringify([isRequest || trace ? "" : label, context]));
+    const current = (): number => numberOf(digest.copy().digest());
+    const firstCall = parts.findIndex(({ kind }) => kind === "call");
+    const isNameless = !fragment.conversation && fragment.kind !== "addition";
+    const beginnings: number[] = [];
+    let opening: number | undefined;
+    for (const [at, part] of parts.entries()) {
+      if (isNameless && at > 0 && parts.length - at <= MOST_ADDED) beginnings.unshift(current());
+      digest.update(contentOf(part));
+      if (at === firstCall && part.kind === "call" && isUnique(part.id)) opening = current();
+    }
+    const whole = current();
+    const record = hashOf([whole, label, fragment.at, messages.at(-1)?.at, ...keys].join());
+    if (this.seen.size === this.seen.add(record).size) {
+      this.next[position] = -1;
+      return false;
+    }
+    if (!isNameless) return true;
+    // Histories that agree as far as a call with a random id are one conversation, however they go on.
+    if (opening !== undefined && !(isRequest && label)) this.link(opening, position);
+    this.nameless.push({ position, beginnings: [...beginnings], isTraced: Boolean(trace) });
+    const same = this.byHistory.get(whole);
+    if (same) same.push(position);
+    else this.byHistory.set(whole, [position]);
+    return true;
+  }
+
+  private link(key: number, position: number): void {
+    this.join(position, this.byLink.get(key) ?? position);
+    this.byLink.set(key, position);
+  }
+
+  private join(one: number, other: number): void {
+    const [a, b] = [this.lastOf(one), this.lastOf(other)];
+    this.next[Math.min(a, b)] = Math.max(a, b);
+  }
+
+  private lastOf(position: number): number {
+    let at = position;
+    while (this.next[at] !== at) {
+      const skip = this.next[this.next[at] as number] as number;
+      this.next[at] = skip;
+      at = skip;
+    }
+    return at;
+  }
+}
+
+function contentOf(part: Part): string {
+  const result = part.kind === "result" && "result" in part.ending ? part.ending.result : "";
+  return `${fingerprintOf(part)}\n${typeof result === "string" ? result : stringify(result)}\n`;
+}
+
+function hashOf(text: string): number {
+  return numberOf(createHash("sha1").update(text).digest());
+}
+
+/** The 53 bits that a number holds. */
+function numberOf(digest: Buffer): number {
+  return digest.readUIntBE(0, 6) * 32 + (digest.readUInt8(6) >> 3);
+}

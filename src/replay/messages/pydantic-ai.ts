@@ -1,0 +1,40 @@
+import { z } from "zod";
+import { Anything, call, type Fields, Id, Name, type Part, providerCall, refuseUnreadCall, shaped, textIn } from "./parts.js";
+import { neverRan, result } from "./results.js";
+
+const Parts = z.array(z.looseObject({ part_kind: z.string() }));
+const Call = z.object({ tool_name: Name, tool_call_id: Id, args: Anything });
+const Return = z.object({ tool_name: Id, tool_call_id: Id, content: Anything, outcome: z.string().default("success") });
+
+export function isPydanticMessage({ kind, parts }: Fields): boolean {
+  return (kind === "request" || kind === "response") && Array.isArray(parts);
+}
+
+/** A `ModelRequest` or a `ModelResponse` of Pydantic AI. */
+export function pydanticParts(message: Fields): Part[] {
+  return shaped(Parts, message.parts, "a Pydantic AI message").flatMap((part): Part | Part[] => {
+    switch (part.part_kind) {
+      case "user-prompt":
+        return { kind: "user", text: textIn(part.content) };
+      case "text":
+        return { kind: "assistant", text: textIn(part.content) };
+      case "tool-call": {
+        const { tool_call_id, tool_name, args } = shaped(Call, part, "a tool-call part");
+        return call("Pydantic AI", tool_call_id, tool_name, args ?? {});
+      }
+      case "tool-return":
+      case "retry-prompt": {
+        const { tool_call_id: id, tool_name: tool, content, outcome } = shaped(Return, part, "a tool's result");
+        // A retry prompt without a tool asks for another answer, and an interrupted call may have run.
+        if (tool === "" || outcome === "interrupted") return [];
+        if (outcome === "denied") return neverRan(id, tool);
+        return result(id, tool, content, { failed: part.part_kind === "retry-prompt" || outcome !== "success" });
+      }
+      case "builtin-tool-call":
+        return providerCall(part.tool_name);
+      default:
+        refuseUnreadCall({ type: part.part_kind.replace(/^.*(?=tool.call$)/, "") }, 1);
+        return [];
+    }
+  });
+}

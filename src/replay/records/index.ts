@@ -1,0 +1,2 @@
+export type { Execution, FileState, Fragment } from "./fragment.js";
+export { NewerTrace, readRecord } from "./read-record.js";
