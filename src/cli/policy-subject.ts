@@ -9,7 +9,7 @@ import { toolPlaces } from "../tooling/check/tool-places.js";
 import { repeated } from "./flag-values.js";
 import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
 import { MODULE_EXTENSIONS } from "./load-module.js";
-import { readTools } from "./read-tools.js";
+import { readTools } from "./tool-lists/index.js";
 import { textOf } from "./text-file.js";
 
 export interface ToolOptions {

@@ -9,7 +9,7 @@ export class JsonReport {
   private opening = '{"version":1,"conversations":[';
   private separator = "\n";
 
-  add({ id, file, line, calls }: Replayed, onlyChanges: boolean): string {
+  add({ id, file, line, format, calls }: Replayed, onlyChanges: boolean): string {
     const shown = onlyChanges ? calls.filter(isNotable) : calls;
     if (onlyChanges && shown.length === 0) return "";
     const entries = shown.map(({ index, tool, judgement, was }) => ({
@@ -18,7 +18,7 @@ export class JsonReport {
       ...describe(judgement),
       was: was && describe(was),
     }));
-    const text = `${this.opening}${this.separator}${write({ id, file, line, calls: entries })}`;
+    const text = `${this.opening}${this.separator}${write({ id, file, line, format, calls: entries })}`;
     [this.opening, this.separator] = ["", ",\n"];
     return text;
   }
@@ -28,14 +28,16 @@ export class JsonReport {
     const summary = {
       policy: { name: policy.name, hash: policy.hash },
       conversations: counts.conversations,
+      formats: Object.fromEntries(tally.formats),
       calls: counts.calls,
       ...verdicts,
       wouldDeny: counts.wouldDeny,
       ...(compared && { changed: counts.changed, changes: tally.transitions }),
       rules: tally.rows.map(({ examples: _, ...row }) => row),
+      rememberErrors: [...tally.rememberErrors.values()],
       remarks: remarksOn(tally),
       broken: counts.broken,
-      brokenRecords: tally.broken,
+      brokenRecords: tally.broken.map(({ file, line, message }) => ({ file, line, message })),
     };
     return `${this.opening}\n],"summary":${write(summary)}}\n`;
   }

@@ -1,25 +1,59 @@
-import { counted, listOf } from "../core/index.js";
+import { counted, figure, listOf } from "../core/index.js";
+import type { Note } from "./logs/index.js";
 import { labelOf, type Tally } from "./tally.js";
 
+/** For each kind of note, a sentence about how many there are and which. */
+const NOTES: Record<Note["note"], (count: number, which: string) => string> = {
+  bookkeeping: (count) => `Passed over ${counted(count, "bookkeeping record")}, with no message or call`,
+  repeat: (count) => `Counted ${counted(count, "repeated record")} once`,
+  morePages: (count) => `The log is incomplete: it lacks the next page of ${counted(count, "list")}`,
+  unknownRole: (count, which) => `Did not read the text of ${counted(count, "message")} with the role ${which}`,
+  providerCall: (count, which) => `The figures leave out ${counted(count, "call")} that the provider ran, which no guard sees: ${which}`,
+  noArguments: (count, which) => `The figures leave out ${counted(count, "call")} whose arguments the trace withholds: ${which}`,
+  strayResult: (count) => `The log has ${counted(count, "tool result")} without a call, so some calls or facts are missing`,
+  cutResult: (count, which) => `The export cut ${counted(count, "long result")} of ${which}, so some facts may be missing`,
+  prefixRemoved: (count, which) => `Took a client's prefix off the tool's name in ${counted(count, "call")}, reading ${which}`,
+  prefixAmbiguous: (count, which) => `Left the prefix on the tool's name in ${counted(count, "call")}, where it is ambiguous: ${which}`,
+};
+
+const LACKS: Readonly<Record<string, string>> = {
+  now: "The policy needs a time that the log lacks. Give --now.",
+  context: "The policy needs a context that the log lacks. Give --context.",
+  fetch: "The policy needs a look-up (`fetch`) that the log lacks. Only checkrein's own traces record them.",
+  usage: "A shared limit stopped calls under another policy, and the trace may lack the conversations that filled it.",
+};
+
+/** What was recognised, and everything that was read and not judged. */
+export function remarksOnReading({ formats, notes, warnings }: Tally): string[] {
+  const names = [...formats].map(([name, count]) => (formats.size > 1 ? `${name} (${figure(count)})` : name));
+  return [
+    ...(names.length > 0 ? [`Read as ${names.join(", ")}.`] : []),
+    ...warnings,
+    ...[...notes].map(([note, { count, details, file, line }]) => {
+      return `${NOTES[note](count, details.join(", "))} (${count > 1 ? "first at " : ""}${file}:${line}).`;
+    }),
+  ];
+}
+
 /** What a reader must know to trust the figures. */
-export function remarksOn({ policy, verdicts, counts, gaps, rows }: Tally): string[] {
+export function remarksOn(tally: Tally): string[] {
+  const { policy, counts, rows, lacking, rememberErrors } = tally;
   const idle = rows.filter((row) => row.kind !== "stage" && row.evaluated === 0).map(labelOf);
   const seeded = policy.facts.filter((table) => table.seeded).map(({ name }) => name);
-  const { undetermined } = verdicts;
   return [
-    undetermined > 0 &&
-      `The policy needs a time or a context that the log lacks for ${counted(undetermined, "call")}. Give --now or --context.`,
+    ...remarksOnReading(tally),
+    ...[...rememberErrors.values()].map(
+      ({ tool, count, details, file, line }) =>
+        `A remember of ${tool} errored ${counted(count, "time")}, first in the conversation at ${file}:${line}. ${details[0]}`,
+    ),
+    ...[...lacking].flatMap((lack) => LACKS[lack] ?? []),
+    counts.asRecorded > 0 &&
+      `The trace's own verdict stands for ${counted(counts.asRecorded, "call")} stopped by a pause, by the host, or by a limit that other conversations had filled.`,
     counts.wouldDeny > 0 && `Checks in shadow mode would have stopped ${counted(counts.wouldDeny, "allowed call")}.`,
     idle.length > 0 &&
       `No call reached ${listOf(idle, 5)}, so this log does not test ${idle.length === 1 ? "it" : "them"}.`,
     counts.outOfOrder > 0 &&
       `The log goes back in time at ${counted(counts.outOfOrder, "call")}, so a limit's window may be wrong there. Sort it by time.`,
-    gaps.strayResults > 0 &&
-      `The log has ${counted(gaps.strayResults, "tool result")} without a call, so some calls or facts are missing. A record must hold its whole conversation.`,
-    gaps.providerCalls > 0 &&
-      `The figures leave out ${counted(gaps.providerCalls, "call")} that the provider ran, which no guard sees.`,
-    gaps.withheldCalls > 0 &&
-      `The figures leave out ${counted(gaps.withheldCalls, "call")} whose arguments the trace withholds. An approver's or an admin's export has them.`,
     seeded.length > 0 &&
       `What the host puts in ${listOf(seeded, 5)} is known only where a checkrein trace recorded it.`,
     policy.answer.rules.length > 0 && !policy.answer.from && "Answer rules are not replayed.",

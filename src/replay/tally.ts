@@ -4,10 +4,11 @@ import type { CheckResult } from "../guard/host.js";
 import type { BoundPolicy, Limit, Rule } from "../policy/index.js";
 import { excerpt, withoutSecret } from "./excerpt.js";
 import type { Judgement, VerdictName } from "./judge.js";
-import type { BrokenRecord, Gap } from "./recording.js";
+import type { BrokenRecord, Note, Place } from "./logs/index.js";
 import { isNotable, type JudgedCall, type Replayed } from "./replay.js";
 
 const EXAMPLES_PER_ROW = 3;
+const MAX_DETAILS = 5;
 const MAX_BROKEN = 100;
 const MAX_CHANGES = 50;
 
@@ -17,6 +18,8 @@ const STAGES: Readonly<Record<string, string>> = {
   bad_json: "The arguments are one strict JSON value.",
   bad_args: "The arguments fit the tool's schema.",
   in_doubt: "The call does not repeat a write whose outcome is unknown.",
+  duplicate: "The call does not repeat a write that has succeeded.",
+  paused: "An operator has not paused writes.",
 };
 
 export const EFFECTS = ["denied", "held", "errored", "undetermined"] as const;
@@ -63,22 +66,38 @@ export interface Transition {
   calls: number;
 }
 
+/** How often one thing happened, and where first. */
+export interface Occurrences extends Place {
+  count: number;
+  /** The first few different ones. */
+  readonly details: string[];
+}
+
 /** The totals of a replay. Its size depends on the policy, and not on the log. */
 export class Tally {
   readonly policy: BoundPolicy;
   readonly verdicts: Record<VerdictName, number> = { allow: 0, deny: 0, hold: 0, undetermined: 0 };
   readonly broken: BrokenRecord[] = [];
   readonly changes: Change[] = [];
-  readonly counts = { conversations: 0, calls: 0, wouldDeny: 0, changed: 0, outOfOrder: 0, broken: 0 };
-  readonly gaps: Record<Gap, number> = { providerCalls: 0, withheldCalls: 0, strayResults: 0 };
+  readonly counts = { conversations: 0, calls: 0, wouldDeny: 0, changed: 0, outOfOrder: 0, asRecorded: 0, broken: 0 };
+  /** How many conversations came in each format. */
+  readonly formats = new Map<string, number>();
+  readonly notes = new Map<Note["note"], Occurrences>();
+  /** By the tool whose `remember` could not be evaluated. */
+  readonly rememberErrors = new Map<string, Occurrences & { readonly tool: string }>();
+  /** What was wrong with the inputs other than the logs. */
+  readonly warnings: readonly string[];
+  /** What the log lacks for the calls that are undetermined. */
+  readonly lacking = new Set<string>();
   /** Calls that are denied or undetermined, leaving out those that the older policy treats the same. */
   refusals = 0;
   private readonly byKey = new Map<string, Row>();
   private readonly byTool = new Map<string, Row>();
   private readonly byTransition = new Map<string, Transition>();
 
-  constructor(policy: BoundPolicy) {
+  constructor(policy: BoundPolicy, warnings: readonly string[] = []) {
     this.policy = policy;
+    this.warnings = warnings;
     for (const { name, needs, rules, limits } of policy.tools.values()) {
       for (const { name: id, source } of needs) {
         this.declare(name, `${id} ${source}`, { id, kind: "need", says: `${source} is known.`, shadow: policy.shadow });
@@ -97,19 +116,26 @@ export class Tally {
     return [...this.byTransition.values()].sort((a, b) => b.calls - a.calls);
   }
 
-  addBroken(record: BrokenRecord): void {
-    if (++this.counts.broken <= MAX_BROKEN) this.broken.push(record);
+  add(entry: Replayed | BrokenRecord | Note): void {
+    if (entry.kind === "conversation") this.addConversation(entry);
+    else if (entry.kind === "note") this.notes.set(entry.note, oneMore(this.notes.get(entry.note), entry, entry.detail));
+    else if (++this.counts.broken <= MAX_BROKEN) this.broken.push({ ...entry, message: excerpt(entry.message, 1000) });
   }
 
-  add(conversation: Replayed): void {
+  private addConversation(conversation: Replayed): void {
     this.counts.conversations += 1;
-    for (const gap of conversation.gaps) this.gaps[gap] += 1;
+    this.formats.set(conversation.format, (this.formats.get(conversation.format) ?? 0) + 1);
+    for (const { tool, message } of conversation.rememberErrors) {
+      this.rememberErrors.set(tool, { tool, ...oneMore(this.rememberErrors.get(tool), conversation, message) });
+    }
     for (const call of conversation.calls) {
-      const { verdict, checks, wouldDeny, outOfOrder } = call.judgement;
+      const { verdict, checks, wouldDeny, outOfOrder, asRecorded, lacks } = call.judgement;
       this.counts.calls += 1;
       this.verdicts[verdict] += 1;
       if (verdict === "allow" && wouldDeny.length > 0) this.counts.wouldDeny += 1;
       if (outOfOrder) this.counts.outOfOrder += 1;
+      if (asRecorded) this.counts.asRecorded += 1;
+      for (const lack of lacks) this.lacking.add(lack);
       for (const check of checks) if (check.result !== "skipped") this.rowOf(call.tool, check).evaluated += 1;
       const objections = this.objections(call.tool, call.judgement);
       for (const objection of objections) {
@@ -181,6 +207,14 @@ export class Tally {
     }
     return row;
   }
+}
+
+function oneMore(before: Occurrences | undefined, { file, line }: Place, detail: string | undefined): Occurrences {
+  const all = before ?? { count: 0, file, line, details: [] };
+  all.count += 1;
+  const text = detail && all.details.length < MAX_DETAILS ? excerpt(detail, 300) : "";
+  if (text && !all.details.includes(text)) all.details.push(text);
+  return all;
 }
 
 function conditionOf(check: Rule | Limit): string {

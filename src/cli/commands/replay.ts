@@ -4,20 +4,10 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { JsonObject } from "../../core/index.js";
 import { ConfigError, counted, messageOf, visible } from "../../core/index.js";
 import { loadPolicy } from "../../policy/index.js";
-import { excerpt } from "../../replay/excerpt.js";
-import { HtmlReport } from "../../replay/html/report.js";
-import { JsonReport } from "../../replay/json-report.js";
-import { Judge } from "../../replay/judge.js";
-import { readLogs } from "../../replay/read-log.js";
-import { replay } from "../../replay/replay.js";
-import { MAX_RECORD_MB } from "../../replay/split.js";
-import { Tally } from "../../replay/tally.js";
-import { readTime } from "../../replay/time.js";
+import { excerpt, HtmlReport, JsonReport, Judge, MAX_RECORD_MB, readLogs, readTime, remarksOnReading, replay, Tally, TRACE_FORMAT } from "../../replay/index.js";
 import { jsonObject } from "../flag-values.js";
-import { readTools } from "../read-tools.js";
-import { progressBar } from "../replay-progress.js";
-import { findLogs, identity } from "../replay-sources.js";
-import { terminalReport } from "../replay-table.js";
+import { findLogs, identity, progressBar, terminalReport } from "../replay/index.js";
+import { readTools } from "../tool-lists/index.js";
 import { painter } from "../terminal.js";
 
 interface Options {
@@ -31,7 +21,7 @@ interface Options {
   readonly maxRecord: number;
 }
 
-const FORMS = "OpenAI chat messages, OpenAI Responses items, Anthropic messages, AI SDK messages and checkrein traces";
+const FORMS = "the logs of model providers, agent frameworks, tracing tools, coding agents and checkrein";
 
 export function define(command: Command): void {
   command
@@ -52,7 +42,11 @@ export function define(command: Command): void {
 async function run(policyPath: string, paths: string[], options: Options): Promise<void> {
   if (paths.length === 0 && process.stdin.isTTY)
     throw new ConfigError("Name a log file or a folder, or pipe a log in.");
-  const tools = await readTools(options.tools);
+  const warnings: string[] = [];
+  const tools = await readTools(options.tools, (warning) => {
+    warnings.push(warning);
+    console.error(visible(warning));
+  });
   const judge = new Judge(await loadPolicy(policyPath), tools, options);
   const against =
     options.against === undefined ? undefined : new Judge(await loadPolicy(options.against), tools, options);
@@ -62,33 +56,36 @@ async function run(policyPath: string, paths: string[], options: Options): Promi
   if (options.html !== undefined) await checkWritable(options.html, [...others, ...names]);
 
   const compared = against !== undefined;
-  const tally = new Tally(judge.policy);
+  const tally = new Tally(judge.policy, warnings);
   const json = options.json ? new JsonReport() : undefined;
   const older = against && new Tally(against.policy);
   const html = options.html === undefined ? undefined : { path: options.html, report: new HtmlReport(tally, older) };
   // JSON on the same screen would tear the bar.
   const progress = progressBar(logs, json && process.stdout.isTTY ? { write() {} } : process.stderr);
-  const log = readLogs(logs.sources, options.maxRecord);
-  for await (const entry of replay(log, { judge, against, keepSteps: html !== undefined })) {
-    if ("message" in entry) tally.addBroken(entry);
-    else {
-      tally.add(entry);
+  const drawing = setInterval(() => progress.draw(tally.counts.calls), 100).unref();
+  const log = readLogs(logs.sources, { tools, maxRecordMb: options.maxRecord });
+  for await (const entry of replay(log, { judge, against })) {
+    tally.add(entry);
+    if (entry.kind === "conversation") {
       html?.report.add(entry);
       if (json) await print(json.add(entry, compared));
     }
-    progress.draw(tally.counts.calls);
   }
+  clearInterval(drawing);
   progress.clear();
 
+  // Our own export of a run lists every call, so one without calls is known to have had none.
+  const recognised = tally.counts.calls > 0 || tally.formats.has(TRACE_FORMAT);
   if (json) await print(json.end(tally, compared));
-  else if (tally.counts.calls > 0) {
+  else if (recognised) {
     const screen = { paint: painter(process.stdout), width: process.stdout.columns || 120 };
     await print(terminalReport(tally, compared, screen));
   }
   printBroken(tally);
-  if (tally.counts.calls === 0) {
+  if (!recognised) {
     const where = names.length === 1 ? names[0] : counted(names.length, "file");
-    throw new ConfigError(`No tool call was recognised in ${where}, so nothing was judged. Replay reads ${FORMS}.`);
+    const found = remarksOnReading(tally).join(" ") || `Replay reads ${FORMS}.`;
+    throw new ConfigError(`No tool call was recognised in ${where}, so nothing was judged. ${visible(found)}`);
   }
   if (html) {
     await writeFile(html.path, html.report.end({ policy: policyPath, against: options.against, logs: names }));

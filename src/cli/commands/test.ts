@@ -4,8 +4,7 @@ import type { Command } from "commander";
 import type { ConfigProblem } from "../../core/index.js";
 import { runScenarios, type TestReport } from "../../tooling/scenarios/index.js";
 import { addToolOptions, checkTarget, splitOperands, type ToolOptions } from "../policy-subject.js";
-import { readScenarioFiles, scenariosBeside } from "../scenario-files.js";
-import { gapsOf, testJson, testText } from "../scenario-report.js";
+import { gapsOf, readScenarioFiles, scenariosBeside, testJson, testText } from "../scenarios/index.js";
 import { Sources } from "../show-problems.js";
 import { painter } from "../terminal.js";
 

@@ -1,6 +1,6 @@
 import { counted, stringify } from "../../core/index.js";
 import type { Judgement, VerdictName } from "../judge.js";
-import type { RecordedCall, Step } from "../recording.js";
+import type { RecordedCall, Step } from "../logs/index.js";
 import { isNotable, type JudgedCall, type Replayed } from "../replay.js";
 import { labelOf, type Objection, type Row } from "../tally.js";
 import { type Content, html, type Markup, shown } from "./markup.js";
@@ -53,15 +53,11 @@ export function conversationSection(conversation: Replayed, checks: Checks): Mar
 
 function linesOf({ steps, calls }: Replayed): Line[] {
   const lines: Line[] = [];
-  const byCall = new Map<RecordedCall, { ending: Ending }>();
+  let index = 0;
   for (const step of steps) {
     if (step.kind === "user" || step.kind === "assistant") lines.push(step);
-    const answered = step.kind === "result" && byCall.get(step.call);
-    if (answered) answered.ending = step.ending;
-    for (const recorded of step.kind === "turn" ? step.calls : []) {
-      const line = { kind: "call" as const, call: calls[byCall.size] as JudgedCall, ending: recorded.ending };
-      byCall.set(recorded, line);
-      lines.push(line);
+    for (const { ending } of step.kind === "turn" ? step.calls : []) {
+      lines.push({ kind: "call", call: calls[index++] as JudgedCall, ending });
     }
   }
   return lines;
@@ -138,7 +134,8 @@ function reason({ row, effect, detail, seen }: Objection): Markup {
 
 function outcome(ending: Ending): Markup {
   if (!("result" in ending)) {
-    return html`<p class="label">${ending.kind === "never_ran" ? "It did not run" : "The log has no result"}</p>`;
+    const labels = { never_ran: "It did not run", withheld: "Its result was withheld", unknown: "The log has no result" };
+    return html`<p class="label">${labels[ending.kind]}</p>`;
   }
   const text = typeof ending.result === "string" ? ending.result : stringify(ending.result);
   return html`<p class="label">${ending.kind === "failed" ? "It failed" : "It returned"}</p>

@@ -30,7 +30,7 @@ export function totals(tally: Tally): Markup {
   const { verdicts, counts, broken } = tally;
   const present = VERDICTS.filter((verdict) => verdict !== "undetermined" || verdicts[verdict] > 0);
   const tiles = present.map((verdict) => {
-    const share = ((100 * verdicts[verdict]) / counts.calls).toFixed(1);
+    const share = ((100 * verdicts[verdict]) / (counts.calls || 1)).toFixed(1);
     return html`<div class="${verdict}"><b>${figure(verdicts[verdict])}</b><span>${VERDICT_WORDS[verdict]} · ${share}%</span></div>`;
   });
   const stopped = (["deny", "hold", "undetermined", "allow"] as const).map((one) => [one, verdicts[one]] as const);

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../core/index.js";
+import type { JsonObject, Outcome, Problem } from "../../core/index.js";
 import type { Ending } from "../messages/index.js";
 import type { Fragment } from "../records/index.js";
 
@@ -35,9 +35,9 @@ export interface RecordedCall {
 export interface TracedCall {
   readonly callId: string;
   /** The outcome of each `fetch`, by its tool and arguments. */
-  readonly lookUps: { readonly tool: string; readonly args: unknown; readonly outcome: JsonObject }[];
-  /** The guard's denial, where it rested on something that the trace does not hold. */
-  denial?: JsonObject;
+  readonly lookUps: { readonly tool: string; readonly args: unknown; readonly outcome: Outcome }[];
+  /** The verdict that the guard gave, if it stopped the call, and the hash of the policy that it went by. */
+  stopped?: { readonly code: string; readonly problems: readonly Problem[]; readonly policy: string };
 }
 
 export type Step = Moment &
@@ -78,6 +78,7 @@ export interface Note extends Place {
     | "providerCall"
     | "noArguments"
     | "strayResult"
+    | "cutResult"
     | "prefixRemoved"
     | "prefixAmbiguous";
   readonly detail?: string | undefined;

@@ -1,137 +1,149 @@
-import { EVENT_VERSION, isObject, type JsonObject, stringify } from "../core/index.js";
-import type { RecordedEnding } from "../guard/host.js";
-import { idOf } from "./message-parts.js";
-import { type RecordedCall, type Step, type StepReader, Unreadable } from "./recording.js";
+import { z } from "zod";
+import { isObject, type JsonObject, type Outcome, stringify } from "../../core/index.js";
+import { Anything, type Ending, type Fields, idOf, shaped, Unreadable } from "../messages/index.js";
+import { TRACE_FORMAT } from "../records/index.js";
+import type { BrokenRecord, Moment, Note, Placed, ReadSteps, RecordedCall, Step, TracedCall } from "./recording.js";
 
-type Fields = Record<string, unknown>;
+const Problems = z.array(z.object({ message: z.string(), rule: z.string().exactOptional() })).default([]);
+const Result = z.looseObject({ status: z.string(), code: z.string().optional(), problems: Problems });
+const Started = z.object({ callId: z.string(), tool: z.string(), at: z.number(), args: Anything });
+const Ended = Started.extend({ arguments: z.string(), outcome: Result });
+const LookedUp = Started.extend({ outcome: Result });
+const Reconciled = z.object({ callId: z.string(), happened: z.boolean() });
+const RunStarted = z.object({ input: z.string() });
 
 /** These end a held call, whose arguments an earlier event gave. They are no new call. */
-const DECISIONS: readonly unknown[] = ["approval_rejected", "approval_expired", "approval_unknown"];
+const DECISIONS: readonly unknown[] = ["approval_rejected", "approval_expired", "approval_unknown", "self_approval"];
 
-export function isTraceEvent(record: Fields): boolean {
-  return typeof record.conversationId === "string" && typeof record.type === "string" && "version" in record;
-}
+type Event = Extract<Placed, { kind: "event" }>;
+type Traced = RecordedCall & { readonly traced: TracedCall };
 
-/** Ends the reading of its file, since every later line would say the same. */
-export class NewerTrace extends Unreadable {
-  constructor(version: number) {
-    super(`this trace is version ${version}, and this checkrein reads up to ${EVENT_VERSION}. Upgrade checkrein.`);
+/** The steps of one conversation of a checkrein trace. Each call is judged once, where it first appears. */
+export function readTraceSteps(fragments: readonly Placed[]): ReadSteps {
+  const reader = new TraceReader();
+  for (const fragment of inOrder(fragments.filter((one) => one.kind === "event"))) {
+    try {
+      reader.add(fragment);
+    } catch (error) {
+      if (!(error instanceof Unreadable)) throw error;
+      reader.others.push({ kind: "broken", file: fragment.file, line: fragment.line, message: error.message });
+    }
   }
+  return { steps: reader.steps, others: reader.others, format: TRACE_FORMAT };
 }
 
-/** A call that has started. Its argument text comes only with its end. */
-interface Started {
-  readonly call: { -readonly [Key in keyof RecordedCall]: RecordedCall[Key] };
-  readonly wasHeld: boolean;
+/** Each export of a run holds the earlier runs too. A snapshot that is opened twice reuses `seq`, which then gives no order. */
+function inOrder(all: readonly Event[]): Event[] {
+  const keyOf = ({ event: { type, seq, at, callId }, position }: Event): string =>
+    typeof seq === "number" ? [type, seq, idOf(at), idOf(callId)].join() : String(position);
+  const seen = new Set<string>();
+  const events = all.filter((one) => seen.size < seen.add(keyOf(one)).size);
+  const seqOf = ({ event }: Event): number => Number(idOf(event.seq));
+  return new Set(events.map(seqOf)).size === events.length ? events.sort((a, b) => seqOf(a) - seqOf(b)) : events;
 }
 
-/** Reads one conversation of a checkrein trace. Each call is judged once, where it first appears. */
-export class TraceReader implements StepReader {
-  private steps: Step[] = [];
-  private readonly running = new Map<string, Started>();
-  private readonly held = new Map<string, RecordedCall>();
+class TraceReader {
+  readonly steps: Step[] = [];
+  readonly others: (BrokenRecord | Note)[] = [];
+  private readonly calls = new Map<string, Traced>();
+  private readonly running = new Set<string>();
+  private readonly held = new Set<string>();
   private readonly withheld = new Set<string>();
-  private readonly seen = new Set<string>();
+  private readonly lookUps = new Map<string, TracedCall["lookUps"]>();
+  private policy = "";
 
-  add(event: Fields): void {
-    if (typeof event.version === "number" && event.version > EVENT_VERSION) throw new NewerTrace(event.version);
-    if (event.version !== EVENT_VERSION) throw new Unreadable("this trace event has no known version.");
-    if (this.isRepeat(event)) return;
+  add(fragment: Event): void {
+    const { event, at, position } = fragment;
+    const moment = { at, position };
+    const read = <Shape extends z.ZodType>(shape: Shape): z.output<Shape> => shaped(shape, event, `this ${event.type} event`);
     if (event.type === "opened") {
-      const [context, facts] = [event.context, event.facts].map((one) => (isObject(one) ? one : undefined));
-      this.steps.push({ kind: "opened", context: (context ?? {}) as JsonObject, facts: facts as JsonObject });
+      const [context = {}, facts] = [event.context, event.facts].map((one) => (isObject(one) ? (one as JsonObject) : undefined));
+      this.policy = isObject(event.policy) ? idOf(event.policy.hash) : "";
+      this.steps.push({ kind: "opened", context, facts, ...moment });
     } else if (event.type === "run_started") {
-      this.steps.push({ kind: "user", text: text(event, "input") });
-    } else if (event.type === "model_replied") {
-      if (typeof event.text === "string" && event.text !== "") this.steps.push({ kind: "assistant", text: event.text });
+      this.steps.push({ kind: "user", text: read(RunStarted).input, ...moment });
+    } else if (event.type === "assistant_said" || event.type === "run_ended") {
+      const text = idOf(event.text ?? event.answer);
+      if (text !== "") this.steps.push({ kind: "assistant", text, ...moment });
+    } else if (event.type === "untrusted_read") {
+      this.steps.push({ kind: "untrusted", source: idOf(event.source), ...moment });
+    } else if (event.type === "looked_up") {
+      const { callId, tool, args, outcome } = read(LookedUp);
+      this.lookUpsOf(callId).push({ tool, args, outcome: outcome as unknown as Outcome });
     } else if (event.type === "call_started") {
-      if ("args" in event) this.start(event);
-      else this.withhold(text(event, "callId"));
+      const started = read(Started);
+      // The service keeps the answer tool's arguments from the run's own user.
+      if (started.args === undefined) this.withhold(started, fragment);
+      else this.start(started, moment);
     } else if (event.type === "call_ended") {
-      if (!this.withheld.delete(text(event, "callId"))) this.end(event);
+      const ended = read(Ended);
+      if (ended.outcome.cutFrom) this.note("cutResult", ended.tool, fragment);
+      if (!this.withheld.delete(ended.callId)) this.end(ended, moment);
     } else if (event.type === "reconciled") {
-      this.steps.push({ kind: "reconciled", callId: text(event, "callId"), happened: event.happened !== false });
+      this.steps.push({ kind: "reconciled", ...read(Reconciled), ...moment });
     }
   }
 
-  take(): Step[] {
-    return this.running.size > 0 ? [] : this.steps.splice(0);
-  }
-
-  close(): Step[] {
-    for (const [callId, { call }] of this.running) {
-      this.steps.push({ kind: "result", call, ending: { kind: "unknown", callId } });
-    }
-    this.running.clear();
-    return this.take();
-  }
-
-  /** Each export of a run holds the thread's earlier runs too. A snapshot that is opened twice reuses `seq` alone. */
-  private isRepeat({ type, seq, at, callId }: Fields): boolean {
-    if (typeof seq !== "number" || typeof at !== "number") return false;
-    const key = [type, seq, at, idOf(callId)].join();
-    return this.seen.size === this.seen.add(key).size;
-  }
-
-  /** The service keeps the answer tool's arguments from the run's own user. */
-  private withhold(callId: string): void {
-    this.withheld.add(callId);
-    this.steps.push({ kind: "gap", gap: "withheldCalls" });
-  }
-
-  private start(event: Fields): void {
-    const [callId, tool, at] = [text(event, "callId"), text(event, "tool"), time(event)];
+  private start({ callId, tool, args }: z.output<typeof Started>, moment: Moment): void {
     // A read that a crash interrupted starts again under its id.
     if (this.running.has(callId)) return;
-    const held = this.held.get(callId);
-    const call = held ?? { tool, arguments: stringify(event.args ?? {}), at, ending: { kind: "running" } };
-    this.steps.push(held ? { kind: "approved", call, at } : { kind: "turn", calls: [call] });
-    this.running.set(callId, { call, wasHeld: held !== undefined });
-    this.held.delete(callId);
+    this.running.add(callId);
+    const text = stringify(args ?? {});
+    const held = this.held.delete(callId) ? this.calls.get(callId) : undefined;
+    if (held) this.steps.push({ kind: "approved", call: held, arguments: text, ...moment });
+    const call = held ?? this.addCall({ callId, tool, arguments: text }, moment);
+    Object.assign(call, { ending: { kind: "unknown" }, endsLater: true, wasHeld: held !== undefined });
   }
 
-  private end(event: Fields): void {
-    const [callId, tool, sent, at] = [
-      text(event, "callId"),
-      text(event, "tool"),
-      text(event, "arguments"),
-      time(event),
-    ];
-    const { outcome } = event;
-    if (!isObject(outcome)) throw new Unreadable("this call_ended event has no `outcome`.");
-    const ending = endingOf(outcome, callId);
+  private end(event: z.output<typeof Ended>, moment: Moment): void {
+    const { callId, outcome } = event;
+    const ending = endingOf(outcome);
+    const isLateReport = !this.running.has(callId) && this.calls.get(callId)?.ending.kind === "unknown";
     // The trace may lack the start of a call that ran, if it was filtered or its head was cut off.
-    if (ending) this.start(event);
-    const started = this.running.get(callId);
-    if (started) {
-      this.running.delete(callId);
-      if (!started.wasHeld) started.call.arguments = sent;
-      if (ending) this.steps.push({ kind: "result", call: started.call, ending });
-      else if (!started.wasHeld) started.call.ending = { kind: "never_ran" };
-    } else if (this.held.has(callId)) {
-      if (outcome.status !== "held") this.held.delete(callId);
-    } else if (!DECISIONS.includes(outcome.code)) {
-      const call: RecordedCall = { tool, arguments: sent, at, ending: { kind: "never_ran" } };
-      this.steps.push({ kind: "turn", calls: [call] });
-      if (outcome.status === "held") this.held.set(callId, call);
+    if (ending.kind !== "never_ran" && !isLateReport) this.start(event, moment);
+    let call = this.calls.get(callId);
+    if (call && (this.running.delete(callId) || (isLateReport && ending.kind !== "never_ran"))) {
+      if (!call.wasHeld) call.arguments = event.arguments;
+      call.ending = ending;
+      if (ending.kind !== "never_ran") this.steps.push({ kind: "result", call, ending, ...moment });
+    } else if (this.held.has(callId) || DECISIONS.includes(outcome.code)) {
+      // A refused approval, or a refused change of arguments, may leave the call waiting.
+      return;
+    } else {
+      call = this.addCall(event, moment);
+      if (outcome.status === "held") this.held.add(callId);
     }
+    if (ending.kind !== "never_ran" || call.wasHeld) return;
+    call.traced.stopped = { code: outcome.code ?? outcome.status, problems: outcome.problems, policy: this.policy };
+  }
+
+  private addCall({ callId, tool, arguments: text }: { callId: string; tool: string; arguments: string }, moment: Moment): Traced {
+    const traced = { callId, lookUps: this.lookUpsOf(callId) };
+    const call: Traced = { tool, arguments: text, at: moment.at, ending: { kind: "never_ran" }, traced };
+    this.calls.set(callId, call);
+    this.steps.push({ kind: "turn", calls: [call], ...moment });
+    return call;
+  }
+
+  private lookUpsOf(callId: string): TracedCall["lookUps"] {
+    const lookUps = this.lookUps.get(callId) ?? [];
+    this.lookUps.set(callId, lookUps);
+    return lookUps;
+  }
+
+  private withhold({ callId, tool }: z.output<typeof Started>, fragment: Event): void {
+    this.withheld.add(callId);
+    this.note("noArguments", tool, fragment);
+  }
+
+  private note(note: Note["note"], detail: string, { file, line }: Event): void {
+    this.others.push({ kind: "note", note, detail, file, line });
   }
 }
 
-/** Undefined for a call that did not run. A status from a later release counts as one that may have. */
-function endingOf({ status, result }: Fields, callId: string): RecordedEnding | undefined {
-  if (status === "denied" || status === "held") return undefined;
-  if (status === "ok") return { kind: "returned", result };
-  return status === "failed" ? { kind: "failed", result } : { kind: "unknown", callId };
-}
-
-function text(event: Fields, key: string): string {
-  const value = event[key];
-  if (typeof value === "string") return value;
-  throw new Unreadable(`this ${event.type} event has no \`${key}\`.`);
-}
-
-function time(event: Fields): number {
-  if (typeof event.at === "number" && Number.isFinite(event.at)) return event.at;
-  throw new Unreadable(`this ${event.type} event has no \`at\`.`);
+/** A status from a later release counts as that of a call that may have run. */
+function endingOf({ status, result }: Fields): Ending {
+  if (status === "denied" || status === "held") return { kind: "never_ran" };
+  if (status === "ok" || status === "failed") return { kind: status === "ok" ? "returned" : "failed", result };
+  return { kind: status === "withheld" ? "withheld" : "unknown" };
 }

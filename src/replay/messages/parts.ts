@@ -8,6 +8,8 @@ export type Fields = Record<string, unknown>;
 export type Ending =
   | { readonly kind: "returned" | "failed"; readonly result: unknown }
   | { readonly kind: "unknown" }
+  /** It succeeded, and checkrein kept its result from the model. */
+  | { readonly kind: "withheld" }
   | { readonly kind: "never_ran" };
 
 export interface CallPart {

@@ -1,2 +1,2 @@
 export type { Execution, FileState, Fragment } from "./fragment.js";
-export { NewerTrace, readRecord } from "./read-record.js";
+export { NewerTrace, readRecord, TRACE_FORMAT } from "./read-record.js";

@@ -7,6 +7,8 @@ import { conversationIn, type FileState, type Fragment, type Inner, inner, type 
 import { openTelemetry } from "./opentelemetry.js";
 import { langfuse, langGraph, langSmith } from "./tracing.js";
 
+export const TRACE_FORMAT = "checkrein trace";
+
 /** Ends the reading of its file, since every later line would say the same. */
 export class NewerTrace extends Unreadable {}
 
@@ -17,7 +19,7 @@ const checkreinEvent: RecordReader = (event) => {
     throw new NewerTrace(`this trace is version ${version}, and this checkrein reads up to ${EVENT_VERSION}. Upgrade checkrein.`);
   }
   if (typeof version !== "number" || version < 1) throw new Unreadable("this trace event has no known version.");
-  return [{ kind: "event", event, format: "checkrein trace", conversation: conversationId, at: typeof at === "number" ? at : undefined }];
+  return [{ kind: "event", event, format: TRACE_FORMAT, conversation: conversationId, at: typeof at === "number" ? at : undefined }];
 };
 
 const READERS = [checkreinEvent, langSmith, langfuse, openTelemetry, langGraph, claudeCode, codex, geminiCli];

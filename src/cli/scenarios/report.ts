@@ -1,10 +1,7 @@
-import { clip, counted, redactSecrets } from "../core/index.js";
-import type { Covered } from "../tooling/scenarios/coverage.js";
-import type { Evidence } from "../tooling/scenarios/evidence.js";
-import type { ScenarioResult, TestReport } from "../tooling/scenarios/index.js";
-import type { Failure } from "../tooling/scenarios/play.js";
-import { problemJson, type Sources, showProblem, where } from "./show-problems.js";
-import { type Paint, safe } from "./terminal.js";
+import { clip, counted, redactSecrets } from "../../core/index.js";
+import type { Covered, Evidence, Failure, ScenarioResult, TestReport } from "../../tooling/scenarios/index.js";
+import { problemJson, type Sources, showProblem, where } from "../show-problems.js";
+import { type Paint, safe } from "../terminal.js";
 
 const RESULTS: Record<Evidence["result"], string> = {
   pass: "passed",

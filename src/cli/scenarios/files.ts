@@ -1,8 +1,8 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { dirname, join, parse } from "node:path";
-import { ConfigError, figure } from "../core/index.js";
-import { MAX_CHARACTERS } from "../tooling/scenarios/format.js";
-import { textOf } from "./text-file.js";
+import { ConfigError, figure } from "../../core/index.js";
+import { MAX_CHARACTERS } from "../../tooling/scenarios/index.js";
+import { textOf } from "../text-file.js";
 
 const SCENARIOS = /^(?:(.+)\.)?scenarios\.ya?ml$/i;
 const YAML = /\.ya?ml$/i;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { progressBar } from "./replay-progress.js";
+import { progressBar } from "./progress.js";
 
 function drawn(isTTY, totalBytes, times) {
   const written = [];

@@ -1,8 +1,6 @@
-import { clip, counted, figure, visible } from "../core/index.js";
-import type { VerdictName } from "../replay/judge.js";
-import { remarksOn } from "../replay/remarks.js";
-import { type Example, labelOf, objectionsOf, type Row, type Tally } from "../replay/tally.js";
-import type { Paint } from "./terminal.js";
+import { clip, counted, figure, visible } from "../../core/index.js";
+import { type Example, labelOf, objectionsOf, type Row, remarksOn, type Tally, type VerdictName } from "../../replay/index.js";
+import type { Paint } from "../terminal.js";
 
 type Style = Parameters<Paint>[0];
 type Cell = readonly [text: string, style?: Style | undefined];

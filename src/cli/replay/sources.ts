@@ -1,18 +1,21 @@
 import { createReadStream, type Stats } from "node:fs";
-import { readdir, realpath, stat } from "node:fs/promises";
+import { type FileHandle, mkdtemp, open, readdir, realpath, rm, stat, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { pipeline, type Readable } from "node:stream";
+import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { ConfigError, messageOf } from "../core/index.js";
-import type { LogSource } from "../replay/read-log.js";
+import { ConfigError, messageOf } from "../../core/index.js";
+import type { LogSource } from "../../replay/index.js";
 
 const LOG_NAME = /\.(jsonl?|ndjson)(\.gz)?$/i;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
+/** Node treats a handle that is collected while open as an error. */
+const copies: FileHandle[] = [];
 
 export interface Logs {
   readonly sources: readonly LogSource[];
-  /** Undefined when a pipe is among them. */
-  readonly totalBytes: number | undefined;
+  /** Of both readings. */
+  readonly totalBytes: number;
   bytesRead: number;
 }
 
@@ -20,7 +23,7 @@ export interface Logs {
 export async function findLogs(paths: readonly string[], others: readonly string[]): Promise<Logs> {
   const taken = new Set<string>();
   const passed = new Set(await Promise.all(others.map(identity)));
-  const files: { path: string; size: number | undefined }[] = [];
+  const files: { path: string; size: number; copy?: FileHandle }[] = [];
 
   async function visit(path: string, named: boolean): Promise<void> {
     const [stats, real] = path === "-" && named ? [undefined, path] : [await statOf(path), await identity(path)];
@@ -35,7 +38,7 @@ export async function findLogs(paths: readonly string[], others: readonly string
       }
     } else if (named || !passed.has(real)) {
       taken.add(real);
-      files.push({ path, size: stats?.isFile() ? stats.size : undefined });
+      files.push(stats?.isFile() ? { path, size: stats.size } : { path, ...(await copyOfPipe(path)) });
     }
   }
 
@@ -43,19 +46,17 @@ export async function findLogs(paths: readonly string[], others: readonly string
   if (files.length === 0) throw new ConfigError(`There is no .jsonl, .ndjson or .json log in ${paths.join(", ")}.`);
   const logs: Logs = {
     bytesRead: 0,
-    totalBytes: files.every(({ size }) => size !== undefined)
-      ? files.reduce((total, { size = 0 }) => total + size, 0)
-      : undefined,
-    sources: files.map(({ path, size }) => ({
+    totalBytes: 2 * files.reduce((total, { size }) => total + size, 0),
+    sources: files.map(({ path, size, copy }) => ({
       name: path === "-" ? "stdin" : path,
-      repeatable: size !== undefined,
-      bytes(purpose) {
+      bytes() {
         if (size === 0) return [];
         // A log that is still being written is read as it stood at the start, each time.
-        const stream: Readable = path === "-" ? process.stdin : createReadStream(path, { end: size && size - 1 });
+        const range = { start: 0, end: size - 1 };
+        const stream = createReadStream(path, copy ? { ...range, fd: copy.fd, autoClose: false } : range);
         const counted = async function* (): AsyncGenerator<Uint8Array> {
-          for await (const chunk of stream) {
-            if (purpose === "replay") logs.bytesRead += chunk.length;
+          for await (const chunk of stream.iterator({ destroyOnReturn: !copy })) {
+            logs.bytesRead += chunk.length;
             yield chunk;
           }
         };
@@ -65,6 +66,20 @@ export async function findLogs(paths: readonly string[], others: readonly string
     })),
   };
   return logs;
+}
+
+/** Logs are read twice and a pipe only once. The copy is deleted while it is still empty, so it ends with the process. */
+async function copyOfPipe(path: string): Promise<{ size: number; copy: FileHandle }> {
+  try {
+    const folder = await mkdtemp(join(tmpdir(), "checkrein-"));
+    const copy = await open(join(folder, "log"), "w+", 0o600);
+    copies.push(copy);
+    await rm(folder, { recursive: true }).catch(() => {});
+    await writeFile(copy, path === "-" ? process.stdin : createReadStream(path));
+    return { size: (await copy.stat()).size, copy };
+  } catch (error) {
+    throw new ConfigError(`${path === "-" ? "Standard input" : path} cannot be copied to ${tmpdir()}: ${messageOf(error)}`);
+  }
 }
 
 export function identity(path: string): Promise<string> {

@@ -1,5 +1,5 @@
-import { counted } from "../core/index.js";
-import type { Logs } from "./replay-sources.js";
+import { counted } from "../../core/index.js";
+import type { Logs } from "./sources.js";
 
 const QUIET_MS = 500;
 const REDRAW_MS = 100;
@@ -23,12 +23,9 @@ export function progressBar(
     draw(calls) {
       if (!stream.isTTY || clock() < due) return;
       [due, shown] = [clock() + REDRAW_MS, true];
-      const share = logs.totalBytes ? logs.bytesRead / logs.totalBytes : undefined;
-      const bar =
-        share === undefined
-          ? ""
-          : `${"█".repeat(Math.round(share * CELLS)).padEnd(CELLS, "░")} ${Math.floor(share * 100)}%  `;
-      stream.write(`${ERASE_LINE}${bar}${(logs.bytesRead / 2 ** 20).toFixed(1)} MB  ${counted(calls, "call")}`);
+      const share = logs.bytesRead / logs.totalBytes;
+      const bar = "█".repeat(Math.round(share * CELLS)).padEnd(CELLS, "░");
+      stream.write(`${ERASE_LINE}${bar} ${Math.floor(share * 100)}%  ${counted(calls, "call")}`);
     },
     clear() {
       if (shown) stream.write(ERASE_LINE);

@@ -1,23 +1,35 @@
 import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
-import type { Schema, Tool } from "../core/index.js";
-import { ConfigError, type ConfigProblem, decodeFile, isObject, messageOf, quote } from "../core/index.js";
-import type { DescribedTool } from "../tooling/arguments.js";
-import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
-import { defaultOf, loadModule, MODULE_EXTENSIONS } from "./load-module.js";
+import type { Schema, Tool } from "../../core/index.js";
+import { ConfigError, type ConfigProblem, decodeFile, isObject, messageOf, quote } from "../../core/index.js";
+import type { DescribedTool } from "../../tooling/arguments.js";
+import { BUNDLED_AGENTS, loadAgent } from "../load-agent.js";
+import { defaultOf, loadModule, MODULE_EXTENSIONS } from "../load-module.js";
+import { fromGeminiSchema } from "./gemini-schema.js";
 
-const FORMS = "Give OpenAI's or Anthropic's tools array, an MCP tools/list result, or a module that exports tools.";
-const SCHEMA_KEYS = ["input", "parameters", "input_schema", "inputSchema", "schema"];
+const FORMS = "Give the tools of a request to OpenAI, Anthropic, Gemini or Bedrock, an MCP tools/list result, or a module that exports tools.";
+const SCHEMA_KEYS = [
+  ...["input", "parameters", "input_schema", "inputSchema", "schema"],
+  ...["parametersJsonSchema", "parameters_json_schema", "params_json_schema"],
+];
+const OUTPUT_KEYS = ["output", "outputSchema", "output_schema", "responseJsonSchema", "response_json_schema"];
+/** Entries of Gemini's and Bedrock's lists that are not the application's tools. */
+const PROVIDER_KEY =
+  /^(google_?(search(_?retrieval)?|maps)|code_?execution|url_?context|retrieval|file_?search|enterprise_?web_?search|computer_?use|cachePoint|systemTool)$/i;
 /** The provider defines these tools and the application runs them, so their calls pass the guard. */
 const CLIENT_TOOL = /^(bash|text_editor|memory|computer|shell|local_shell|apply_patch)(_\d+|_use_preview)?$/;
 
 /** The tools of a module, a bundled agent, or a JSON file in any provider's form. Those from JSON cannot run. */
-export async function readTools(path: string): Promise<DescribedTool[]> {
+export async function readTools(path: string, warn: (message: string) => void = console.error): Promise<DescribedTool[]> {
   if (BUNDLED_AGENTS.includes(path)) return [...(await loadAgent(path)).tools];
-  const entries = MODULE_EXTENSIONS.includes(extname(path)) ? await exportedBy(path) : listIn(await readJson(path));
+  const json = MODULE_EXTENSIONS.includes(extname(path)) ? undefined : await readJson(path);
+  const entries = json === undefined ? await exportedBy(path) : listIn(json);
+  if (hasNextPage(json)) {
+    warn(`${path} is incomplete: it has a nextCursor, so the server has more tools. Save every page in one JSON list.`);
+  }
   const problems: ConfigProblem[] = [];
   const tools = new Map<string, DescribedTool>();
-  for (const [at, entry] of (entries ?? []).entries()) {
+  for (const [at, entry] of flattened(entries ?? []).entries()) {
     if (runsAtProvider(entry)) continue;
     const tool = toolFrom(withClientSchema(entry));
     if (typeof tool === "string") problems.push({ message: `${path}: tool ${at + 1} ${tool}` });
@@ -50,13 +62,44 @@ async function readJson(path: string): Promise<unknown> {
 function listIn(value: unknown): readonly unknown[] | undefined {
   if (Array.isArray(value)) return value;
   if (!isObject(value)) return undefined;
-  const holder = isObject(value.result) ? value.result : value;
-  const tools = holder.tools ?? holder.functions;
+  if (declarationsIn(value)) return [value];
+  const holders = [value.result, value.toolConfig, value.config, value].filter(isObject);
+  const tools = holders.map((holder) => holder.tools ?? holder.functions).find((list) => list != null);
+  if (isObject(tools) && declarationsIn(tools)) return [tools];
   if (Array.isArray(tools)) return tools;
   if (isObject(tools)) return named(tools);
   if (hasSchema(isObject(value.function) ? value.function : value)) return [value];
   const byName = named(value);
   return byName.every(hasSchema) ? byName : undefined;
+}
+
+function declarationsIn(entry: Record<string, unknown>): unknown[] | undefined {
+  return [entry.functionDeclarations, entry.function_declarations].find(Array.isArray);
+}
+
+function hasNextPage(json: unknown): boolean {
+  const page: unknown = Array.isArray(json) ? json.at(-1) : json;
+  return isObject(page) && [page, page.result].filter(isObject).some((one) => one.nextCursor || one.next_cursor);
+}
+
+/** One entry for each tool, out of Gemini's declarations, Bedrock's specs, OpenAI's namespaces and MCP's pages. */
+function flattened(entries: readonly unknown[]): unknown[] {
+  const all = entries.flatMap((entry): { tool: unknown; namespace?: unknown }[] => {
+    if (!isObject(entry)) return [{ tool: entry }];
+    const { toolSpec: spec, result } = entry;
+    if (isObject(spec)) return [{ tool: { ...spec, inputSchema: isObject(spec.inputSchema) ? spec.inputSchema.json : undefined } }];
+    const declared = declarationsIn(entry)?.map((one) => (isObject(one) ? { ...one, parameters: fromGeminiSchema(one.parameters) } : one));
+    const members = declared ?? [entry.tools, isObject(result) && result.tools].find(Array.isArray);
+    const namespace = entry.type === "namespace" ? entry.name : undefined;
+    return members ? members.map((tool: unknown) => ({ tool, namespace })) : [{ tool: entry }];
+  });
+  const names = all.map(({ tool }) => isObject(tool) && tool.name);
+  // A namespace becomes part of a name only where two tools would otherwise share one.
+  return all.map(({ tool, namespace }) =>
+    typeof namespace === "string" && isObject(tool) && names.indexOf(tool.name) !== names.lastIndexOf(tool.name)
+      ? { ...tool, name: `${namespace.replace(/__$/, "")}__${tool.name}` }
+      : tool,
+  );
 }
 
 /** Tools keyed by name, as the AI SDK keeps them. */
@@ -81,7 +124,9 @@ function hasSchema(value: unknown): boolean {
 
 /** A provider's own tool, such as web search, has a type and no schema. Its calls never pass the guard. */
 function runsAtProvider(entry: unknown): boolean {
-  if (!isObject(entry) || typeof entry.type !== "string" || isObject(entry.function)) return false;
+  if (!isObject(entry)) return false;
+  if (Object.keys(entry).some((key) => PROVIDER_KEY.test(key))) return true;
+  if (typeof entry.type !== "string" || isObject(entry.function)) return false;
   return !["function", "custom"].includes(entry.type) && !CLIENT_TOOL.test(entry.type) && !hasSchema(entry);
 }
 
@@ -102,13 +147,13 @@ function toolFrom(entry: unknown): DescribedTool | string {
   const { name, description, annotations } = spec;
   if (typeof name !== "string" || name === "") return "has no name.";
   if (typeof spec.execute === "function" && isObject(spec.input)) return spec as unknown as Tool;
+  const schemaUnder = (keys: readonly string[]): unknown => keys.map((key) => spec[key]).find((schema) => schema != null);
+  const [written, output] = [schemaUnder(SCHEMA_KEYS), schemaUnder(OUTPUT_KEYS)];
+  const [stray] = Object.entries(spec).find(([key, value]) => isObject(value) && "properties" in value && !OUTPUT_KEYS.includes(key) && key !== "response") ?? [];
+  if (written === undefined && stray) return `(${quote(name)}) has its schema under ${quote(stray)}. Rename that to "parameters".`;
   // OpenAI reads a function without `parameters` as one that takes no arguments.
-  const input = SCHEMA_KEYS.map((key) => spec[key]).find((schema) => schema != null) ?? {
-    type: "object",
-    properties: {},
-  };
+  const input = isObject(written) && written.type === "OBJECT" ? fromGeminiSchema(written) : (written ?? { type: "object", properties: {} });
   if (!isObject(input)) return `(${quote(name)}) has a schema that is not an object.`;
-  const output = spec.output ?? spec.outputSchema ?? spec.output_schema;
   return {
     name,
     description: typeof description === "string" ? description : undefined,

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { scratch } from "../../test/cli.js";
-import { ConfigError } from "../core/index.js";
+import { scratch } from "../../../test/cli.js";
+import { ConfigError } from "../../core/index.js";
 import { readTools } from "./read-tools.js";
 
 const schema = { type: "object", properties: { id: { type: "string" } } };

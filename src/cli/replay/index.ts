@@ -1,0 +1,3 @@
+export { progressBar } from "./progress.js";
+export { findLogs, identity } from "./sources.js";
+export { terminalReport } from "./table.js";

@@ -1,0 +1,10 @@
+export { excerpt } from "./excerpt.js";
+export { HtmlReport } from "./html/index.js";
+export { JsonReport } from "./json-report.js";
+export { Judge, type Judgement, type VerdictName } from "./judge.js";
+export * from "./logs/index.js";
+export { readTime } from "./messages/index.js";
+export { TRACE_FORMAT } from "./records/index.js";
+export { remarksOn, remarksOnReading } from "./remarks.js";
+export { type JudgedCall, type Replayed, replay } from "./replay.js";
+export { type Example, labelOf, objectionsOf, type Row, Tally } from "./tally.js";
