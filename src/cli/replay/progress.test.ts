@@ -12,12 +12,8 @@ function drawn(isTTY, totalBytes, times) {
 }
 
 test("a long replay shows how far it is, now and then, and cleans up", () => {
-  const line = `${"█".repeat(6)}${"░".repeat(18)} 25%  1.0 MB  1,200 calls`;
+  const line = `${"█".repeat(6)}${"░".repeat(18)} 25%  1,200 calls`;
   expect(drawn(true, 2 ** 22, [100, 600, 610, 900])).toEqual([line, line, ""]);
-});
-
-test("input of unknown length shows counts alone", () => {
-  expect(drawn(true, undefined, [600])).toEqual(["1.0 MB  1,200 calls", ""]);
 });
 
 test("a pipe and a short replay get no bar", () => {

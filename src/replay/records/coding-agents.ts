@@ -25,8 +25,7 @@ export const claudeCode: RecordReader = (record, file) => {
   const type = typeOf(record);
   const marked = "parentUuid" in record || "parent_tool_use_id" in record || ("uuid" in record && "session_id" in record);
   const follows = file.format === format && !isMessage(record) && !("messages" in record) && conversationIn(record);
-  if (type === "" || !(marked || follows || CLAUDE_BOOKKEEPING.includes(type))) return undefined;
-  if (isMessage(record)) return undefined;
+  if (type === "" || "role" in record || !(marked || follows || CLAUDE_BOOKKEEPING.includes(type))) return undefined;
   file.format = format;
   if (!isMessage(record.message)) {
     if (type === "user" || type === "assistant") throw new Unreadable(`this ${type} line has no message.`);

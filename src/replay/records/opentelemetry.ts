@@ -100,7 +100,7 @@ function numbered(attributes: Fields, prefixes: readonly string[]): unknown {
 
 /** The first conventions made an event or a log record of each message, such as `gen_ai.tool.message`. */
 function olderEvent(span: Fields, events: readonly Fields[]): unknown {
-  const messages = [span, ...events].flatMap((event) => {
+  const messages = [span, ...events].flatMap((event): Fields[] => {
     const attributes = mapOf(event.attributes);
     const name = idOf(event.eventName ?? attributes["event.name"] ?? event.name);
     const [, role] = /^gen_ai\.(?:(\w+)\.message|choice)$/.exec(name) ?? [undefined, "none"];
