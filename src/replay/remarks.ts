@@ -8,12 +8,18 @@ const NOTES: Record<Note["note"], (count: number, which: string) => string> = {
   repeat: (count) => `Counted ${counted(count, "repeated record")} once`,
   morePages: (count) => `The log is incomplete: it lacks the next page of ${counted(count, "list")}`,
   unknownRole: (count, which) => `Did not read the text of ${counted(count, "message")} with the role ${which}`,
-  providerCall: (count, which) => `The figures leave out ${counted(count, "call")} that the provider ran, which no guard sees: ${which}`,
-  noArguments: (count, which) => `The figures leave out ${counted(count, "call")} whose arguments the trace withholds: ${which}`,
-  strayResult: (count) => `The log has ${counted(count, "tool result")} without a call, so some calls or facts are missing`,
-  cutResult: (count, which) => `The export cut ${counted(count, "long result")} of ${which}, so some facts may be missing`,
-  prefixRemoved: (count, which) => `Took a client's prefix off the tool's name in ${counted(count, "call")}, reading ${which}`,
-  prefixAmbiguous: (count, which) => `Left the prefix on the tool's name in ${counted(count, "call")}, where it is ambiguous: ${which}`,
+  providerCall: (count, which) =>
+    `The figures leave out ${counted(count, "call")} that the provider ran, which no guard sees: ${which}`,
+  noArguments: (count, which) =>
+    `The figures leave out ${counted(count, "call")} whose arguments the trace withholds: ${which}`,
+  strayResult: (count) =>
+    `The log has ${counted(count, "tool result")} without a call, so some calls or facts are missing`,
+  cutResult: (count, which) =>
+    `The export cut ${counted(count, "long result")} of ${which}, so some facts may be missing`,
+  prefixRemoved: (count, which) =>
+    `Took a client's prefix off the tool's name in ${counted(count, "call")}, reading ${which}`,
+  prefixAmbiguous: (count, which) =>
+    `Left the prefix on the tool's name in ${counted(count, "call")}, where it is ambiguous: ${which}`,
 };
 
 const LACKS: Readonly<Record<string, string>> = {

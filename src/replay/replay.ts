@@ -77,7 +77,13 @@ async function play(step: Step, of: UnderWay): Promise<void> {
   const before = await of.older?.play(step);
   const { calls } = of.replayed;
   for (const [at, { tool, arguments: text }] of (step.kind === "turn" ? step.calls : []).entries()) {
-    calls.push({ index: calls.length, tool, arguments: text, judgement: judgements[at] as Judgement, was: before?.[at] });
+    calls.push({
+      index: calls.length,
+      tool,
+      arguments: text,
+      judgement: judgements[at] as Judgement,
+      was: before?.[at],
+    });
   }
   of.stepsLeft -= 1;
 }

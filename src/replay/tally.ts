@@ -118,7 +118,8 @@ export class Tally {
 
   add(entry: Replayed | BrokenRecord | Note): void {
     if (entry.kind === "conversation") this.addConversation(entry);
-    else if (entry.kind === "note") this.notes.set(entry.note, oneMore(this.notes.get(entry.note), entry, entry.detail));
+    else if (entry.kind === "note")
+      this.notes.set(entry.note, oneMore(this.notes.get(entry.note), entry, entry.detail));
     else if (++this.counts.broken <= MAX_BROKEN) this.broken.push({ ...entry, message: excerpt(entry.message, 1000) });
   }
 

@@ -78,7 +78,9 @@ async function copyOfPipe(path: string): Promise<{ size: number; copy: FileHandl
     await writeFile(copy, path === "-" ? process.stdin : createReadStream(path));
     return { size: (await copy.stat()).size, copy };
   } catch (error) {
-    throw new ConfigError(`${path === "-" ? "Standard input" : path} cannot be copied to ${tmpdir()}: ${messageOf(error)}`);
+    throw new ConfigError(
+      `${path === "-" ? "Standard input" : path} cannot be copied to ${tmpdir()}: ${messageOf(error)}`,
+    );
   }
 }
 

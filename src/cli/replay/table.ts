@@ -1,5 +1,13 @@
 import { clip, counted, figure, visible } from "../../core/index.js";
-import { type Example, labelOf, objectionsOf, type Row, remarksOn, type Tally, type VerdictName } from "../../replay/index.js";
+import {
+  type Example,
+  labelOf,
+  objectionsOf,
+  type Row,
+  remarksOn,
+  type Tally,
+  type VerdictName,
+} from "../../replay/index.js";
 import type { Paint } from "../terminal.js";
 
 type Style = Parameters<Paint>[0];

@@ -15,7 +15,8 @@ export function fromGeminiSchema(schema: unknown): unknown {
       if (key === "ref") return [["$ref", String(value).replace("#/defs/", "#/$defs/")]];
       if (key === "items" || key === "additionalProperties") return [[key, fromGeminiSchema(value)]];
       if (key === "anyOf" && Array.isArray(value)) return [[key, value.map(fromGeminiSchema)]];
-      if (key === "enum" && Array.isArray(value) && (type === "integer" || type === "number")) return [[key, value.map(Number)]];
+      if (key === "enum" && Array.isArray(value) && (type === "integer" || type === "number"))
+        return [[key, value.map(Number)]];
       if (/^(properties|\$?defs)$/.test(key) && isObject(value)) {
         const members = Object.entries(value).map(([name, member]) => [name, fromGeminiSchema(member)]);
         return [[key === "defs" ? "$defs" : key, Object.fromEntries(members)]];

@@ -7,7 +7,8 @@ import { BUNDLED_AGENTS, loadAgent } from "../load-agent.js";
 import { defaultOf, loadModule, MODULE_EXTENSIONS } from "../load-module.js";
 import { fromGeminiSchema } from "./gemini-schema.js";
 
-const FORMS = "Give the tools of a request to OpenAI, Anthropic, Gemini or Bedrock, an MCP tools/list result, or a module that exports tools.";
+const FORMS =
+  "Give the tools of a request to OpenAI, Anthropic, Gemini or Bedrock, an MCP tools/list result, or a module that exports tools.";
 const SCHEMA_KEYS = [
   ...["input", "parameters", "input_schema", "inputSchema", "schema"],
   ...["parametersJsonSchema", "parameters_json_schema", "params_json_schema"],
@@ -20,7 +21,10 @@ const PROVIDER_KEY =
 const CLIENT_TOOL = /^(bash|text_editor|memory|computer|shell|local_shell|apply_patch)(_\d+|_use_preview)?$/;
 
 /** The tools of a module, a bundled agent, or a JSON file in any provider's form. Those from JSON cannot run. */
-export async function readTools(path: string, warn: (message: string) => void = console.error): Promise<DescribedTool[]> {
+export async function readTools(
+  path: string,
+  warn: (message: string) => void = console.error,
+): Promise<DescribedTool[]> {
   if (BUNDLED_AGENTS.includes(path)) return [...(await loadAgent(path)).tools];
   const json = MODULE_EXTENSIONS.includes(extname(path)) ? undefined : await readJson(path);
   const entries = json === undefined ? await exportedBy(path) : listIn(json);
@@ -87,8 +91,11 @@ function flattened(entries: readonly unknown[]): unknown[] {
   const all = entries.flatMap((entry): { tool: unknown; namespace?: unknown }[] => {
     if (!isObject(entry)) return [{ tool: entry }];
     const { toolSpec: spec, result } = entry;
-    if (isObject(spec)) return [{ tool: { ...spec, inputSchema: isObject(spec.inputSchema) ? spec.inputSchema.json : undefined } }];
-    const declared = declarationsIn(entry)?.map((one) => (isObject(one) ? { ...one, parameters: fromGeminiSchema(one.parameters) } : one));
+    if (isObject(spec))
+      return [{ tool: { ...spec, inputSchema: isObject(spec.inputSchema) ? spec.inputSchema.json : undefined } }];
+    const declared = declarationsIn(entry)?.map((one) =>
+      isObject(one) ? { ...one, parameters: fromGeminiSchema(one.parameters) } : one,
+    );
     const members = declared ?? [entry.tools, isObject(result) && result.tools].find(Array.isArray);
     const namespace = entry.type === "namespace" ? entry.name : undefined;
     return members ? members.map((tool: unknown) => ({ tool, namespace })) : [{ tool: entry }];
@@ -147,12 +154,20 @@ function toolFrom(entry: unknown): DescribedTool | string {
   const { name, description, annotations } = spec;
   if (typeof name !== "string" || name === "") return "has no name.";
   if (typeof spec.execute === "function" && isObject(spec.input)) return spec as unknown as Tool;
-  const schemaUnder = (keys: readonly string[]): unknown => keys.map((key) => spec[key]).find((schema) => schema != null);
+  const schemaUnder = (keys: readonly string[]): unknown =>
+    keys.map((key) => spec[key]).find((schema) => schema != null);
   const [written, output] = [schemaUnder(SCHEMA_KEYS), schemaUnder(OUTPUT_KEYS)];
-  const [stray] = Object.entries(spec).find(([key, value]) => isObject(value) && "properties" in value && !OUTPUT_KEYS.includes(key) && key !== "response") ?? [];
-  if (written === undefined && stray) return `(${quote(name)}) has its schema under ${quote(stray)}. Rename that to "parameters".`;
+  const [stray] =
+    Object.entries(spec).find(
+      ([key, value]) => isObject(value) && "properties" in value && !OUTPUT_KEYS.includes(key) && key !== "response",
+    ) ?? [];
+  if (written === undefined && stray)
+    return `(${quote(name)}) has its schema under ${quote(stray)}. Rename that to "parameters".`;
   // OpenAI reads a function without `parameters` as one that takes no arguments.
-  const input = isObject(written) && written.type === "OBJECT" ? fromGeminiSchema(written) : (written ?? { type: "object", properties: {} });
+  const input =
+    isObject(written) && written.type === "OBJECT"
+      ? fromGeminiSchema(written)
+      : (written ?? { type: "object", properties: {} });
   if (!isObject(input)) return `(${quote(name)}) has a schema that is not an object.`;
   return {
     name,

@@ -134,7 +134,11 @@ function reason({ row, effect, detail, seen }: Objection): Markup {
 
 function outcome(ending: Ending): Markup {
   if (!("result" in ending)) {
-    const labels = { never_ran: "It did not run", withheld: "Its result was withheld", unknown: "The log has no result" };
+    const labels = {
+      never_ran: "It did not run",
+      withheld: "Its result was withheld",
+      unknown: "The log has no result",
+    };
     return html`<p class="label">${labels[ending.kind]}</p>`;
   }
   const text = typeof ending.result === "string" ? ending.result : stringify(ending.result);

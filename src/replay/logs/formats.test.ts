@@ -11,7 +11,8 @@ async function read(...texts) {
   const found = { told: [], ids: [], formats: new Set(), broken: [], notes: new Set() };
   const sources = texts.map((text, at) => ({ name: `log${at}`, bytes: () => [Buffer.from(text)] }));
   const tell = ({ tool, arguments: args, ending: { kind, result } }) => {
-    const shown = kind === "failed" || result?.isError ? "failed" : kind === "returned" ? JSON.stringify(parsed(result)) : kind;
+    const shown =
+      kind === "failed" || result?.isError ? "failed" : kind === "returned" ? JSON.stringify(parsed(result)) : kind;
     return `${tool} ${JSON.stringify(parsed(args))} ${shown}`;
   };
   for await (const entry of readLogs(sources, { tools })) {
@@ -20,7 +21,9 @@ async function read(...texts) {
     else {
       found.ids.push(entry.id);
       found.formats.add(entry.format);
-      found.told.push(entry.steps.map((step) => (step.calls ? step.calls.map(tell).join(" & ") : `${step.kind} ${step.text}`)));
+      found.told.push(
+        entry.steps.map((step) => (step.calls ? step.calls.map(tell).join(" & ") : `${step.kind} ${step.text}`)),
+      );
     }
   }
   return found;
@@ -88,10 +91,13 @@ describe("OpenAI's list of items", () => {
 
 describe("spans without a model's messages", () => {
   const spans = WRITERS["GenAI spans"][1](story("A")).flatMap((batch) => batch.resourceSpans[0].scopeSpans[0].spans);
-  const without = (pattern) => spans.map((span) => ({ ...span, attributes: span.attributes.filter(({ key }) => !pattern.test(key)) }));
+  const without = (pattern) =>
+    spans.map((span) => ({ ...span, attributes: span.attributes.filter(({ key }) => !pattern.test(key)) }));
 
   test("give their calls from the tools' spans", async () => {
-    const calls = told("A").filter((line) => !/^(user|assistant)/.test(line)).flatMap((line) => line.split(" & "));
+    const calls = told("A")
+      .filter((line) => !/^(user|assistant)/.test(line))
+      .flatMap((line) => line.split(" & "));
     expect((await read(lines(without(/messages/)))).told).toEqual([calls]);
   });
 
@@ -101,13 +107,18 @@ describe("spans without a model's messages", () => {
 
   test("that were cut to a size limit are broken", async () => {
     const attributes = { "gen_ai.output.messages": '[{"role":"assistant","parts":[{"ty' };
-    expect((await read(lines([{ traceId: "t", spanId: "s", attributes }]))).broken).toEqual([expect.stringContaining("cut short")]);
+    expect((await read(lines([{ traceId: "t", spanId: "s", attributes }]))).broken).toEqual([
+      expect.stringContaining("cut short"),
+    ]);
   });
 });
 
 describe("separate conversations stay separate", () => {
   const hello = [{ role: "user", content: "Hi." }];
-  const calling = (id) => ({ role: "assistant", tool_calls: [{ id: "0", function: { name: "get_order", arguments: `{"id":"${id}"}` } }] });
+  const calling = (id) => ({
+    role: "assistant",
+    tool_calls: [{ id: "0", function: { name: "get_order", arguments: `{"id":"${id}"}` } }],
+  });
 
   test.each([
     ["that begin alike", [[...hello, calling("A")], hello, [...hello, calling("B")]]],
@@ -127,27 +138,49 @@ describe("a prefix on a tool's name", () => {
     return [found.told[0][0].replaceAll(" {} unknown", ""), ...found.notes];
   };
 
-  test.each(["mcp__shop__refund", "mcp_my_shop_refund", "shop.refund", "shop/refund", "default_api:refund"])("is taken off %s", async (name) => {
-    expect(await named(name)).toEqual(["refund", "prefixRemoved"]);
-  });
+  test.each(["mcp__shop__refund", "mcp_my_shop_refund", "shop.refund", "shop/refund", "default_api:refund"])(
+    "is taken off %s",
+    async (name) => {
+      expect(await named(name)).toEqual(["refund", "prefixRemoved"]);
+    },
+  );
 
   test.each(["partial_refund", "mcp__shop__partial_refund"])("is not seen in %s", async (name) => {
     expect(await named(name)).toEqual([name]);
   });
 
   test("stays where two servers have the tool", async () => {
-    expect(await named("mcp__a__refund", "mcp__b__refund")).toEqual(["mcp__a__refund & mcp__b__refund", "prefixAmbiguous"]);
+    expect(await named("mcp__a__refund", "mcp__b__refund")).toEqual([
+      "mcp__a__refund & mcp__b__refund",
+      "prefixAmbiguous",
+    ]);
   });
 });
 
 test.each([
-  ["an unknown neighbour in a list", { data: [{ messages: [{ role: "user", content: "Hi." }] }, { turns: [{ who: "me" }] }] }, "Its keys are turns"],
-  ["an unknown neighbour by name", { a: [{ role: "user", content: "Hi." }], b: [{ role: "user", content: "Ho." }], c: [{ who: "me" }] }, "Its keys are who"],
-  ["a call beside the messages", { messages: [{ role: "user", content: "Hi." }], steps: [{ toolCall: { name: "refund" } }] }, "`toolCall`"],
+  [
+    "an unknown neighbour in a list",
+    { data: [{ messages: [{ role: "user", content: "Hi." }] }, { turns: [{ who: "me" }] }] },
+    "Its keys are turns",
+  ],
+  [
+    "an unknown neighbour by name",
+    { a: [{ role: "user", content: "Hi." }], b: [{ role: "user", content: "Ho." }], c: [{ who: "me" }] },
+    "Its keys are who",
+  ],
+  [
+    "a call beside the messages",
+    { messages: [{ role: "user", content: "Hi." }], steps: [{ toolCall: { name: "refund" } }] },
+    "`toolCall`",
+  ],
   ["an unknown message", { messages: [{ role: "user", content: "Hi." }, { who: "me" }] }, "message 2"],
   ["a call under another name", { role: "assistant", toolCalls: [{ name: "refund" }] }, "`toolCalls`"],
   ["a call without a name", { role: "model", parts: [{ functionCall: {} }] }, "`name`"],
-  ["a tagged call that is not JSON", { from: "gpt", value: "<tool_call>{name: refund}</tool_call>" }, "<tool_call> cannot be read"],
+  [
+    "a tagged call that is not JSON",
+    { from: "gpt", value: "<tool_call>{name: refund}</tool_call>" },
+    "<tool_call> cannot be read",
+  ],
 ])("%s is named with its line", async (_, record, cause) => {
   const { broken } = await read(`\n${lines([record])}`);
   expect(broken).toEqual([expect.stringMatching(/^2: /)]);

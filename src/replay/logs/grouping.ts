@@ -4,14 +4,13 @@ import { isUnique, type Part } from "../messages/index.js";
 import { fingerprintOf } from "./merge.js";
 import type { Placed } from "./recording.js";
 
-/** A request adds no more parts than this to the one before it. */
-const MOST_ADDED = 48;
-
 /** A history that names no conversation. */
 interface Nameless {
   readonly position: number;
-  /** The hashes of its beginnings, longest first. */
+  /** The hashes of the histories that it may go on from, longest first. */
   readonly beginnings: readonly number[];
+  /** The hashes of the labels that those may have. 0 stands for any. */
+  readonly labels: readonly number[];
   readonly isTraced: boolean;
 }
 
@@ -39,7 +38,9 @@ export class Grouping {
       ...links.map((link) => ["link", link]),
     ];
     // A short id, such as a row number, means another conversation in another file. Our own ids never do.
-    const keys = ids.flatMap(([kind, id]) => (id ? `${kind} ${id} ${isUnique(id) || kind === "checkrein" ? "" : file}` : []));
+    const keys = ids.flatMap(([kind, id]) =>
+      id ? `${kind} ${id} ${isUnique(id) || kind === "checkrein" ? "" : file}` : [],
+    );
     if (fragment.kind === "history" || fragment.kind === "outline" || (fragment.kind === "addition" && response)) {
       if (!this.addHistory(fragment, keys)) return;
     }
@@ -49,8 +50,8 @@ export class Grouping {
   /** For each record, the position of the last record of its conversation, or -1 if it repeats an earlier record. */
   finish(): readonly number[] {
     const taken = new Map<number, number>();
-    for (const { position, beginnings, isTraced } of this.nameless) {
-      const hash = beginnings.find((one) => this.byHistory.has(one));
+    for (const { position, beginnings, labels, isTraced } of this.nameless) {
+      const hash = beginnings.flatMap((one) => labels.map((label) => one - label)).find((one) => this.byHistory.has(one));
       if (hash === undefined) continue;
       // Many conversations begin with "Hi". Each takes one such record, unless a trace already says whose it is.
       const candidates = this.byHistory.get(hash) ?? [];
@@ -68,17 +69,17 @@ export class Grouping {
   private addHistory(fragment: Extract<Placed, { messages: unknown }>, keys: readonly string[]): boolean {
     const { position, label = "", isRequest, trace, messages, context = null } = fragment;
     const parts = messages.flatMap((message) => message.parts).filter(({ kind }) => kind !== "next_turn");
-    // Records with different ids are different conversations, unless the ids are those of requests or spans.
-    const digest = createHash("sha1").update(stringify([isRequest || trace ? "" : label, context]));
+    const digest = createHash("sha1").update(stringify(context));
     const current = (): number => numberOf(digest.copy().digest());
-    const firstCall = parts.findIndex(({ kind }) => kind === "call");
+    const calls = parts.filter((part) => part.kind === "call");
     const isNameless = !fragment.conversation && fragment.kind !== "addition";
+    const cuts = isNameless ? earlierEnds(parts) : [];
     const beginnings: number[] = [];
     let opening: number | undefined;
     for (const [at, part] of parts.entries()) {
-      if (isNameless && at > 0 && parts.length - at <= MOST_ADDED) beginnings.unshift(current());
+      if (cuts.includes(at)) beginnings.unshift(current());
       digest.update(contentOf(part));
-      if (at === firstCall && part.kind === "call" && isUnique(part.id)) opening = current();
+      if (part === calls[0] && isUnique(part.id)) opening = current();
     }
     const whole = current();
     const record = hashOf([whole, label, fragment.at, messages.at(-1)?.at, ...keys].join());
@@ -87,12 +88,17 @@ export class Grouping {
       return false;
     }
     if (!isNameless) return true;
+    const own = label && !trace ? hashOf(label) : 0;
     // Histories that agree as far as a call with a random id are one conversation, however they go on.
-    if (opening !== undefined && !(isRequest && label)) this.link(opening, position);
-    this.nameless.push({ position, beginnings: [...beginnings], isTraced: Boolean(trace) });
-    const same = this.byHistory.get(whole);
-    if (same) same.push(position);
-    else this.byHistory.set(whole, [position]);
+    if (opening !== undefined) this.link(opening - own, position);
+    // A record's own id may be a request's. Only a request, or calls with random ids, can show that it is.
+    const labels = own !== 0 && (isRequest || calls.every(({ id }) => isUnique(id))) ? [own, 0] : [own];
+    this.nameless.push({ position, beginnings, labels, isTraced: Boolean(trace) });
+    for (const key of labels.map((one) => whole - one)) {
+      const same = this.byHistory.get(key);
+      if (same) same.push(position);
+      else this.byHistory.set(key, [position]);
+    }
     return true;
   }
 
@@ -115,6 +121,13 @@ export class Grouping {
     }
     return at;
   }
+}
+
+/** Where an earlier record of a history may have ended: at the last changes of speaker, or before the user's last words. */
+function earlierEnds(parts: readonly Part[]): number[] {
+  const isModels = (at: number): boolean => parts[at]?.kind === "call" || parts[at]?.kind === "assistant";
+  const changes = [...parts.keys()].filter((at) => at > 0 && isModels(at) !== isModels(at - 1));
+  return [...changes.slice(-4), ...[...parts.keys()].filter((at) => at > 0 && parts[at]?.kind === "user").slice(-2)];
 }
 
 function contentOf(part: Part): string {

@@ -31,21 +31,23 @@ export function mergeMessages(fragments: readonly Placed[]): Merged[] {
   for (const from of records) {
     const messages = withoutEchoes(isNewestFirst(from.messages) ? from.messages.toReversed() : from.messages);
     const parts = messages.flatMap((message) => message.parts).filter(({ kind }) => kind !== "next_turn");
-    const isKnownCall = (part: Part): boolean => part.kind === "call" && isUnique(part.id) && told.has(fingerprintOf(part));
+    const isKnownCall = (part: Part): boolean =>
+      part.kind === "call" && isUnique(part.id) && told.has(fingerprintOf(part));
     const known = new Set(merged.length > 0 ? parts.filter(isKnownCall) : []);
     const opening = parts.slice(0, merged.length > 1 ? 2 : 1);
-    const repeatsHistory = from.kind !== "addition" && (known.size > 0 || opening.every((part) => told.has(fingerprintOf(part))));
+    const repeatsHistory =
+      from.kind !== "addition" && (known.size > 0 || opening.every((part) => told.has(fingerprintOf(part))));
     const isNew = told.begin({ fromStart: repeatsHistory });
     const seenHere = from.kind === "addition" ? toldUnderId : new Tellings();
     for (const message of messages) {
       // A message that is written again keeps its id, or its time, and may have grown.
-      const identity = message.id || (message.at ?? (from.kind === "addition" ? from.at : undefined));
+      const isRow = from.kind === "addition" && messages.length === 1;
+      const identity = message.id || (isRow ? (message.at ?? from.at) : undefined);
       const isNewHere = seenHere.begin({ fromStart: true });
       const fresh = message.parts.filter((part) => {
         if (part.kind === "next_turn") return true;
         const fingerprint = fingerprintOf(part);
-        const canRepeat = message.id !== "" || (identity !== undefined && (!("id" in part) || isUnique(part.id)));
-        if (canRepeat && !isNewHere(`${identity} ${fingerprint}`)) return false;
+        if (identity !== undefined && !isNewHere(`${identity} ${fingerprint}`)) return false;
         return (repeatsHistory || !known.has(part)) && isNew(fingerprint);
       });
       if (fresh.some(({ kind }) => kind !== "next_turn")) merged.push({ ...message, parts: fresh, from });
@@ -79,7 +81,8 @@ class Tellings {
 function withoutEchoes(messages: readonly Message[]): readonly Message[] {
   return messages.filter(({ parts }, at) => {
     const before = messages[at - 1]?.parts;
-    if (before?.length !== parts.length || !parts.some((part) => part.kind === "call" && isUnique(part.id))) return true;
+    if (before?.length !== parts.length || !parts.some((part) => part.kind === "call" && isUnique(part.id)))
+      return true;
     return before.map(fingerprintOf).join() !== parts.map(fingerprintOf).join();
   });
 }
@@ -95,7 +98,11 @@ function inOrder(records: readonly WithMessages[]): WithMessages[] {
   const sorted = (isNewestFirst(asMessages) ? records.toReversed() : records)
     .map((record) => {
       latest = record.at ?? latest;
-      return { record, at: latest, row: record.kind === "addition" ? Number(record.messages[0]?.id || Number.NaN) : Number.NaN };
+      return {
+        record,
+        at: latest,
+        row: record.kind === "addition" ? Number(record.messages[0]?.id || Number.NaN) : Number.NaN,
+      };
     })
     .sort((a, b) => a.at - b.at || a.row - b.row || 0)
     .map(({ record }) => record);
@@ -117,7 +124,8 @@ function isNewestFirst(messages: readonly Message[]): boolean {
     const tooling = parts.filter((part) => part.kind === "call" || part.kind === "result");
     // A message that holds a call and its result reads the same either way.
     if (new Set(tooling.map(({ kind }) => kind)).size > 1) continue;
-    for (const { kind, id, tool } of tooling) ends.set(id || tool, { first: ends.get(id || tool)?.first ?? kind, last: kind });
+    for (const { kind, id, tool } of tooling)
+      ends.set(id || tool, { first: ends.get(id || tool)?.first ?? kind, last: kind });
   }
   let backwards = 0;
   for (const { first, last } of ends.values()) if (first !== last) backwards += first === "result" ? 1 : -1;

@@ -103,8 +103,10 @@ async function* fragmentsOf(
           yield { kind: "broken", file, line, message: fragment.message };
           if (fragment instanceof NewerTrace) break reading;
         } else if (fragment.kind !== "addition" || fragment.conversation || fragment.previous) {
-          if (fragment.kind === "history") yield* endList();
-          if (fragment.kind === "history") run = position;
+          if (fragment.kind === "history") {
+            yield* endList();
+            run = position;
+          }
           yield { ...fragment, file, line, nth, position: position++ };
         } else if (piece.inList || fragment.page) {
           list ??= { ...fragment, kind: "history", messages: [], file, line, nth, position, lastPage: undefined };

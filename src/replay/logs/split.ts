@@ -212,7 +212,12 @@ class Splitter {
       return;
     }
     try {
-      this.pieces.push({ kind: "value", line: open.line, value: parseLogged(open.text), inList: this.list !== undefined });
+      this.pieces.push({
+        kind: "value",
+        line: open.line,
+        value: parseLogged(open.text),
+        inList: this.list !== undefined,
+      });
       this.byLine ||= !this.list && open.line === this.line;
     } catch (error) {
       // The engine quotes the text around the fault, which may be private.

@@ -18,8 +18,13 @@ interface Turn {
 export function readMessageSteps(fragments: readonly Placed[]): ReadSteps {
   const builder = new StepBuilder();
   for (const message of mergeMessages(fragments)) builder.add(message);
-  const executions = fragments.filter((fragment) => fragment.kind === "execution");
-  return builder.finish(executions.sort((a, b) => (a.at ?? 0) - (b.at ?? 0)));
+  // A span may be exported twice, and an interrupted tool runs again under its call's id. The last ending counts.
+  const executions = new Map<unknown, Extract<Placed, { kind: "execution" }>>();
+  for (const one of fragments.filter((one) => one.kind === "execution").sort((a, b) => (a.at ?? 0) - (b.at ?? 0))) {
+    const key = isUnique(one.execution.id) ? one.execution.id : one.label || one;
+    if (!executions.has(key) || one.execution.ending.kind !== "unknown") executions.set(key, one);
+  }
+  return builder.finish([...executions.values()]);
 }
 
 /** Pairs results with calls. Logs reuse call ids, so a result belongs to the latest turn that waits for it. */
@@ -60,26 +65,31 @@ class StepBuilder {
       for (const key of keys) enqueue(unmatched, key, call);
     }
     const matched = new Set<RecordedCall>();
-    const seen = new Set<string>();
     for (const fragment of executions) {
       const { id, tool, arguments: args, ending } = fragment.execution;
-      const identity = isUnique(id) ? id : fragment.label;
-      if (identity && seen.size === seen.add(identity).size) continue;
       const isFree = (call: RecordedCall): boolean => !matched.has(call);
-      const isLike = (call: RecordedCall): boolean => isFree(call) && !(id && this.ids.get(call)) && (call.at ?? 0) <= (fragment.at ?? Number.POSITIVE_INFINITY);
+      // Two ids that differ are two calls, however alike.
+      const mayBe = (call: RecordedCall): boolean => isFree(call) && !(id && this.ids.get(call));
+      const cameBefore = (call: RecordedCall): boolean => mayBe(call) && (call.at ?? 0) <= (fragment.at ?? Infinity);
       const call =
         (id ? take(unmatched.get(`id ${id}`), isFree) : undefined) ??
-        unmatched.get(`${tool} ${sameArguments(args ?? "")}`)?.calls.find(isLike) ??
-        unmatched.get(tool)?.calls.findLast(isLike);
+        unmatched.get(`${tool} ${sameArguments(args ?? "")}`)?.calls.find(mayBe) ??
+        unmatched.get(tool)?.calls.findLast(cameBefore);
       if (call) {
         matched.add(call);
         // The model's history shows a failure only as text, which may look like a result.
-        if (call.ending.kind === "unknown" || (ending.kind === "failed" && call.ending.kind === "returned")) call.ending = ending;
+        if (call.ending.kind === "unknown" || (ending.kind === "failed" && call.ending.kind === "returned"))
+          call.ending = ending;
       } else if (args === undefined) this.note("noArguments", fragment, tool);
       else {
         const { at, position } = fragment;
-        const before = this.steps.findLastIndex((step) => (step.at ?? 0) <= (at ?? Number.POSITIVE_INFINITY));
-        this.steps.splice(before + 1, 0, { kind: "turn", calls: [{ tool, arguments: args, at, ending }], at, position });
+        const before = this.steps.findLastIndex((step) => (step.at ?? 0) <= (at ?? Infinity));
+        this.steps.splice(before + 1, 0, {
+          kind: "turn",
+          calls: [{ tool, arguments: args, at, ending }],
+          at,
+          position,
+        });
       }
       this.early.delete(id);
     }
@@ -105,7 +115,8 @@ class StepBuilder {
 
   private addResult(result: ResultPart, from: Placed): void {
     const { id, tool, ending } = result;
-    const waiting = (key: string): RecordedCall | undefined => take(this.turn?.waiting.get(key), (call) => call.ending.kind === "unknown");
+    const waiting = (key: string): RecordedCall | undefined =>
+      take(this.turn?.waiting.get(key), (call) => call.ending.kind === "unknown");
     const earlier = this.latestById.get(id);
     const byName = tool === "" ? "any" : `name ${tool}`;
     // Some clients give a result an id although its call had none.

@@ -20,12 +20,15 @@ export class ToolNames {
     const unknown = [...new Set(calls.map(({ tool }) => tool))].filter((name) => !this.known.has(name));
     const readings = new Map(unknown.map((name) => [name, this.readingsOf(name)]));
     const prefixes = new Set<string>();
-    for (const { prefix } of [...readings.values()].flat()) (prefixes.has(prefix) ? this.servers : prefixes).add(prefix);
+    for (const { prefix } of [...readings.values()].flat())
+      (prefixes.has(prefix) ? this.servers : prefixes).add(prefix);
     const meanings = new Map<string, string[]>();
     const claims = new Map<string, number>();
     for (const [name, all] of readings) {
       const byServer = all.filter(({ prefix }) => this.servers.has(prefix));
-      const tools = (byServer.length > 0 ? byServer : all.filter(({ prefix }) => CLIENT_PREFIX.test(prefix))).map(({ tool }) => tool);
+      const tools = (byServer.length > 0 ? byServer : all.filter(({ prefix }) => CLIENT_PREFIX.test(prefix))).map(
+        ({ tool }) => tool,
+      );
       meanings.set(name, tools);
       for (const tool of tools) claims.set(tool, (claims.get(tool) ?? 0) + 1);
     }
@@ -33,7 +36,8 @@ export class ToolNames {
       const [tool, ...others] = meanings.get(call.tool) ?? [];
       if (tool === undefined) return [];
       // Two servers may each have a `refund`, and the tools file describes only one of them.
-      if (others.length > 0 || claims.get(tool) !== 1) return { kind: "note", note: "prefixAmbiguous", detail: call.tool };
+      if (others.length > 0 || claims.get(tool) !== 1)
+        return { kind: "note", note: "prefixAmbiguous", detail: call.tool };
       const detail = `${call.tool} as ${tool}`;
       call.tool = tool;
       return { kind: "note", note: "prefixRemoved", detail };

@@ -55,9 +55,12 @@ class TraceReader {
   add(fragment: Event): void {
     const { event, at, position } = fragment;
     const moment = { at, position };
-    const read = <Shape extends z.ZodType>(shape: Shape): z.output<Shape> => shaped(shape, event, `this ${event.type} event`);
+    const read = <Shape extends z.ZodType>(shape: Shape): z.output<Shape> =>
+      shaped(shape, event, `this ${event.type} event`);
     if (event.type === "opened") {
-      const [context = {}, facts] = [event.context, event.facts].map((one) => (isObject(one) ? (one as JsonObject) : undefined));
+      const [context = {}, facts] = [event.context, event.facts].map((one) =>
+        isObject(one) ? (one as JsonObject) : undefined,
+      );
       this.policy = isObject(event.policy) ? idOf(event.policy.hash) : "";
       this.steps.push({ kind: "opened", context, facts, ...moment });
     } else if (event.type === "run_started") {
@@ -117,7 +120,10 @@ class TraceReader {
     call.traced.stopped = { code: outcome.code ?? outcome.status, problems: outcome.problems, policy: this.policy };
   }
 
-  private addCall({ callId, tool, arguments: text }: { callId: string; tool: string; arguments: string }, moment: Moment): Traced {
+  private addCall(
+    { callId, tool, arguments: text }: { callId: string; tool: string; arguments: string },
+    moment: Moment,
+  ): Traced {
     const traced = { callId, lookUps: this.lookUpsOf(callId) };
     const call: Traced = { tool, arguments: text, at: moment.at, ending: { kind: "never_ran" }, traced };
     this.calls.set(callId, call);

@@ -35,5 +35,7 @@ function inside(response: unknown, tool: string): unknown {
 }
 
 export function isAdkEvent(value: Fields): boolean {
-  return typeof value.author === "string" && ("invocationId" in value || "invocation_id" in value || "actions" in value);
+  return (
+    typeof value.author === "string" && ("invocationId" in value || "invocation_id" in value || "actions" in value)
+  );
 }

@@ -6,7 +6,9 @@ const CLASS = /^(human|ai|tool|system|function|chat|generic|remove)(message(chun
 /** A LangChain message as a chat message: from `dumpd`, `messages_to_dict`, or the plain form of LangGraph's state. */
 export function fromLangChain(value: Fields): Fields | undefined {
   const serialised = value.lc === 1 && Array.isArray(value.id);
-  const kind = CLASS.exec(serialised ? String(listed(value.id).findLast((name) => typeof name === "string")) : typeOf(value));
+  const kind = CLASS.exec(
+    serialised ? String(listed(value.id).findLast((name) => typeof name === "string")) : typeOf(value),
+  );
   const fields = [value.kwargs, value.data, value].find(isObject) as Fields;
   if (!kind || !(serialised || "content" in fields || "tool_calls" in fields)) return undefined;
   const role = kind[1]?.toLowerCase() === "remove" ? "system" : (fields.role ?? kind[1]);

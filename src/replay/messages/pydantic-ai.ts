@@ -1,5 +1,16 @@
 import { z } from "zod";
-import { Anything, call, type Fields, Id, Name, type Part, providerCall, refuseUnreadCall, shaped, textIn } from "./parts.js";
+import {
+  Anything,
+  call,
+  type Fields,
+  Id,
+  Name,
+  type Part,
+  providerCall,
+  refuseUnreadCall,
+  shaped,
+  textIn,
+} from "./parts.js";
 import { neverRan, result } from "./results.js";
 
 const Parts = z.array(z.looseObject({ part_kind: z.string() }));

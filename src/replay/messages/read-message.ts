@@ -7,7 +7,17 @@ import { genAiPart } from "./gen-ai.js";
 import { embedded } from "./json.js";
 import { fromLangChain } from "./langchain.js";
 import { chatCalls, ITEM_TYPE, responsesItem } from "./openai.js";
-import { blockText, type Fields, idOf, listed, type Message, type Part, refuseUnreadCall, textIn, typeOf } from "./parts.js";
+import {
+  blockText,
+  type Fields,
+  idOf,
+  listed,
+  type Message,
+  type Part,
+  refuseUnreadCall,
+  textIn,
+  typeOf,
+} from "./parts.js";
 import { isPydanticMessage, pydanticParts } from "./pydantic-ai.js";
 import { result } from "./results.js";
 import { fromShareGpt, taggedCalls, taggedResults } from "./sharegpt.js";
@@ -53,7 +63,8 @@ function asChatMessage(value: Fields): [message: Fields, format?: string] {
   const content = stored ? embedded(value.content) : value.content;
   if (isObject(content) && content.format === 2) return [{ ...content, id: value.id, role: value.role }, "Mastra"];
   // A table of messages keeps a list of content blocks as JSON text.
-  const packed = typeof content === "string" && /^\[\s*\{\s*"type": ?"(text|tool[-_]\w+|reasoning|thinking)"/.test(content);
+  const packed =
+    typeof content === "string" && /^\[\s*\{\s*"type": ?"(text|tool[-_]\w+|reasoning|thinking)"/.test(content);
   return [fromShareGpt(value) ?? (packed ? { ...value, content: embedded(content) } : value)];
 }
 
@@ -61,25 +72,29 @@ function partsOf(message: Fields): Part[] {
   const body = embedded(message.parts) ?? message.content;
   // Gemini lets a message leave out its role.
   const role = idOf(message.role) || (body != null && message.type === undefined ? "user" : "");
-  if (role === "") return blockParts(message);
+  if (role === "" && isKnownBlock(message)) return blockParts(message);
   if (MODEL.test(role)) return modelParts(message, body);
   const callId = idOf(message.tool_call_id ?? message.toolCallId);
   if (TOOL.test(role) || callId !== "") return toolParts(message, body, callId);
-  refuseUnreadCall({ ...message, content: undefined, parts: undefined }, 2);
+  refuseUnreadCall({ ...message, content: undefined, parts: undefined }, role === "" ? 5 : 2);
   if (INSTRUCTIONS.test(role)) return [];
   const parts = taggedResults(body) ?? listed(body).flatMap(blockParts);
-  if (!USER.test(role)) return [...parts, { kind: "note", note: "unknownRole", detail: role }];
+  if (!USER.test(role)) return [...parts, { kind: "note", note: "unknownRole", detail: role || typeOf(message) }];
   const text = taggedResults(body) ? "" : textIn(body);
-  const answersOnly = text === "" && listed(body).some((block) => !isObject(block) || isAnswer(block));
+  const answersOnly = text === "" && listed(body).some((block) => !isObject(block) || isKnownBlock(block));
   return answersOnly ? parts : [...parts, { kind: "user", text }];
 }
 
-function isAnswer(block: Fields): boolean {
+function isKnownBlock(block: Fields): boolean {
   return BLOCK_READERS.some((read) => read(block) !== undefined);
 }
 
 function modelParts(message: Fields, body: unknown): Part[] {
-  const calls = [message, message.additional_kwargs].filter(isObject).map(chatCalls).find((some) => some.length > 0) ?? [];
+  const calls =
+    [message, message.additional_kwargs]
+      .filter(isObject)
+      .map(chatCalls)
+      .find((some) => some.length > 0) ?? [];
   const ids = new Set(calls.map(({ id }) => id));
   const inBody = listed(body).flatMap((block): Part[] => {
     const text = blockText(block);
@@ -87,7 +102,10 @@ function modelParts(message: Fields, body: unknown): Part[] {
     return typeof body === "string" && calls.length === 0 ? taggedCalls(text) : [{ kind: "assistant", text }];
   });
   // Some logs give each call twice: as a block, and in a list beside the blocks.
-  const parts = [...inBody.filter((part) => part.kind !== "call" || !(ids.has(part.id) || (ids.size > 0 && part.id === ""))), ...calls];
+  const parts = [
+    ...inBody.filter((part) => part.kind !== "call" || !(ids.has(part.id) || (ids.size > 0 && part.id === ""))),
+    ...calls,
+  ];
   if (parts.some(({ kind }) => kind === "call" || kind === "note")) return parts;
   const { toolInvocations: invocations, content: _, parts: __, ...rest } = message;
   refuseUnreadCall(rest, 2);
@@ -98,7 +116,7 @@ function toolParts(message: Fields, body: unknown, callId: string): Part[] {
   // Langfuse lists the tools that a model was offered among its messages.
   if (typeOf(body) === "function" && callId === "") return [];
   const blocks = listed(body).filter(isObject);
-  if (callId === "" && blocks.some(isAnswer)) return blocks.flatMap(blockParts);
+  if (callId === "" && blocks.some(isKnownBlock)) return blocks.flatMap(blockParts);
   const failed = message.status === "error" || message.is_error === true || message.isError === true;
   const tool = message.name ?? message.tool_name ?? message.toolName;
   return taggedResults(body) ?? [result(callId, tool, body, { failed })];

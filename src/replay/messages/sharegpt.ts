@@ -16,7 +16,9 @@ export function fromShareGpt(turn: Fields): Fields | undefined {
 
 /** A model's text with its calls in `<tool_call>` tags, as Hermes and Qwen write them. */
 export function taggedCalls(text: string): Part[] {
-  const spoken = text.startsWith("<think>") ? text.slice(text.indexOf("</think>") + 1).replace(/^\/think>\s*/, "") : text;
+  const spoken = text.startsWith("<think>")
+    ? text.slice(text.indexOf("</think>") + 1).replace(/^\/think>\s*/, "")
+    : text;
   const [before = "", ...tagged] = spoken.split(/<tool_call>(?=\s*[[{])/);
   const calls = tagged.flatMap((rest) => listed(embedded(fromPython(upTo("</tool_call>", rest)))));
   return [
@@ -36,7 +38,8 @@ export function taggedResults(content: unknown): Part[] | undefined {
   return tagged.map((rest) => {
     const text = upTo("</tool_response>", rest);
     const value = embedded(fromPython(text));
-    if (!isObject(value) || !("content" in value && ("name" in value || "tool_call_id" in value))) return result("", "", text);
+    if (!isObject(value) || !("content" in value && ("name" in value || "tool_call_id" in value)))
+      return result("", "", text);
     // The calls in these tags seldom have the id that their results give.
     return value.name ? result("", value.name, value.content) : result(idOf(value.tool_call_id), "", value.content);
   });

@@ -1,6 +1,24 @@
 import { z } from "zod";
 import { isObject } from "../../core/index.js";
-import { Anything, blockText, endingOf, type Fields, Id, idOf, isMessage, listed, type Message, Name, readMessage, refuseUnreadCall, shaped, textOf, timeOf, typeOf, Unreadable } from "../messages/index.js";
+import {
+  Anything,
+  blockText,
+  endingOf,
+  type Fields,
+  Id,
+  idOf,
+  isMessage,
+  listed,
+  type Message,
+  Name,
+  readMessage,
+  refuseUnreadCall,
+  shaped,
+  textOf,
+  timeOf,
+  typeOf,
+  Unreadable,
+} from "../messages/index.js";
 import { conversationIn, dig, type Fragment, inner, type RecordReader } from "./fragment.js";
 
 /** These clients send their own notices in the user's name. They open with a tag, which `said()` must not trust. */
@@ -13,7 +31,7 @@ function withoutNotices(message: Fields): Fields {
   return content.length > 0 ? { ...message, content } : { role: "system" };
 }
 
-function addition(record: Fields, message: Message, about: Pick<Fragment, "format" | "conversation">): Fragment[] {
+function addition(record: Fields, message: Message, about: Pick<Fragment, "format" | "conversation" | "links">): Fragment[] {
   return [{ ...about, kind: "addition", at: timeOf(record), messages: [message] }];
 }
 
@@ -23,7 +41,8 @@ const CLAUDE_BOOKKEEPING = ["summary", "file-history-snapshot", "queue-operation
 export const claudeCode: RecordReader = (record, file) => {
   const format = "Claude Code";
   const type = typeOf(record);
-  const marked = "parentUuid" in record || "parent_tool_use_id" in record || ("uuid" in record && "session_id" in record);
+  const marked =
+    "parentUuid" in record || "parent_tool_use_id" in record || ("uuid" in record && "session_id" in record);
   const follows = file.format === format && !isMessage(record) && !("messages" in record) && conversationIn(record);
   if (type === "" || "role" in record || !(marked || follows || CLAUDE_BOOKKEEPING.includes(type))) return undefined;
   file.format = format;
@@ -37,7 +56,9 @@ export const claudeCode: RecordReader = (record, file) => {
   // A subagent's prompt and a summary of earlier turns are a model's words.
   const typed = !(record.isMeta || record.isSidechain || record.isCompactSummary || record.parent_tool_use_id);
   const message = { id: idOf(record.uuid), at: undefined, parts: parts.filter(({ kind }) => typed || kind !== "user") };
-  return addition(record, message, { format, conversation: conversationIn(record) });
+  // A session that is resumed or forked copies the lines of the one before it, under a new session id.
+  const links = record.parentUuid === null ? [message.id] : [];
+  return addition(record, message, { format, conversation: conversationIn(record), links });
 };
 
 const CODEX_LINES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
@@ -70,7 +91,12 @@ export const codex: RecordReader = (record, file) => {
   const { call_id: id, invocation, result } = shaped(McpCallEnd, payload, "an mcp_tool_call_end event");
   const failed = result.Err !== undefined || dig(result.Ok, "isError") === true;
   const tool = `mcp__${invocation.server}__${invocation.tool}`;
-  const execution = { id, tool, arguments: textOf(invocation.arguments ?? {}), ending: endingOf(result.Ok ?? result.Err, { failed }) };
+  const execution = {
+    id,
+    tool,
+    arguments: textOf(invocation.arguments ?? {}),
+    ending: endingOf(result.Ok ?? result.Err, { failed }),
+  };
   return [{ ...about, kind: "execution", at: timeOf(record), execution }];
 };
 
@@ -94,7 +120,8 @@ export const geminiCli: RecordReader = (record, file) => {
   }
   const type = typeOf(record);
   const isUser = type === "user" && "content" in record && !("role" in record);
-  if (/^(info|warning|error)$/.test(type) && "content" in record && "timestamp" in record) return [{ kind: "bookkeeping" }];
+  if (/^(info|warning|error)$/.test(type) && "content" in record && "timestamp" in record)
+    return [{ kind: "bookkeeping" }];
   if (type !== "gemini" && !isUser) return undefined;
   const calls = shaped(ToolCalls, record.toolCalls, "`toolCalls`") ?? [];
   const content = [

@@ -1,12 +1,24 @@
 import { isObject, type JsonObject, listOf } from "../../core/index.js";
-import { callNameIn, embedded, type Fields, idOf, isMessage, isUnique, type Message, readMessage, refuseUnreadCall, timeOf, Unreadable } from "../messages/index.js";
+import {
+  callNameIn,
+  embedded,
+  type Fields,
+  idOf,
+  isMessage,
+  isUnique,
+  type Message,
+  readMessage,
+  refuseUnreadCall,
+  timeOf,
+  Unreadable,
+} from "../messages/index.js";
 import { isMessageList, joined, REPLY_KEYS, readMessages, replyUnder, requestIn, sentIn } from "./exchange.js";
 import { conversationIn, dig, type Fragment, type Inner, inner } from "./fragment.js";
 
 /** Columns that hold one message, in tables of messages. */
 const MESSAGE_KEYS = ["message", "message_data", "event_data", "item"];
 /** Where APIs put the records of a page. */
-const PAGE_KEYS = ["data", "results", "rows", "records", "runs", "spans", "observations", "traces", "events"];
+const PAGE_KEYS = ["data", "results", "rows", "records", "runs", "spans", "observations", "traces", "events", "items", "threads", "sessions", "conversations"];
 
 /** The forms that applications write for themselves: a message, a list of them, a request, or a holder of records. */
 export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
@@ -26,13 +38,16 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
   const reply = replyUnder(record, REPLY_KEYS);
   if (several || !(sent ?? reply)) return recordsIn(record, around);
   // Rows that name their conversations are separate records, whatever holds them.
-  if (!reply && new Set(sent?.map(conversationOf)).size > 1) return (sent ?? []).map(inner);
+  const conversations = new Set(sent?.map(conversationOf));
+  const areRows = conversations.size > 1 || (!isMessageList(sent) && [...conversations].some(Boolean));
+  if (sent && !reply && areRows) return sent.map(inner);
 
   const messages = joined(readMessages(sent ?? []), readMessages(reply ?? []));
   const calls = messages.flatMap(({ parts }) => parts.filter((part) => part.kind === "call" || part.kind === "note"));
   if (calls.length === 0) refuseUnreadCall(Object.fromEntries(others.filter(([, value]) => value !== sent)), 5);
   const label = idOf(record.id ?? record.custom_id);
-  if ("has_more" in record) return [{ ...around, kind: "addition", messages, label, page: record.has_more ? "more" : "last" }];
+  if ("has_more" in record)
+    return [{ ...around, kind: "addition", messages, label, page: record.has_more ? "more" : "last" }];
   const request = requestIn(record);
   const response = [record, embedded(record.response), dig(record, "response", "body")].find(isResponse);
   const previous = idOf(request.previous_response_id ?? response?.previous_response_id);
@@ -48,7 +63,10 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
       isRequest,
       previous,
       response: idOf(response?.id),
-      links: [idOf(record.request_id ?? record.requestId), ...(isRequest && (reply || !label) ? callLinks(messages) : [])],
+      links: [
+        idOf(record.request_id ?? record.requestId),
+        ...(isRequest && (reply || !label) ? callLinks(messages) : []),
+      ],
     },
   ];
 }
@@ -63,7 +81,10 @@ function messageIn(record: Fields): Fields | undefined {
 }
 
 function isResponse(value: unknown): value is Fields {
-  return isObject(value) && (value.object === "response" || (idOf(value.id).startsWith("resp") && Array.isArray(value.output)));
+  return (
+    isObject(value) &&
+    (value.object === "response" || (idOf(value.id).startsWith("resp") && Array.isArray(value.output)))
+  );
 }
 
 /** Requests that show the same call belong together, even where a long history has been cut. */
@@ -94,8 +115,13 @@ function recordsIn(record: Fields, around: Pick<Fragment, "conversation" | "cont
       if (isPage) return value;
     }
     // A neighbour of conversations that is not one must be reported, and reading it does that.
-    const resembles = named.length > 0 && key !== "tools" && [value, ...Object.values(isObject(value) ? value : {})].some(isListOfObjects);
-    return resembles || (isObject(value) && PAGE_KEYS.includes(key)) || (named.length > 0 && callNameIn(value, 5)) ? [value] : [];
+    const resembles =
+      named.length > 0 &&
+      key !== "tools" &&
+      [value, ...Object.values(isObject(value) ? value : {})].some(isListOfObjects);
+    return resembles || (isObject(value) && PAGE_KEYS.includes(key)) || (named.length > 0 && callNameIn(value, 5))
+      ? [value]
+      : [];
   });
   if (found.length > 0) return found.map(inner);
   if (PAGE_KEYS.some((key) => Array.isArray(record[key]))) return [{ kind: "bookkeeping" }];

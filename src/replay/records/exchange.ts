@@ -3,8 +3,10 @@ import { embedded, type Fields, isMessage, listed, type Message, readMessage, Un
 
 const SENT_KEYS = ["messages", "contents", "input", "items", "history"];
 const REQUEST_KEYS = ["request", "body", "input", "request_body", "requestBody", "inputBodyJson", "kwargs"];
+const CHOICE_KEYS = ["choices", "candidates", "generations"];
 export const REPLY_KEYS = [
-  ...["choices", "candidates", "generations", "output", "response", "completion", "result", "reply", "message"],
+  ...CHOICE_KEYS,
+ ...["output", "response", "completion", "result", "reply", "message"],
   ...["response_body", "responseBody", "outputBodyJson"],
 ];
 
@@ -14,7 +16,8 @@ export function isMessageList(value: unknown): value is unknown[] {
 
 export function readMessages(list: readonly unknown[]): Message[] {
   return list.map((item, at) => {
-    if (isMessage(item) || (isObject(item) && typeof item.type === "string" && !("content" in item))) return readMessage(item);
+    if (isMessage(item) || (isObject(item) && typeof item.type === "string" && !("content" in item)))
+      return readMessage(item);
     throw new Unreadable(`message ${at + 1} is in no form that replay reads.`);
   });
 }
@@ -47,14 +50,15 @@ export function replyIn(logged: unknown): readonly unknown[] | undefined {
   const value = embedded(logged);
   if (isMessage(value)) return [value];
   if (isMessageList(value)) return value;
-  if (Array.isArray(value)) return replyIn(value[0]);
+  if (Array.isArray(value)) return value.length === 1 ? replyIn(value[0]) : undefined;
   if (!isObject(value)) return undefined;
   return replyUnder(value, [...REPLY_KEYS, "body", "content", "messages"]);
 }
 
 export function replyUnder(record: Fields, keys: readonly string[]): readonly unknown[] | undefined {
   for (const key of keys) {
-    const reply = replyIn(record[key]);
+    const value = record[key];
+    const reply = replyIn(CHOICE_KEYS.includes(key) && Array.isArray(value) ? value.flat()[0] : value);
     if (reply) return reply;
   }
   return undefined;
@@ -75,7 +79,10 @@ export function spanMessages(input: unknown, output: unknown, endedAt: number | 
     listed(typeof embedded(value) === "string" && value !== "" ? { role, content: value } : undefined);
   const sent = readMessages((sentIn(input) ?? plain("user", input)).map(fromPair));
   const reply = readMessages(replyIn(output) ?? plain("assistant", output));
-  return joined(sent, reply.map((message) => ({ ...message, at: message.at ?? endedAt })));
+  return joined(
+    sent,
+    reply.map((message) => ({ ...message, at: message.at ?? endedAt })),
+  );
 }
 
 /** LangChain takes a message as text, or as a role and a text. */

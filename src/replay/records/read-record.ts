@@ -14,12 +14,23 @@ export class NewerTrace extends Unreadable {}
 
 const checkreinEvent: RecordReader = (event) => {
   const { conversationId, type, version, at } = event;
-  if (typeof conversationId !== "string" || typeof type !== "string" || !("version" in event) || isMessage(event)) return undefined;
+  if (typeof conversationId !== "string" || typeof type !== "string" || !("version" in event) || isMessage(event))
+    return undefined;
   if (typeof version === "number" && version > EVENT_VERSION) {
-    throw new NewerTrace(`this trace is version ${version}, and this checkrein reads up to ${EVENT_VERSION}. Upgrade checkrein.`);
+    throw new NewerTrace(
+      `this trace is version ${version}, and this checkrein reads up to ${EVENT_VERSION}. Upgrade checkrein.`,
+    );
   }
   if (typeof version !== "number" || version < 1) throw new Unreadable("this trace event has no known version.");
-  return [{ kind: "event", event, format: TRACE_FORMAT, conversation: conversationId, at: typeof at === "number" ? at : undefined }];
+  return [
+    {
+      kind: "event",
+      event,
+      format: TRACE_FORMAT,
+      conversation: conversationId,
+      at: typeof at === "number" ? at : undefined,
+    },
+  ];
 };
 
 const READERS = [checkreinEvent, langSmith, langfuse, openTelemetry, langGraph, claudeCode, codex, geminiCli];

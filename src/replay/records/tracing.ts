@@ -1,6 +1,23 @@
 import { z } from "zod";
 import { isObject } from "../../core/index.js";
-import { Anything, embedded, endingOf, fromPython, Id, idOf, isMessage, listed, Name, readMessage, readTime, refuseUnreadCall, shaped, textOf, timeOf, Unreadable } from "../messages/index.js";
+import {
+  Anything,
+  embedded,
+  endingOf,
+  fromPython,
+  Id,
+  idOf,
+  isMessage,
+  listed,
+  Name,
+  readMessage,
+  readTime,
+  refuseUnreadCall,
+  shaped,
+  textOf,
+  timeOf,
+  Unreadable,
+} from "../messages/index.js";
 import { readMessages, spanMessages } from "./exchange.js";
 import { type Content, conversationIn, dig, type Fragment, inner, type RecordReader } from "./fragment.js";
 
@@ -24,13 +41,18 @@ export function contentOf(span: Span): Content {
       refuseUnreadCall([embedded(input), embedded(output)], 7);
     }
     // Text that was cut to fit a size limit is no longer JSON, and the calls in it would be lost.
-    if ([input, output].some((value) => typeof embedded(value) === "string" && /^\[?\s*\{\s*"(role|messages|parts)"/.test(String(value)))) {
+    if (
+      [input, output].some(
+        (value) => typeof embedded(value) === "string" && /^\[?\s*\{\s*"(role|messages|parts)"/.test(String(value)),
+      )
+    ) {
       throw new Unreadable("the messages of this model request are cut short.");
     }
     return messages.length > 0 ? { kind: "history", messages } : { kind: "bookkeeping" };
   }
   // The text that an inner step takes and gives is not the user's or the model's.
-  const structured = (value: unknown): unknown => (role === "outer" || typeof embedded(value) !== "string" ? value : null);
+  const structured = (value: unknown): unknown =>
+    role === "outer" || typeof embedded(value) !== "string" ? value : null;
   try {
     const messages = spanMessages(structured(input), structured(output), endedAt);
     return messages.length > 0 ? { kind: "outline", messages } : { kind: "bookkeeping" };
@@ -54,7 +76,9 @@ function executionOf({ name, callId, input, output, failed }: Span): Content {
     id: callId || idOf(whole?.id) || (returned?.id ?? ""),
     tool: shaped(Name, name, "the name of a tool's span"),
     arguments: args == null || args === "" ? undefined : textOf(args),
-    ending: (!failed && returned?.ending) || (failed || output != null ? endingOf(fromPython(output), { failed }) : ({ kind: "unknown" } as const)),
+    ending:
+      (!failed && returned?.ending) ||
+      (failed || output != null ? endingOf(fromPython(output), { failed }) : ({ kind: "unknown" } as const)),
   };
   return { kind: "execution", execution };
 }
@@ -64,7 +88,16 @@ function under(key: string, value: unknown): unknown {
   return isObject(value) && key in value && Object.keys(value).length === 1 ? value[key] : value;
 }
 
-const Run = z.object({ id: Id, name: Id, run_type: Name, trace_id: Id, parent_run_id: Id, inputs: Anything, outputs: Anything, error: Anything });
+const Run = z.object({
+  id: Id,
+  name: Id,
+  run_type: Name,
+  trace_id: Id,
+  parent_run_id: Id,
+  inputs: Anything,
+  outputs: Anything,
+  error: Anything,
+});
 
 /** A run of LangSmith. Its `session_id` is the project, so a conversation's id comes from the metadata alone. */
 export const langSmith: RecordReader = (record) => {
@@ -97,15 +130,22 @@ export const langfuse: RecordReader = (record) => {
   const inProject = "project_id" in record || "projectId" in record || "htmlPath" in record;
   if (traceId && "value" in record && ("data_type" in record || "dataType" in record)) return [{ kind: "bookkeeping" }];
   const isObservation = traceId !== "" && /^[A-Z]+$/.test(idOf(record.type)) && (startedAt !== undefined || inProject);
-  const isTrace = "timestamp" in record && ("observations" in record || (inProject && ("bookmarked" in record || "tags" in record)));
+  const isTrace =
+    "timestamp" in record && ("observations" in record || (inProject && ("bookmarked" in record || "tags" in record)));
   if (!isObservation && !isTrace) return undefined;
   const { id, type, name, level, input, output } = shaped(Observation, record, "a Langfuse observation");
   const metadata = embedded(record.metadata);
-  const callId = idOf(dig(metadata, "tool_call_id") ?? dig(metadata, "toolCallId") ?? dig(metadata, "attributes", "ai.toolCall.id") ?? dig(metadata, "attributes", "gen_ai.tool.call.id"));
+  const callId = idOf(
+    dig(metadata, "tool_call_id") ??
+      dig(metadata, "toolCallId") ??
+      dig(metadata, "attributes", "ai.toolCall.id") ??
+      dig(metadata, "attributes", "gen_ai.tool.call.id"),
+  );
   const isInner = Boolean(record.parent_observation_id ?? record.parentObservationId);
   // Python's `@observe` records a function's arguments as `args` and `kwargs`.
   const sent = embedded(input);
-  const keywords = Array.isArray(dig(sent, "args")) && listed(dig(sent, "args")).length === 0 ? dig(sent, "kwargs") : undefined;
+  const keywords =
+    Array.isArray(dig(sent, "args")) && listed(dig(sent, "args")).length === 0 ? dig(sent, "kwargs") : undefined;
   const content = contentOf({
     role: type === "TOOL" ? "tool" : type === "GENERATION" ? "model" : isInner ? "other" : "outer",
     name: name.replace(/^(ai\.toolCall|execute_tool) /, ""),
@@ -115,7 +155,11 @@ export const langfuse: RecordReader = (record) => {
     failed: level === "ERROR",
     endedAt: readTime(record.end_time ?? record.endTime),
   });
-  const about = { format: "Langfuse", conversation: conversationIn(record) ?? conversationIn(metadata), at: startedAt ?? timeOf(record) };
+  const about = {
+    format: "Langfuse",
+    conversation: conversationIn(record) ?? conversationIn(metadata),
+    at: startedAt ?? timeOf(record),
+  };
   const children = listed(record.observations).filter(isObject).map(inner);
   return [{ ...content, ...about, trace: traceId || id, label: id }, ...children];
 };
@@ -130,6 +174,12 @@ export const langGraph: RecordReader = (record) => {
     return [{ kind: "bookkeeping" }];
   }
   const at = timeOf(record) ?? readTime(record.ts ?? dig(record.checkpoint, "ts"));
-  const fragment: Fragment = { kind: "history", format: "LangGraph", conversation, at, messages: readMessages(values.messages) };
+  const fragment: Fragment = {
+    kind: "history",
+    format: "LangGraph",
+    conversation,
+    at,
+    messages: readMessages(values.messages),
+  };
   return [fragment];
 };
