@@ -32,6 +32,7 @@ export class JsonReport {
       calls: counts.calls,
       ...verdicts,
       wouldDeny: counts.wouldDeny,
+      withheld: counts.withheld,
       ...(compared && { changed: counts.changed, changes: tally.transitions }),
       rules: tally.rows.map(({ examples: _, ...row }) => row),
       rememberErrors: [...tally.rememberErrors.values()],
@@ -43,13 +44,14 @@ export class JsonReport {
   }
 }
 
-function describe({ verdict, code, problems, wouldDeny }: Judgement): object {
+function describe({ verdict, code, problems, wouldDeny, withheld }: Judgement): object {
   return {
     verdict,
     code,
     rules: rulesOf(problems),
     problems: problems.length > 0 ? problems : undefined,
     wouldDeny: wouldDeny.length > 0 ? wouldDeny : undefined,
+    withheld,
   };
 }
 

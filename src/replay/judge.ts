@@ -1,10 +1,10 @@
+import { createHostGuard, type HostConversation, type HostGuard, memoryLedger, type Rehearsal, type RehearsalSetting, rehearse } from "../conversation/index.js";
 import type { DenialCode, Problem, ShadowProblem, Tool } from "../core/index.js";
 import { canonical, isObject, type Json, type JsonObject } from "../core/index.js";
-import type { CheckResult, HostConversation, HostGuard, Rehearsal } from "../guard/host.js";
-import { createHostGuard, memoryLedger } from "../guard/index.js";
-import type { BoundPolicy, Policy } from "../policy/index.js";
-import { fromFactKey } from "../policy/index.js";
-import type { RecordedCall, Step } from "./recording.js";
+import type { CheckResult } from "../decide/index.js";
+import { type BoundPolicy, fromFactKey, type Policy } from "../policy/index.js";
+import type { RecordedCall, Step } from "./logs/index.js";
+import { type Ending, embedded } from "./messages/index.js";
 
 export const VERDICTS = ["allow", "deny", "hold", "undetermined"] as const;
 export type VerdictName = (typeof VERDICTS)[number];
@@ -13,7 +13,14 @@ export interface Judgement {
   readonly verdict: VerdictName;
   readonly code: DenialCode | undefined;
   readonly problems: readonly Problem[];
-  readonly checks: readonly CheckResult[];
+  /** Those of its result's rules join them when the call ends. */
+  readonly checks: CheckResult[];
+  /** Why its result would have been kept from the model. */
+  withheld?: readonly Problem[];
+  /** What the log lacks, if it is undetermined. */
+  readonly lacks: "setting" | "fetch" | undefined;
+  /** It rests on the trace's word for something that the trace does not hold, such as a pause. */
+  readonly asRecorded: boolean;
   readonly wouldDeny: readonly ShadowProblem[];
   /** It counts against a shared window that has already seen a later call. */
   readonly outOfOrder: boolean;
@@ -24,6 +31,16 @@ export interface Assumptions {
   readonly now?: number | undefined;
   readonly context?: JsonObject | undefined;
 }
+
+export interface RememberError {
+  readonly tool: string;
+  readonly message: string;
+}
+
+/** Denials that come from an operator, a host or a fault, and that no policy would have changed. */
+const NOT_THE_POLICYS = ["paused", "repeating", "not_run", "aborted", "store_error", "internal_error"];
+/** How a limit's message says how full it was. */
+const USED = /\((?<used>[\d.e+-]+) of \S+ (?<sum>is )?used[^(]*$/;
 
 /** Calls that run at once are logged a little out of order. */
 const ORDER_SLACK_MS = 60_000;
@@ -37,24 +54,27 @@ interface Clock {
 /** One policy, with the one ledger that all the conversations of a replay share. */
 export class Judge {
   readonly policy: BoundPolicy;
+  readonly hasSharedLimits: boolean;
   private readonly guard: HostGuard;
   private readonly clock: Clock = { now: 0, latest: 0 };
   private readonly assumed: Assumptions;
 
   /** Throws `ConfigError` if the policy does not fit the tools. */
   constructor(policy: Policy, tools: readonly Tool[], assumed: Assumptions = {}) {
-    this.guard = createHostGuard({ tools, policy, ledger: memoryLedger(), clock: () => this.clock.now });
+    this.guard = createHostGuard({ tools, policy, ledger: memoryLedger(), clock: () => this.clock.now }, { name: "replay", runsTools: true });
     this.policy = this.guard.policy;
+    this.hasSharedLimits = [...this.policy.tools.values()].some(({ limits }) => limits.some(({ across }) => across === "all"));
     this.assumed = assumed;
   }
 
-  open(): Hearing {
-    return new Hearing(this.guard, this.clock, this.assumed);
+  open(): ConversationJudge {
+    return new ConversationJudge(this.guard, this.clock, this.assumed);
   }
 }
 
 /** Takes one recorded conversation through the guard. Facts and limits follow the recording, whatever the verdict. */
-export class Hearing {
+export class ConversationJudge {
+  readonly rememberErrors: RememberError[] = [];
   private readonly guard: HostGuard;
   private readonly clock: Clock;
   private readonly assumed: Assumptions;
@@ -62,6 +82,10 @@ export class Hearing {
   /** The context that the log gave last. */
   private context: string | undefined;
   private readonly awaited = new Map<RecordedCall, Rehearsal>();
+  private readonly judgements = new Map<RecordedCall, Judgement>();
+  /** What the model's own reads returned since the last write or user message. They stand in for a `fetch`. */
+  private readonly freshReads = new Map<string, unknown>();
+  private turns = 0;
 
   constructor(guard: HostGuard, clock: Clock, assumed: Assumptions) {
     this.guard = guard;
@@ -71,14 +95,19 @@ export class Hearing {
 
   /** Gives a judgement for each call of a turn, and none for any other step. */
   async play(step: Step): Promise<Judgement[]> {
+    this.clock.now = step.at ?? this.assumed.now ?? this.clock.now;
     if (step.kind === "turn") return this.playTurn(step.calls);
-    if (step.kind === "user") this.conversation.user(step.text);
+    if (step.kind === "user") {
+      this.freshReads.clear();
+      await this.conversation.user(step.text);
+    } else if (step.kind === "assistant") await this.conversation.assistant(step.text);
+    else if (step.kind === "untrusted") await this.conversation.noteUntrusted(step.source, `The text of ${step.source}.`);
     else if (step.kind === "opened") this.reopen(step.context, step.facts);
-    else if (step.kind === "reconciled") await this.conversation.reconcile(step.callId, step);
-    else if (step.kind === "approved") await this.begin(step.call, await this.rehearse(step.call, step.at));
-    else if (step.kind === "result") {
-      await this.awaited.get(step.call)?.end(step.ending);
-      this.awaited.delete(step.call);
+    else if (step.kind === "reconciled") await this.conversation.reconcile(step.callId, { happened: step.happened });
+    else if (step.kind === "result") await this.end(step.call, step.ending);
+    else if (step.kind === "approved") {
+      const approved = { ...step.call, arguments: step.arguments, at: step.at };
+      await this.begin(step.call, await this.rehearse(approved, { lookUp: this.lookUpFor(step.call, -1) }));
     }
     return [];
   }
@@ -105,12 +134,15 @@ export class Hearing {
   private async playTurn(calls: readonly RecordedCall[]): Promise<Judgement[]> {
     const judgements: Judgement[] = [];
     const running: RecordedCall[] = [];
+    const reply = String(++this.turns);
     for (const call of calls) {
       const writes = this.guard.policy.tools.get(call.tool)?.effect === "write";
       if (writes) await this.finish(running);
-      const rehearsal = await this.rehearse(call, call.at);
-      judgements.push(judgementOf(rehearsal, this.isOutOfOrder(call)));
-      if (call.ending.kind === "never_ran") continue;
+      const rehearsal = await this.rehearse(call, { reply, lookUp: this.lookUpFor(call, 0), usedAtLeast: usageIn(call) });
+      const judgement = judgementOf(rehearsal, call, { outOfOrder: this.isOutOfOrder(call) });
+      judgements.push(judgement);
+      this.judgements.set(call, judgement);
+      if (call.ending.kind === "never_ran" || call.wasHeld) continue;
       await this.begin(call, rehearsal);
       running.push(call);
       if (writes) await this.finish(running);
@@ -119,15 +151,26 @@ export class Hearing {
     return judgements;
   }
 
-  private async rehearse(call: RecordedCall, at: number | undefined): Promise<Rehearsal> {
-    const now = at ?? this.assumed.now;
+  private async rehearse(call: RecordedCall, given: Partial<RehearsalSetting>): Promise<Rehearsal> {
+    const now = call.at ?? this.assumed.now;
     this.clock.now = now ?? this.clock.now;
     const hasContext = (this.context ?? this.assumed.context) !== undefined;
-    const rehearsal = await this.conversation.rehearse(call.tool, call.arguments, { now, hasContext });
+    const setting = { ...given, now, hasContext, callId: call.traced?.callId };
+    const rehearsal = await rehearse(this.conversation, call.tool, call.arguments, setting);
     if (this.context !== "{}" || this.assumed.context || !rehearsal.checks.some(wasNotMade)) return rehearsal;
     // A trace records `{}` where the host gave no context. That suits a policy that can do without one, and no other.
-    const without = await this.conversation.rehearse(call.tool, call.arguments, { now, hasContext: false });
+    const without = await rehearse(this.conversation, call.tool, call.arguments, { ...setting, hasContext: false });
     return without.undetermined ? without : rehearsal;
+  }
+
+  /** A held call's look-ups are made again on approval, so `nth` is 0 for its verdict and -1 for its run. */
+  private lookUpFor({ traced }: RecordedCall, nth: number): RehearsalSetting["lookUp"] {
+    return ({ tool, args }) => {
+      const key = keyOf(tool, args);
+      const outcome = traced?.lookUps.filter((one) => keyOf(one.tool, one.args) === key).at(nth)?.outcome;
+      if (outcome) return { result: outcome.status === "ok" ? outcome.result : { error: "tool_error" } };
+      return this.freshReads.has(key) ? { result: this.freshReads.get(key) } : undefined;
+    };
   }
 
   private isOutOfOrder({ tool, at }: RecordedCall): boolean {
@@ -138,19 +181,45 @@ export class Hearing {
   }
 
   private async begin(call: RecordedCall, rehearsal: Rehearsal): Promise<void> {
-    await rehearsal.begin();
+    if (this.guard.policy.tools.get(call.tool)?.effect !== "read") this.freshReads.clear();
+    this.keepRememberErrors(call, await rehearsal.begin());
     this.awaited.set(call, rehearsal);
   }
 
   private async finish(running: RecordedCall[]): Promise<void> {
-    for (const call of running.splice(0)) {
-      const { ending } = call;
-      if (ending.kind === "running" || ending.kind === "never_ran") continue;
-      await this.awaited.get(call)?.end(ending);
-      // A result that is missing from its turn may still come.
-      if (ending.kind !== "unknown") this.awaited.delete(call);
+    for (const call of running.splice(0)) if (!call.endsLater) await this.end(call, call.ending);
+  }
+
+  private async end(call: RecordedCall, ending: Ending): Promise<void> {
+    if (ending.kind === "never_ran") return;
+    const ended = await this.awaited.get(call)?.end(ending);
+    // A write whose outcome is unknown may still be reported.
+    if (ending.kind !== "unknown") this.awaited.delete(call);
+    const judgement = this.judgements.get(call);
+    if (!ended || !judgement) return;
+    this.keepRememberErrors(call, ended.notes);
+    judgement.checks.push(...ended.checks);
+    if (ended.outcome.status === "withheld") judgement.withheld = ended.outcome.problems;
+    if (ending.kind === "returned" && this.guard.policy.tools.get(call.tool)?.effect === "read") {
+      this.freshReads.set(keyOf(call.tool, embedded(call.arguments)), ending.result);
     }
   }
+
+  private keepRememberErrors({ tool }: RecordedCall, notes: readonly string[]): void {
+    for (const message of notes) if (message.startsWith("Nothing was remembered")) this.rememberErrors.push({ tool, message });
+  }
+}
+
+function keyOf(tool: string, args: unknown): string {
+  return canonical([tool, args ?? {}]);
+}
+
+/** How full the guard found each limit that stopped a call. The export of one run lacks the others that filled it. */
+function usageIn({ traced }: RecordedCall): RehearsalSetting["usedAtLeast"] {
+  return traced?.stopped?.problems.flatMap(({ rule: id, message }) => {
+    const { used, sum } = USED.exec(message.slice(-200))?.groups ?? {};
+    return id !== undefined && Number.isFinite(Number(used)) ? { id, used: Number(used), isSum: sum !== undefined } : [];
+  });
 }
 
 function wasNotMade({ kind, result }: CheckResult): boolean {
@@ -159,23 +228,30 @@ function wasNotMade({ kind, result }: CheckResult): boolean {
 
 /** A trace writes each key as a `factKey`. One that has been damaged stays the text that it is. */
 function entriesOf(table: JsonObject): Map<Json, Json> {
-  const keyOf = (key: string): Json => {
+  const parsed = (key: string): Json => {
     try {
       return fromFactKey(key);
     } catch {
       return key;
     }
   };
-  return new Map(Object.entries(table).map(([key, value]) => [keyOf(key), value]));
+  return new Map(Object.entries(table).map(([key, value]) => [parsed(key), value]));
 }
 
-function judgementOf({ verdict, undetermined, checks }: Rehearsal, outOfOrder: boolean): Judgement {
+function judgementOf(rehearsal: Rehearsal, { traced }: RecordedCall, { outOfOrder }: { outOfOrder: boolean }): Judgement {
+  const { verdict, undetermined, checks, lacksLookUp, wasFuller } = rehearsal;
+  if (traced?.stopped && NOT_THE_POLICYS.includes(traced.stopped.code)) {
+    const { code, problems } = traced.stopped;
+    return { verdict: "deny", code: code as DenialCode, problems, checks: [], wouldDeny: [], lacks: undefined, asRecorded: true, outOfOrder };
+  }
   return {
     verdict: undetermined ? "undetermined" : verdict.verdict,
     code: verdict.verdict === "deny" && !undetermined ? verdict.code : undefined,
     problems: verdict.verdict === "allow" ? [] : verdict.problems,
-    checks,
-    outOfOrder,
+    checks: [...checks],
     wouldDeny: verdict.wouldDeny ?? [],
+    lacks: undetermined ? (lacksLookUp ? "fetch" : "setting") : undefined,
+    asRecorded: wasFuller,
+    outOfOrder,
   };
 }

@@ -23,10 +23,8 @@ const NOTES: Record<Note["note"], (count: number, which: string) => string> = {
 };
 
 const LACKS: Readonly<Record<string, string>> = {
-  now: "The policy needs a time that the log lacks. Give --now.",
-  context: "The policy needs a context that the log lacks. Give --context.",
+  setting: "The policy needs a time or a context that the log lacks. Give --now or --context.",
   fetch: "The policy needs a look-up (`fetch`) that the log lacks. Only checkrein's own traces record them.",
-  usage: "A shared limit stopped calls under another policy, and the trace may lack the conversations that filled it.",
 };
 
 /** What was recognised, and everything that was read and not judged. */
@@ -54,7 +52,8 @@ export function remarksOn(tally: Tally): string[] {
     ),
     ...[...lacking].flatMap((lack) => LACKS[lack] ?? []),
     counts.asRecorded > 0 &&
-      `The trace's own verdict stands for ${counted(counts.asRecorded, "call")} stopped by a pause, by the host, or by a limit that other conversations had filled.`,
+      `The trace's own word was taken for ${counted(counts.asRecorded, "call")} stopped by a pause, by the host, or by a limit that other conversations had filled.`,
+    counts.withheld > 0 && `Result rules would have kept ${counted(counts.withheld, "result")} from the model.`,
     counts.wouldDeny > 0 && `Checks in shadow mode would have stopped ${counted(counts.wouldDeny, "allowed call")}.`,
     idle.length > 0 &&
       `No call reached ${listOf(idle, 5)}, so this log does not test ${idle.length === 1 ? "it" : "them"}.`,

@@ -91,5 +91,5 @@ async function play(step: Step, of: UnderWay): Promise<void> {
 /** Whether a report shows the call: its verdict changed or, with one policy, something objected to it. */
 export function isNotable({ judgement, was }: JudgedCall): boolean {
   if (was) return was.verdict !== judgement.verdict;
-  return judgement.verdict !== "allow" || judgement.wouldDeny.length > 0;
+  return judgement.verdict !== "allow" || judgement.wouldDeny.length > 0 || judgement.withheld !== undefined;
 }

@@ -1,7 +1,6 @@
 import { rulesOf, type Seen } from "../core/index.js";
-import { isRule, kindOf } from "../guard/checks.js";
-import type { CheckResult } from "../guard/host.js";
-import type { BoundPolicy, Limit, Rule } from "../policy/index.js";
+import type { CheckResult } from "../decide/index.js";
+import { type BoundPolicy, isRule, kindOf, type Limit, type Rule } from "../policy/index.js";
 import { excerpt, withoutSecret } from "./excerpt.js";
 import type { Judgement, VerdictName } from "./judge.js";
 import type { BrokenRecord, Note, Place } from "./logs/index.js";
@@ -79,7 +78,7 @@ export class Tally {
   readonly verdicts: Record<VerdictName, number> = { allow: 0, deny: 0, hold: 0, undetermined: 0 };
   readonly broken: BrokenRecord[] = [];
   readonly changes: Change[] = [];
-  readonly counts = { conversations: 0, calls: 0, wouldDeny: 0, changed: 0, outOfOrder: 0, asRecorded: 0, broken: 0 };
+  readonly counts = { conversations: 0, calls: 0, wouldDeny: 0, withheld: 0, changed: 0, outOfOrder: 0, asRecorded: 0, broken: 0 };
   /** How many conversations came in each format. */
   readonly formats = new Map<string, number>();
   readonly notes = new Map<Note["note"], Occurrences>();
@@ -98,12 +97,15 @@ export class Tally {
   constructor(policy: BoundPolicy, warnings: readonly string[] = []) {
     this.policy = policy;
     this.warnings = warnings;
-    for (const { name, needs, rules, limits } of policy.tools.values()) {
+    for (const { name, fetch, needs, rules, limits, result } of policy.tools.values()) {
+      for (const { name: id, tool } of fetch) {
+        this.declare(name, `${id} ${tool}`, { id, kind: "need", says: `The look-up of ${tool} succeeds.`, shadow: policy.shadow });
+      }
       for (const { name: id, source } of needs) {
         this.declare(name, `${id} ${source}`, { id, kind: "need", says: `${source} is known.`, shadow: policy.shadow });
       }
       const answers = policy.answer.from?.tool === name ? policy.answer.rules : [];
-      for (const check of [...rules, ...answers, ...limits]) this.declareCheck(name, check);
+      for (const check of [...rules, ...answers, ...limits, ...result.rules]) this.declareCheck(name, check);
     }
   }
 
@@ -136,7 +138,8 @@ export class Tally {
       if (verdict === "allow" && wouldDeny.length > 0) this.counts.wouldDeny += 1;
       if (outOfOrder) this.counts.outOfOrder += 1;
       if (asRecorded) this.counts.asRecorded += 1;
-      for (const lack of lacks) this.lacking.add(lack);
+      if (lacks) this.lacking.add(lacks);
+      if (call.judgement.withheld) this.counts.withheld += 1;
       for (const check of checks) if (check.result !== "skipped") this.rowOf(call.tool, check).evaluated += 1;
       const objections = this.objections(call.tool, call.judgement);
       for (const objection of objections) {

@@ -36,8 +36,8 @@ export interface TracedCall {
   readonly callId: string;
   /** The outcome of each `fetch`, by its tool and arguments. */
   readonly lookUps: { readonly tool: string; readonly args: unknown; readonly outcome: Outcome }[];
-  /** The verdict that the guard gave, if it stopped the call, and the hash of the policy that it went by. */
-  stopped?: { readonly code: string; readonly problems: readonly Problem[]; readonly policy: string };
+  /** The verdict that the guard gave, if it stopped the call. */
+  stopped?: { readonly code: string; readonly problems: readonly Problem[] };
 }
 
 export type Step = Moment &

@@ -50,7 +50,6 @@ class TraceReader {
   private readonly held = new Set<string>();
   private readonly withheld = new Set<string>();
   private readonly lookUps = new Map<string, TracedCall["lookUps"]>();
-  private policy = "";
 
   add(fragment: Event): void {
     const { event, at, position } = fragment;
@@ -61,7 +60,6 @@ class TraceReader {
       const [context = {}, facts] = [event.context, event.facts].map((one) =>
         isObject(one) ? (one as JsonObject) : undefined,
       );
-      this.policy = isObject(event.policy) ? idOf(event.policy.hash) : "";
       this.steps.push({ kind: "opened", context, facts, ...moment });
     } else if (event.type === "run_started") {
       this.steps.push({ kind: "user", text: read(RunStarted).input, ...moment });
@@ -117,7 +115,7 @@ class TraceReader {
       if (outcome.status === "held") this.held.add(callId);
     }
     if (ending.kind !== "never_ran" || call.wasHeld) return;
-    call.traced.stopped = { code: outcome.code ?? outcome.status, problems: outcome.problems, policy: this.policy };
+    call.traced.stopped = { code: outcome.code ?? outcome.status, problems: outcome.problems };
   }
 
   private addCall(

@@ -1,7 +1,6 @@
 import type { Place } from "../../core/index.js";
-import { isRule, kindOf } from "../../guard/checks.js";
-import type { CheckResult } from "../../guard/index.js";
-import type { BoundPolicy, Limit, Rule } from "../../policy/index.js";
+import type { CheckResult } from "../../decide/index.js";
+import { type BoundPolicy, isRule, kindOf, type Limit, type Rule } from "../../policy/index.js";
 import { byPlace, checksOf, fixedValue, placeKey } from "../checks.js";
 
 export interface Covered {
@@ -19,7 +18,7 @@ export class Coverage {
   readonly #absolute = new Set<Covered>();
 
   constructor(private readonly policy: BoundPolicy) {
-    for (const { name, place } of [...policy.tools.values()].flatMap(({ needs }) => needs)) {
+    for (const { name, place } of [...policy.tools.values()].flatMap(({ fetch, needs }) => [...fetch, ...needs])) {
       this.#entries.set(placeKey(place), { kind: "need", id: name, place, passed: false, failed: false });
     }
     for (const check of checksOf(policy)) {
@@ -45,10 +44,10 @@ export class Coverage {
     const tool = toolName === undefined ? undefined : tools.get(toolName);
     const answers = toolName === undefined || toolName === answer.from?.tool;
     // In the order of evaluation, since an answer's rule may have the id of one of its tool's.
-    const unmet: (Rule | Limit)[] = [...(tool?.rules ?? []), ...(answers ? answer.rules : []), ...(tool?.limits ?? [])];
+    const unmet: (Rule | Limit)[] = [...(tool?.rules ?? []), ...(answers ? answer.rules : []), ...(tool?.limits ?? []), ...(tool?.result.rules ?? [])];
     for (const { kind, id, result } of results) {
       const at = kind === "need" ? -1 : unmet.findIndex((check) => check.id === id);
-      const met = at < 0 ? tool?.needs.find(({ name }) => name === id) : unmet.splice(at, 1)[0];
+      const met = at < 0 ? [...(tool?.fetch ?? []), ...(tool?.needs ?? [])].find(({ name }) => name === id) : unmet.splice(at, 1)[0];
       const entry = met && this.#entries.get(placeKey(met.place));
       if (!entry) continue;
       entry.passed ||= result === "pass" || (result === "skipped" && this.#absolute.has(entry));

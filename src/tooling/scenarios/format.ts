@@ -1,5 +1,5 @@
 import type { ConfigProblem, JsonObject, Place } from "../../core/index.js";
-import { figure, quote } from "../../core/index.js";
+import { figure, parseIsoTime, quote } from "../../core/index.js";
 import {
   about,
   choice,
@@ -32,14 +32,8 @@ export const MAX_CHARACTERS = MAX_SIZE;
 const MAX_STEPS = 100_000;
 const DEFAULT_NOW = Date.UTC(2025, 0, 1);
 const START = 'A scenario file begins with "version: 1" and lists them under "scenarios".';
-const TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:\d\d)?)?$/;
 
-const time = scalar({}, "a time such as 2025-03-01T09:00:00Z", 0, (value) => {
-  const [, day = "", clock = "00:00", zone = "Z"] = TIME.exec(String(value)) ?? [];
-  const ms = Date.parse(`${day}T${clock}${zone}`);
-  // `Date.parse` reads 30 February as a day in March.
-  return Number.isNaN(ms) || !new Date(day).toJSON()?.startsWith(day) ? undefined : ms;
-});
+const time = scalar({}, "a time such as 2025-03-01T09:00:00Z", 0, (value) => parseIsoTime(String(value)));
 
 const setting = { context: object, now: time, facts };
 const scenario = record(
@@ -74,7 +68,7 @@ export function readScenarios(source: string, file: string): { scenarios: Scenar
   }
   const scenarios = written.map(({ name = "", place, places, steps = [], ...own }): Scenario => {
     const all = [...setup, ...steps];
-    const checks = steps.some(({ kind }) => kind !== "user" && kind !== "wait" && kind !== "conversation");
+    const checks = steps.some(({ kind }) => !["user", "assistant", "wait", "conversation"].includes(kind));
     if (places.steps && !checks) problems.add(places.steps, "These steps test nothing.", "Add a call or an answer.");
     checkReferences(all, problems);
     const contexts = [document?.context, own.context];

@@ -9,6 +9,10 @@ import { readScenarios, type Scenario } from "./format.js";
 import { type Failure, play } from "./play.js";
 import { standInSetup } from "./stand-ins.js";
 
+export type { Covered } from "./coverage.js";
+export { MAX_CHARACTERS } from "./format.js";
+export type { Evidence, Failure } from "./play.js";
+
 export interface ScenarioResult {
   readonly name: string;
   readonly place: Place;
@@ -28,7 +32,7 @@ export async function runScenarios(
   files: readonly { readonly file: string; readonly text: string }[],
   { enforce = false }: { readonly enforce?: boolean | undefined } = {},
 ): Promise<TestReport> {
-  const setup = standInSetup(loaded, enforce);
+  const setup = standInSetup(loaded, { enforce });
   const coverage = new Coverage(setup.policy);
   const errors: ConfigProblem[] = [];
   const results: ScenarioResult[] = [];
@@ -58,6 +62,11 @@ function unknownNames(scenarios: readonly Scenario[], policy: BoundPolicy): Conf
       for (const [table, { place }] of source.facts ?? []) require("fact table", table, tables, place);
     if (!("kind" in source) || !(source.kind === "call" || source.kind === "approve" || source.kind === "answer"))
       continue;
+    if (source.kind !== "answer") {
+      const tools = [...policy.tools.values()].filter(({ name }) => source.kind === "approve" || name === source.call);
+      const fetches = new Set(tools.flatMap(({ fetch }) => fetch.map(({ name }) => name)));
+      for (const name of Object.keys(source.fetched ?? {})) require("fetch here named", name, fetches, source.places.fetched ?? source.place);
+    }
     for (const key of ["rules", "would_deny"] as const) {
       const named = (source[key] ?? []).filter((id) => key === "rules" || !["missing_fact", "policy"].includes(id));
       for (const id of named) require("rule or limit", id, ids, source.places[key] ?? source.place);

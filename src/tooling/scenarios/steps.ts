@@ -85,7 +85,9 @@ const expectation = {
   code: label,
   rules: ids,
   would_deny: ids,
-  status: choice("ok", "failed", "unknown"),
+  status: choice("ok", "withheld", "failed", "unknown"),
+  otherwise: choice("ask", "confirm"),
+  shown: anyText,
 };
 
 const KINDS = {
@@ -94,6 +96,7 @@ const KINDS = {
     id: label,
     args: object,
     raw: anyText,
+    fetched: object,
     result: data,
     error: label,
     throws: flag,
@@ -103,8 +106,9 @@ const KINDS = {
   }),
   answer: record({ answer: anyText, expect: choice("allow", "deny"), rules: ids, would_deny: ids, shown: anyText }),
   user: record({ user: anyText }),
+  assistant: record({ assistant: anyText }),
   wait: record({ wait: duration(1, 36_500) }),
-  approve: record({ approve: label, ...expectation }),
+  approve: record({ approve: label, by: choice("staff", "user"), args: object, fetched: object, ...expectation }),
   reject: record({ reject: label }),
   reconcile: record({ reconcile: label, happened: about("Say whether the write happened: true or false.", flag) }, [
     "happened",
@@ -121,7 +125,7 @@ export type AnswerStep = Written<"answer">;
 export type DecisionStep = (Written<"approve"> | Written<"reject"> | Written<"reconcile">) & {
   readonly target: string;
 };
-export type Step = CallStep | AnswerStep | DecisionStep | Written<"user"> | Written<"wait"> | Written<"conversation">;
+export type Step = CallStep | AnswerStep | DecisionStep | Written<"user"> | Written<"assistant"> | Written<"wait"> | Written<"conversation">;
 
 const NAMES = Object.keys(KINDS) as Kind[];
 
@@ -152,9 +156,13 @@ function contradictions(read: Step): [place: Place | undefined, message: string,
   if (read.kind !== "call" && read.kind !== "approve" && read.kind !== "answer") return [];
   const found: ReturnType<typeof contradictions> = [];
   const { expect = "allow", places } = read;
+  const withheld = read.kind !== "answer" && read.status === "withheld";
+  if (read.kind !== "answer" && expect !== "hold") {
+    found.push([read.places.otherwise, '"otherwise" tells who may decide a held call.', 'Add "expect: hold".']);
+  }
   if (expect === "allow") {
     found.push([
-      places.rules,
+      withheld ? undefined : places.rules,
       '"rules" names what stops a step, and this one is expected to be allowed.',
       'Add "expect: deny" or "expect: hold".',
     ]);
