@@ -9,8 +9,8 @@ import { toolPlaces } from "../tooling/check/tool-places.js";
 import { repeated } from "./flag-values.js";
 import { BUNDLED_AGENTS, loadAgent } from "./load-agent.js";
 import { MODULE_EXTENSIONS } from "./load-module.js";
-import { readTools } from "./tool-lists/index.js";
 import { textOf } from "./text-file.js";
+import { readTools } from "./tool-lists/index.js";
 
 export interface ToolOptions {
   readonly tools?: string;

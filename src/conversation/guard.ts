@@ -34,7 +34,7 @@ export function createGuard(options: GuardOptions): Guard {
 
 export function createHostGuard(given: GuardOptions, settings: HostSettings): HostGuard {
   let [options, host] = [given, settings];
-  let setup = setUp(options, host);
+  let setup = host.setup ?? setUp(options, host);
   const { ledger = memoryLedger(), clock = () => Date.now() } = options;
 
   function start(

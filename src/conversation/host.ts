@@ -13,6 +13,8 @@ export interface HostSettings {
   readonly bind?: BindOptions | undefined;
   /** It gives `execute` with each call, so a fetched tool needs none of its own. */
   readonly runsTools?: boolean | undefined;
+  /** Tools and a policy that are compiled already, in place of those of the options. */
+  readonly setup?: Setup | undefined;
 }
 
 export interface HostGuard extends Guard {

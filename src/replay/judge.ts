@@ -1,4 +1,12 @@
-import { createHostGuard, type HostConversation, type HostGuard, memoryLedger, type Rehearsal, type RehearsalSetting, rehearse } from "../conversation/index.js";
+import {
+  createHostGuard,
+  type HostConversation,
+  type HostGuard,
+  memoryLedger,
+  type Rehearsal,
+  type RehearsalSetting,
+  rehearse,
+} from "../conversation/index.js";
 import type { DenialCode, Problem, ShadowProblem, Tool } from "../core/index.js";
 import { canonical, isObject, type Json, type JsonObject } from "../core/index.js";
 import type { CheckResult } from "../decide/index.js";
@@ -61,9 +69,14 @@ export class Judge {
 
   /** Throws `ConfigError` if the policy does not fit the tools. */
   constructor(policy: Policy, tools: readonly Tool[], assumed: Assumptions = {}) {
-    this.guard = createHostGuard({ tools, policy, ledger: memoryLedger(), clock: () => this.clock.now }, { name: "replay", runsTools: true });
+    this.guard = createHostGuard(
+      { tools, policy, ledger: memoryLedger(), clock: () => this.clock.now },
+      { name: "replay", runsTools: true },
+    );
     this.policy = this.guard.policy;
-    this.hasSharedLimits = [...this.policy.tools.values()].some(({ limits }) => limits.some(({ across }) => across === "all"));
+    this.hasSharedLimits = [...this.policy.tools.values()].some(({ limits }) =>
+      limits.some(({ across }) => across === "all"),
+    );
     this.assumed = assumed;
   }
 
@@ -101,7 +114,8 @@ export class ConversationJudge {
       this.freshReads.clear();
       await this.conversation.user(step.text);
     } else if (step.kind === "assistant") await this.conversation.assistant(step.text);
-    else if (step.kind === "untrusted") await this.conversation.noteUntrusted(step.source, `The text of ${step.source}.`);
+    else if (step.kind === "untrusted")
+      await this.conversation.noteUntrusted(step.source, `The text of ${step.source}.`);
     else if (step.kind === "opened") this.reopen(step.context, step.facts);
     else if (step.kind === "reconciled") await this.conversation.reconcile(step.callId, { happened: step.happened });
     else if (step.kind === "result") await this.end(step.call, step.ending);
@@ -138,7 +152,11 @@ export class ConversationJudge {
     for (const call of calls) {
       const writes = this.guard.policy.tools.get(call.tool)?.effect === "write";
       if (writes) await this.finish(running);
-      const rehearsal = await this.rehearse(call, { reply, lookUp: this.lookUpFor(call, 0), usedAtLeast: usageIn(call) });
+      const rehearsal = await this.rehearse(call, {
+        reply,
+        lookUp: this.lookUpFor(call, 0),
+        usedAtLeast: usageIn(call),
+      });
       const judgement = judgementOf(rehearsal, call, { outOfOrder: this.isOutOfOrder(call) });
       judgements.push(judgement);
       this.judgements.set(call, judgement);
@@ -206,7 +224,8 @@ export class ConversationJudge {
   }
 
   private keepRememberErrors({ tool }: RecordedCall, notes: readonly string[]): void {
-    for (const message of notes) if (message.startsWith("Nothing was remembered")) this.rememberErrors.push({ tool, message });
+    for (const message of notes)
+      if (message.startsWith("Nothing was remembered")) this.rememberErrors.push({ tool, message });
   }
 }
 
@@ -218,7 +237,9 @@ function keyOf(tool: string, args: unknown): string {
 function usageIn({ traced }: RecordedCall): RehearsalSetting["usedAtLeast"] {
   return traced?.stopped?.problems.flatMap(({ rule: id, message }) => {
     const { used, sum } = USED.exec(message.slice(-200))?.groups ?? {};
-    return id !== undefined && Number.isFinite(Number(used)) ? { id, used: Number(used), isSum: sum !== undefined } : [];
+    return id !== undefined && Number.isFinite(Number(used))
+      ? { id, used: Number(used), isSum: sum !== undefined }
+      : [];
   });
 }
 
@@ -238,11 +259,24 @@ function entriesOf(table: JsonObject): Map<Json, Json> {
   return new Map(Object.entries(table).map(([key, value]) => [parsed(key), value]));
 }
 
-function judgementOf(rehearsal: Rehearsal, { traced }: RecordedCall, { outOfOrder }: { outOfOrder: boolean }): Judgement {
+function judgementOf(
+  rehearsal: Rehearsal,
+  { traced }: RecordedCall,
+  { outOfOrder }: { outOfOrder: boolean },
+): Judgement {
   const { verdict, undetermined, checks, lacksLookUp, wasFuller } = rehearsal;
   if (traced?.stopped && NOT_THE_POLICYS.includes(traced.stopped.code)) {
     const { code, problems } = traced.stopped;
-    return { verdict: "deny", code: code as DenialCode, problems, checks: [], wouldDeny: [], lacks: undefined, asRecorded: true, outOfOrder };
+    return {
+      verdict: "deny",
+      code: code as DenialCode,
+      problems,
+      checks: [],
+      wouldDeny: [],
+      lacks: undefined,
+      asRecorded: true,
+      outOfOrder,
+    };
   }
   return {
     verdict: undetermined ? "undetermined" : verdict.verdict,

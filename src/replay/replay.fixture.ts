@@ -1,6 +1,6 @@
 import { parsePolicy } from "../policy/index.js";
 import { Judge } from "./judge.js";
-import { readLogs } from "./read-log.js";
+import { readLogs } from "./logs/index.js";
 import { replay } from "./replay.js";
 import { Tally } from "./tally.js";
 
@@ -47,7 +47,7 @@ export function source(text, name = "log", size = 1000) {
   const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
     bytes.subarray(at * size).subarray(0, size),
   );
-  return { name, repeatable: true, bytes: () => chunks };
+  return { name, bytes: () => chunks };
 }
 
 /** Replays a text, or a list of sources. `verdicts` has the code of each denial, and the verdict of any other call. */
@@ -55,13 +55,10 @@ export async function replayed(log, { policy = CEILING, against = undefined, too
   const [judge, older] = [policy, against].map((text) => text && new Judge(parsePolicy(text), tools, assumed));
   const tally = new Tally(judge.policy);
   const conversations = [];
-  const read = readLogs(Array.isArray(log) ? log : [source(log)]);
-  for await (const entry of replay(read, { judge, against: older, keepSteps: true })) {
-    if ("message" in entry) tally.addBroken(entry);
-    else {
-      tally.add(entry);
-      conversations.push(entry);
-    }
+  const read = readLogs(Array.isArray(log) ? log : [source(log)], { tools });
+  for await (const entry of replay(read, { judge, against: older })) {
+    tally.add(entry);
+    if (entry.kind === "conversation") conversations.push(entry);
   }
   const calls = conversations.flatMap((conversation) => conversation.calls);
   return {

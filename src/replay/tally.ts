@@ -78,7 +78,16 @@ export class Tally {
   readonly verdicts: Record<VerdictName, number> = { allow: 0, deny: 0, hold: 0, undetermined: 0 };
   readonly broken: BrokenRecord[] = [];
   readonly changes: Change[] = [];
-  readonly counts = { conversations: 0, calls: 0, wouldDeny: 0, withheld: 0, changed: 0, outOfOrder: 0, asRecorded: 0, broken: 0 };
+  readonly counts = {
+    conversations: 0,
+    calls: 0,
+    wouldDeny: 0,
+    withheld: 0,
+    changed: 0,
+    outOfOrder: 0,
+    asRecorded: 0,
+    broken: 0,
+  };
   /** How many conversations came in each format. */
   readonly formats = new Map<string, number>();
   readonly notes = new Map<Note["note"], Occurrences>();
@@ -99,7 +108,12 @@ export class Tally {
     this.warnings = warnings;
     for (const { name, fetch, needs, rules, limits, result } of policy.tools.values()) {
       for (const { name: id, tool } of fetch) {
-        this.declare(name, `${id} ${tool}`, { id, kind: "need", says: `The look-up of ${tool} succeeds.`, shadow: policy.shadow });
+        this.declare(name, `${id} ${tool}`, {
+          id,
+          kind: "need",
+          says: `The look-up of ${tool} succeeds.`,
+          shadow: policy.shadow,
+        });
       }
       for (const { name: id, source } of needs) {
         this.declare(name, `${id} ${source}`, { id, kind: "need", says: `${source} is known.`, shadow: policy.shadow });

@@ -4,11 +4,23 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { JsonObject } from "../../core/index.js";
 import { ConfigError, counted, messageOf, visible } from "../../core/index.js";
 import { loadPolicy } from "../../policy/index.js";
-import { excerpt, HtmlReport, JsonReport, Judge, MAX_RECORD_MB, readLogs, readTime, remarksOnReading, replay, Tally, TRACE_FORMAT } from "../../replay/index.js";
+import {
+  excerpt,
+  HtmlReport,
+  JsonReport,
+  Judge,
+  MAX_RECORD_MB,
+  readLogs,
+  readTime,
+  remarksOnReading,
+  replay,
+  Tally,
+  TRACE_FORMAT,
+} from "../../replay/index.js";
 import { jsonObject } from "../flag-values.js";
 import { findLogs, identity, progressBar, terminalReport } from "../replay/index.js";
-import { readTools } from "../tool-lists/index.js";
 import { painter } from "../terminal.js";
+import { readTools } from "../tool-lists/index.js";
 
 interface Options {
   readonly tools: string;

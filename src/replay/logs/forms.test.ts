@@ -1,8 +1,8 @@
 import { jsonSchema, stepCountIs, streamText } from "ai";
 import { describe, expect, test } from "vitest";
-import { describe as describeOutcome } from "../guard/describe.js";
-import { loopback, packages } from "../models/loopback.fixture.js";
-import { answer, calling, lines, lookUp, refund, replayed, shop, TOOLS, user } from "./replay.fixture.js";
+import { describe as describeOutcome } from "../../conversation/describe.js";
+import { loopback, packages } from "../../models/loopback.fixture.js";
+import { answer, calling, lines, lookUp, refund, replayed, shop, TOOLS, user } from "../replay.fixture.js";
 
 const EXPECTED = ["missing_fact", "allow", "policy", "allow"];
 const TWICE = shop("limits: [{ id: twice, says: One refund., max: 1 }]");

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { createGuard, parsePolicy } from "../index.js";
-import { remarksOn } from "./remarks.js";
-import { answer, CEILING, lines, lookUp, refund, replayed, shop, source, TOOLS, user } from "./replay.fixture.js";
+import { createGuard, parsePolicy } from "../../index.js";
+import { remarksOn } from "../remarks.js";
+import { answer, CEILING, lines, lookUp, refund, replayed, shop, source, TOOLS, user } from "../replay.fixture.js";
 
 const history = [user("Refund A."), ...lookUp()];
 const [tooMuch] = refund(500);

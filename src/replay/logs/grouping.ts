@@ -51,7 +51,9 @@ export class Grouping {
   finish(): readonly number[] {
     const taken = new Map<number, number>();
     for (const { position, beginnings, labels, isTraced } of this.nameless) {
-      const hash = beginnings.flatMap((one) => labels.map((label) => one - label)).find((one) => this.byHistory.has(one));
+      const hash = beginnings
+        .flatMap((one) => labels.map((label) => one - label))
+        .find((one) => this.byHistory.has(one));
       if (hash === undefined) continue;
       // Many conversations begin with "Hi". Each takes one such record, unless a trace already says whose it is.
       const candidates = this.byHistory.get(hash) ?? [];

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { piecesOf } from "./pieces.js";
-import { source } from "./replay.fixture.js";
+import { source } from "../replay.fixture.js";
+import { piecesOf } from "./split.js";
 
 async function read(text, { size = 7, maxMb = undefined } = {}) {
   const found = { values: [], lines: [], broken: [], messages: [] };

@@ -1,8 +1,8 @@
 import { createGuard, memoryLedger, parsePolicy, runAgent } from "checkrein";
 import { scriptedModel } from "checkrein/testing";
 import { expect, test } from "vitest";
-import { readLogs } from "./read-log.js";
-import { CEILING, lines, replayed, shop, source, TOOLS } from "./replay.fixture.js";
+import { CEILING, lines, replayed, shop, source, TOOLS } from "../replay.fixture.js";
+import { readLogs } from "./read-logs.js";
 
 /** A real guard that writes a trace. A refund of 13 throws. */
 function live(policy) {

@@ -9,6 +9,8 @@ const NOT_RUN = [
   /^\{"error":"(\[Operation Cancelled\] Reason: User |This tool call (requires confirmation|is rejected))/,
 ];
 const IN_DOUBT = /^\{"error": ?"outcome_unknown",/;
+const WITHHELD = /^\{"error": ?"withheld", ?"message": ?"The call ran,/;
+const CHANGED = /^\[A person changed the arguments to .*\]\n/;
 /** What the OpenAI Agents SDKs and Claude Code send in place of a result when a tool throws. */
 const THREW = /^(An error occurred while (running the tool|parsing tool arguments)|<tool_use_error>)/;
 
@@ -27,10 +29,12 @@ export function neverRan(id: string, tool: unknown): ResultPart {
 }
 
 export function endingOf(logged: unknown, { failed }: { readonly failed: boolean }): Ending {
-  const result = unwrapped(logged) ?? null;
+  const bare = unwrapped(logged) ?? null;
+  const result = typeof bare === "string" ? bare.replace(CHANGED, "") : bare;
   const said = isMcpResult(result) ? blockText(listed(result.content)[0]) : result;
   const text = typeof said === "string" ? said : isObject(said) && "error" in said ? stringify(said) : "";
   if (NOT_RUN.some((pattern) => pattern.test(text))) return { kind: "never_ran" };
+  if (WITHHELD.test(text)) return { kind: "withheld" };
   if (IN_DOUBT.test(text)) return { kind: "unknown" };
   return { kind: failed || THREW.test(text) ? "failed" : "returned", result };
 }

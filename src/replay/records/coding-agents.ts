@@ -31,7 +31,11 @@ function withoutNotices(message: Fields): Fields {
   return content.length > 0 ? { ...message, content } : { role: "system" };
 }
 
-function addition(record: Fields, message: Message, about: Pick<Fragment, "format" | "conversation" | "links">): Fragment[] {
+function addition(
+  record: Fields,
+  message: Message,
+  about: Pick<Fragment, "format" | "conversation" | "links">,
+): Fragment[] {
   return [{ ...about, kind: "addition", at: timeOf(record), messages: [message] }];
 }
 

@@ -18,7 +18,21 @@ import { conversationIn, dig, type Fragment, type Inner, inner } from "./fragmen
 /** Columns that hold one message, in tables of messages. */
 const MESSAGE_KEYS = ["message", "message_data", "event_data", "item"];
 /** Where APIs put the records of a page. */
-const PAGE_KEYS = ["data", "results", "rows", "records", "runs", "spans", "observations", "traces", "events", "items", "threads", "sessions", "conversations"];
+const PAGE_KEYS = [
+  "data",
+  "results",
+  "rows",
+  "records",
+  "runs",
+  "spans",
+  "observations",
+  "traces",
+  "events",
+  "items",
+  "threads",
+  "sessions",
+  "conversations",
+];
 
 /** The forms that applications write for themselves: a message, a list of them, a request, or a holder of records. */
 export function readContainer(record: Fields): readonly (Fragment | Inner)[] {

@@ -6,7 +6,7 @@ const REQUEST_KEYS = ["request", "body", "input", "request_body", "requestBody",
 const CHOICE_KEYS = ["choices", "candidates", "generations"];
 export const REPLY_KEYS = [
   ...CHOICE_KEYS,
- ...["output", "response", "completion", "result", "reply", "message"],
+  ...["output", "response", "completion", "result", "reply", "message"],
   ...["response_body", "responseBody", "outputBodyJson"],
 ];
 

@@ -44,10 +44,18 @@ export class Coverage {
     const tool = toolName === undefined ? undefined : tools.get(toolName);
     const answers = toolName === undefined || toolName === answer.from?.tool;
     // In the order of evaluation, since an answer's rule may have the id of one of its tool's.
-    const unmet: (Rule | Limit)[] = [...(tool?.rules ?? []), ...(answers ? answer.rules : []), ...(tool?.limits ?? []), ...(tool?.result.rules ?? [])];
+    const unmet: (Rule | Limit)[] = [
+      ...(tool?.rules ?? []),
+      ...(answers ? answer.rules : []),
+      ...(tool?.limits ?? []),
+      ...(tool?.result.rules ?? []),
+    ];
     for (const { kind, id, result } of results) {
       const at = kind === "need" ? -1 : unmet.findIndex((check) => check.id === id);
-      const met = at < 0 ? [...(tool?.fetch ?? []), ...(tool?.needs ?? [])].find(({ name }) => name === id) : unmet.splice(at, 1)[0];
+      const met =
+        at < 0
+          ? [...(tool?.fetch ?? []), ...(tool?.needs ?? [])].find(({ name }) => name === id)
+          : unmet.splice(at, 1)[0];
       const entry = met && this.#entries.get(placeKey(met.place));
       if (!entry) continue;
       entry.passed ||= result === "pass" || (result === "skipped" && this.#absolute.has(entry));

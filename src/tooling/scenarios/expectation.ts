@@ -23,7 +23,8 @@ export function observeOutcome(outcome: Outcome): Observation {
   if (outcome.status === "held") return { verdict: "hold", rules: rulesOf(outcome.problems), wouldDeny };
   if (outcome.status === "denied")
     return { verdict: "deny", code: outcome.code, rules: rulesOf(outcome.problems), wouldDeny };
-  if (outcome.status === "withheld") return { verdict: "allow", status: "withheld", rules: rulesOf(outcome.problems), wouldDeny };
+  if (outcome.status === "withheld")
+    return { verdict: "allow", status: "withheld", rules: rulesOf(outcome.problems), wouldDeny };
   return { verdict: "allow", status: outcome.status, code: "code" in outcome ? outcome.code : undefined, wouldDeny };
 }
 
@@ -37,7 +38,9 @@ export function meets(got: Observation, expected: Observation): boolean {
   const sameSet = (a: readonly string[], b: readonly string[]): boolean =>
     a.every((one) => b.includes(one)) && b.every((one) => a.includes(one));
   return (
-    (["verdict", "code", "status", "otherwise", "shown"] as const).every((key) => (expected[key] ?? got[key]) === got[key]) &&
+    (["verdict", "code", "status", "otherwise", "shown"] as const).every(
+      (key) => (expected[key] ?? got[key]) === got[key],
+    ) &&
     (expected.rules === undefined || sameSet(expected.rules, got.rules ?? [])) &&
     sameSet(expected.wouldDeny, got.wouldDeny) &&
     !isSlip(got, expected)
@@ -46,7 +49,9 @@ export function meets(got: Observation, expected: Observation): boolean {
 
 /** A misspelt tool or argument, or a copied step, is denied too, and a test of a rule must not pass on that. */
 function isSlip(got: Observation, expected: Observation): boolean {
-  return got.verdict === "deny" && expected.code === undefined && (SHAPE_CODES.has(got.code) || got.code === "duplicate");
+  return (
+    got.verdict === "deny" && expected.code === undefined && (SHAPE_CODES.has(got.code) || got.code === "duplicate")
+  );
 }
 
 /** Advice for the mismatches whose cause the two lines do not show. */
@@ -63,7 +68,8 @@ export function adviceFor(got: Observation, expected: Observation): string | und
       ? "Shadow mode let it through. To test the policy as enforced, add --enforce."
       : undefined;
   }
-  if (expected.status === "ok" && got.status === "withheld") return 'The result breaks a rule. If that is meant, add "status: withheld".';
+  if (expected.status === "ok" && got.status === "withheld")
+    return 'The result breaks a rule. If that is meant, add "status: withheld".';
   if (expected.status === "ok" && got.status !== "ok") {
     return `The pretended result does not count as a success. If that is meant, add "status: ${got.status}".`;
   }
@@ -71,7 +77,15 @@ export function adviceFor(got: Observation, expected: Observation): string | und
 }
 
 /** In the words of the scenario format. */
-export function observationText({ verdict, code, rules = [], wouldDeny, status, otherwise, shown }: Observation): string {
+export function observationText({
+  verdict,
+  code,
+  rules = [],
+  wouldDeny,
+  status,
+  otherwise,
+  shown,
+}: Observation): string {
   const parts = [
     verdict,
     status !== undefined && status !== "ok" && `status ${status}`,

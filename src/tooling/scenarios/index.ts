@@ -65,7 +65,8 @@ function unknownNames(scenarios: readonly Scenario[], policy: BoundPolicy): Conf
     if (source.kind !== "answer") {
       const tools = [...policy.tools.values()].filter(({ name }) => source.kind === "approve" || name === source.call);
       const fetches = new Set(tools.flatMap(({ fetch }) => fetch.map(({ name }) => name)));
-      for (const name of Object.keys(source.fetched ?? {})) require("fetch here named", name, fetches, source.places.fetched ?? source.place);
+      for (const name of Object.keys(source.fetched ?? {}))
+        require("fetch here named", name, fetches, source.places.fetched ?? source.place);
     }
     for (const key of ["rules", "would_deny"] as const) {
       const named = (source[key] ?? []).filter((id) => key === "rules" || !["missing_fact", "policy"].includes(id));

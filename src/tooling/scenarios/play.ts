@@ -1,9 +1,19 @@
-import { createHostGuard, type Execute, forgetSuccesses, type HostConversation, type HostGuard, memoryLedger, rehearse, rehearseAnswer, type Setup } from "../../conversation/index.js";
+import {
+  createHostGuard,
+  type Execute,
+  forgetSuccesses,
+  type HostConversation,
+  type HostGuard,
+  memoryLedger,
+  rehearse,
+  rehearseAnswer,
+  type Setup,
+} from "../../conversation/index.js";
 import type { JsonObject, Outcome, Place, Problem, TraceEvent } from "../../core/index.js";
 import { canonical, clip } from "../../core/index.js";
 import type { CheckResult, LookUp } from "../../decide/index.js";
 import type { Coverage } from "./coverage.js";
-import { adviceFor, meets, type Observation, observeAnswer, observationText, observeOutcome } from "./expectation.js";
+import { adviceFor, meets, type Observation, observationText, observeAnswer, observeOutcome } from "./expectation.js";
 import type { Scenario } from "./format.js";
 import { pretend, usualStatus } from "./stand-ins.js";
 import type { AnswerStep, CallStep, DecisionStep, Facts, Step } from "./steps.js";
@@ -133,7 +143,8 @@ class Player {
     const checks = [...rehearsal.checks];
     const execute: Execute = async (args, _, { tool }) => {
       const ofTool = wanted.filter((one) => one.tool === tool);
-      const lookedUp = ofTool.find((one) => canonical(one.args) === canonical(args)) ?? (tool === step.call ? undefined : ofTool[0]);
+      const lookedUp =
+        ofTool.find((one) => canonical(one.args) === canonical(args)) ?? (tool === step.call ? undefined : ofTool[0]);
       if (lookedUp) return fetched(lookedUp.name);
       checks.push(...resultChecks);
       return pretend(step);
@@ -176,7 +187,12 @@ class Player {
     return this.#failure(expected, got, problems, checks);
   }
 
-  #failure(expected: Observation, got: Observation, problems: readonly Problem[], checks: readonly CheckResult[]): Failure {
+  #failure(
+    expected: Observation,
+    got: Observation,
+    problems: readonly Problem[],
+    checks: readonly CheckResult[],
+  ): Failure {
     const advice = adviceFor(got, expected);
     return {
       place: this.#place,
@@ -197,11 +213,22 @@ function expectationOf(
   { expect: verdict = "allow", code, rules, would_deny: wouldDeny = [], status, otherwise, shown }: Expecting,
   call: CallStep,
 ): Observation {
-  return { verdict, code, rules, wouldDeny, otherwise, shown, status: verdict === "allow" ? (status ?? usualStatus(call)) : undefined };
+  return {
+    verdict,
+    code,
+    rules,
+    wouldDeny,
+    otherwise,
+    shown,
+    status: verdict === "allow" ? (status ?? usualStatus(call)) : undefined,
+  };
 }
 
 /** The checks that object, and those that were expected to. A step that names none and meets none is shown them all. */
-function evidenceOf(checks: readonly CheckResult[], { verdict, status, rules = [], wouldDeny }: Observation): Evidence[] {
+function evidenceOf(
+  checks: readonly CheckResult[],
+  { verdict, status, rules = [], wouldDeny }: Observation,
+): Evidence[] {
   const objects = ({ result }: CheckResult): boolean => result === "fail" || result === "error";
   const named = [...rules, ...wouldDeny];
   const all = named.length === 0 && (verdict !== "allow" || status === "withheld") && !checks.some(objects);

@@ -6,7 +6,10 @@ import type { CallStep } from "./steps.js";
 
 /** The real guard's setup, with tools that cannot run. With `enforce`, nothing in it is in shadow mode. */
 export function standInSetup({ policy, tools }: Loaded, { enforce }: { readonly enforce: boolean }): Setup {
-  const { setup } = createHostGuard({ tools, policy, ledger: memoryLedger() }, { name: "test", runsTools: true }).open();
+  const { setup } = createHostGuard(
+    { tools, policy, ledger: memoryLedger() },
+    { name: "test", runsTools: true },
+  ).open();
   const live = <T extends Check>(checks: readonly T[]): readonly T[] =>
     enforce ? checks.map((check) => ({ ...check, shadow: false })) : checks;
   const standIn = ({ definition, schemas, policy }: GuardedTool): GuardedTool => ({
@@ -17,7 +20,13 @@ export function standInSetup({ policy, tools }: Loaded, { enforce }: { readonly 
       checkResult: async (result) => (result === undefined ? undefined : schemas.checkResult?.(result)),
     },
     // A pretended result is there at once, so only a pretended timeout ever waits.
-    policy: { ...policy, timeoutMs: 1, rules: live(policy.rules), limits: live(policy.limits), result: { ...policy.result, rules: live(policy.result.rules) } },
+    policy: {
+      ...policy,
+      timeoutMs: 1,
+      rules: live(policy.rules),
+      limits: live(policy.limits),
+      result: { ...policy.result, rules: live(policy.result.rules) },
+    },
   });
   const standIns = new Map(Array.from(setup.tools, ([name, tool]) => [name, standIn(tool)]));
   const { shadow, answer } = setup.policy;

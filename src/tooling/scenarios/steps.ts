@@ -125,7 +125,14 @@ export type AnswerStep = Written<"answer">;
 export type DecisionStep = (Written<"approve"> | Written<"reject"> | Written<"reconcile">) & {
   readonly target: string;
 };
-export type Step = CallStep | AnswerStep | DecisionStep | Written<"user"> | Written<"assistant"> | Written<"wait"> | Written<"conversation">;
+export type Step =
+  | CallStep
+  | AnswerStep
+  | DecisionStep
+  | Written<"user">
+  | Written<"assistant">
+  | Written<"wait">
+  | Written<"conversation">;
 
 const NAMES = Object.keys(KINDS) as Kind[];
 
