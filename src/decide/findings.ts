@@ -129,7 +129,9 @@ export class Findings {
   }
 
   #seenBy(check: Rule | Limit): Seen[] {
-    return distinct(expressionsOf(check).flatMap((expression) => expression.explain(this.scope)));
+    // Showing a fact table loads all of it, which a live call must not pay for.
+    const options = { tables: this.explain !== undefined };
+    return distinct(expressionsOf(check).flatMap((expression) => expression.explain(this.scope, options)));
   }
 
   #list(check: Rule | Limit, result: CheckResult["result"], message: string | undefined, seen: Seen[]): void {

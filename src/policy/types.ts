@@ -85,8 +85,8 @@ export interface Expression<T> {
   readonly reads: Reads;
   /** Throws `EvaluationError`, also when the value is not a `T` or costs too much. */
   evaluate(scope: Scope): T;
-  /** The values that it reads. Never throws. */
-  explain(scope: Scope): Seen[];
+  /** The values that it reads, with whole fact tables unless `tables` is false. Never throws. */
+  explain(scope: Scope, options?: { readonly tables: boolean }): Seen[];
 }
 
 /** A `let` or a `needs` entry. */

@@ -5,7 +5,7 @@ import { isAbsentCondition } from "../cel/logic.js";
 import { preview } from "../cel/preview.js";
 import { type Source, textOf } from "../cel/syntax.js";
 import { ANY, BOOL, describeKinds, MAP, NULL, NUMBER } from "../cel/type.js";
-import { copyOf, describeValue, keyOf, kindOf, Optional, plainKey } from "../cel/values.js";
+import { copyOf, describeValue, keyOf, kindOf, Optional, plainKey, Table } from "../cel/values.js";
 import { EvaluationError } from "../evaluation-error.js";
 import type { Expression, Scope } from "../types.js";
 
@@ -64,11 +64,11 @@ export function toExpression<T>(source: Source, compiled: Compiled, { accept }: 
         throw asEvaluationError(thrown);
       }
     },
-    explain: (scope) => explain(compiled, scope),
+    explain: (scope, options = { tables: true }) => explain(compiled, scope, options),
   };
 }
 
-function explain({ shown }: Compiled, scope: Scope): Seen[] {
+function explain({ shown }: Compiled, scope: Scope, { tables }: { tables: boolean }): Seen[] {
   const seen = new Map<string, Seen>();
   resetCost();
   for (const [node, run] of shown) {
@@ -78,7 +78,8 @@ function explain({ shown }: Compiled, scope: Scope): Seen[] {
       if (seen.has(expression)) continue;
       const found = run(scope);
       const value = found instanceof Optional ? found.value : found;
-      if (value !== undefined) seen.set(expression, { expression, value: preview(value) });
+      if (value !== undefined && (tables || !(value instanceof Table)))
+        seen.set(expression, { expression, value: preview(value) });
     } catch {
       // What has no value is left out: the condition's own error names it.
     }

@@ -49,12 +49,11 @@ describe("fetch", () => {
     [`${FETCH}, let: { account: 1 }`, "already defined"],
     [
       "let: { n: string(a.left) }, fetch: { a: { tool: balance, args: { order: n } } }",
-      'The arguments of a fetch cannot read "a"',
+      'its arguments cannot read "a"',
     ],
-    [`${FETCH}, remember: [{ as: t, key: account.left }]`, '`remember` cannot read "account"'],
-    [`${FETCH}, failed_when: account.left < 0`, '`failed_when` cannot read "account"'],
-    [`${FETCH}, result: { ${rule("account.left > 0")} }`, 'A rule on the result cannot read "account"'],
     ["hidden: true", "only a read can be hidden"],
+    [`effect: read, hidden: true, ${rule("true")}`, `"rules" is for the model's calls`],
+    [`effect: read, hidden: true, result: { ${rule("true")} }`, `"result.rules" is for the model's calls`],
   ])("{ %s } does not load", (yaml, message) => {
     expect(problemsOf(policy(yaml), TOOLS)).toEqual([expect.stringContaining(message)]);
   });

@@ -5,6 +5,7 @@ import { describeType, fieldType, mayEqual, storedType, type Type } from "../cel
 import { didYouMean } from "../hints.js";
 import type { Placed } from "../read/fields.js";
 import type { FetchEntry } from "../read/grammar.js";
+import type { ToolEntry } from "../read/outline.js";
 import type { Fetch } from "../types.js";
 import { ARGUMENTS, toExpression } from "./expression.js";
 import type { Binding, Names } from "./names.js";
@@ -13,6 +14,7 @@ import type { Binding, Names } from "./names.js";
 export function compileFetch(
   name: string,
   { value, place }: Placed<FetchEntry>,
+  { fetches }: ToolEntry,
   names: Names,
   binding: Binding,
 ): Fetch {
@@ -20,6 +22,12 @@ export function compileFetch(
   const label = `fetch ${quote(name)}`;
   const source = value.args ?? ({ text: "{}", ...parseExpression("{}"), place, placeAt: () => place } as Source);
   const compiled = names.compile(source, ARGUMENTS.kinds, label);
+  const other = compiled.reads.names.find((one) => fetches.has(one));
+  if (other !== undefined)
+    binding.problems.add(
+      source.place,
+      `${label}: its arguments cannot read ${quote(other)}, as all fetches are made at once.`,
+    );
   const signature = binding.signatures.get(tool);
   // Only a map that is written out shows all of its keys at load.
   const written = source.tree?.op === "map" ? source.tree.args : undefined;

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { EvaluationError } from "../index.js";
 import {
   array,
@@ -277,4 +277,12 @@ describe("trusted", () => {
   ])("%s does not load", (yaml, message) =>
     expect(problemsOf(yaml, tools)).toEqual([expect.stringContaining(message)]),
   );
+});
+
+test("what a condition saw can be told without loading a table", () => {
+  const all = vi.fn(() => new Map());
+  const given = scope({ args: { note: "x" }, memory: { table: () => ({ get() {}, all }) } });
+  const seen = refund(rule("args.note in orders")).rules[0].require.explain(given, { tables: false });
+  expect(seen).toEqual([{ expression: "args.note", value: '"x"' }]);
+  expect(all).not.toHaveBeenCalled();
 });

@@ -1,4 +1,4 @@
-import { clip, type Place, quote, type Redactor, redactor } from "../../core/index.js";
+import { clip, quote, type Redactor, redactor } from "../../core/index.js";
 import { keyMismatch, NoEntry } from "../cel/access.js";
 import { typeOfSchema } from "../cel/schema-type.js";
 import type { Source } from "../cel/syntax.js";
@@ -10,7 +10,7 @@ import { EvaluationError } from "../evaluation-error.js";
 import { broken } from "../read/expression-field.js";
 import type { ForgetEntry, LimitEntry, Redaction, RememberEntry, RuleEntry, Section } from "../read/grammar.js";
 import type { Local, Outline, ToolEntry } from "../read/outline.js";
-import type { Check, Expression, Forget, Limit, Need, Reads, Rule, ToolPolicy } from "../types.js";
+import type { Check, Expression, Forget, Limit, Need, Rule, ToolPolicy } from "../types.js";
 import { AMOUNT, CONDITION, FACT_KEY, KEY, toExpression, type Yield } from "./expression.js";
 import { compileFetch } from "./fetch.js";
 import { type Binding, type Extras, Names } from "./names.js";
@@ -105,7 +105,7 @@ export class ToolBinder {
     const judged = new Set([...rules, ...limits].flatMap(expressionsOf).flatMap(({ reads }) => reads.names));
     const withResult: Extras = new Map([["result", resultVariable(this.output)]]);
     const redactions = parts.flatMap(({ section }) => section.result?.redact ?? []);
-    const policy: ToolPolicy = {
+    return {
       name,
       place,
       groups: parts.flatMap(({ group }) => group ?? []),
@@ -118,7 +118,9 @@ export class ToolBinder {
       hidden: settings.hidden ?? false,
       parse: settings.parse ?? "json",
       trusted: trustedPaths(this.entry, this.output, this.binding.problems),
-      fetch: [...this.entry.fetches].map(([name, entry]) => compileFetch(name, entry, this.names, this.binding)),
+      fetch: [...this.entry.fetches].map(([name, entry]) =>
+        compileFetch(name, entry, this.entry, this.names, this.binding),
+      ),
       result: {
         rules: all(
           (section) => section.result?.rules,
@@ -145,33 +147,6 @@ export class ToolBinder {
       failedWhen: failures.map((source) => onResult(source, "failed_when")),
       noEffect: settings.no_effect && onResult(settings.no_effect, "no_effect"),
     };
-    this.refuseLateReads(policy);
-    return policy;
-  }
-
-  /** A fetched value serves one decision. It is not there before the fetches are made, nor once the tool has run. */
-  private refuseLateReads({ fetch, result, remember, forget, failedWhen, noEffect }: ToolPolicy): void {
-    const refuse = (what: string, readers: readonly ({ reads: Reads; place: Place } | undefined)[]): void => {
-      for (const reader of readers) {
-        const name = reader?.reads.names.find((one) => this.entry.fetches.has(one));
-        if (!reader || name === undefined) continue;
-        const fix = "A fetched value can be read in `needs`, `rules` and `limits`.";
-        this.binding.problems.add(reader.place, `${what} cannot read ${quote(name)}, which is fetched.`, fix);
-      }
-    };
-    if (fetch.length === 0) return;
-    refuse(
-      "The arguments of a fetch",
-      fetch.map(({ args }) => args),
-    );
-    refuse("A rule on the result", result.rules.flatMap(expressionsOf));
-    refuse("`remember`", remember);
-    refuse(
-      "`forget`",
-      forget.map(({ key }) => key),
-    );
-    refuse("`failed_when`", failedWhen);
-    refuse("`no_effect`", [noEffect]);
   }
 
   /**

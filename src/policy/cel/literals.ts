@@ -1,9 +1,10 @@
+import { once } from "../../core/index.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { spend } from "./cost.js";
 import { typeOfValue } from "./schema-type.js";
 import { type NodeOf, textOf } from "./syntax.js";
 import { type Compiler, constantTerm, type Term } from "./term.js";
-import { ANY, type Lazy, LIST, lazy, MAP, number, OPTIONAL, type Type, union } from "./type.js";
+import { ANY, type Lazy, LIST, MAP, number, OPTIONAL, type Type, union } from "./type.js";
 import { keyOf, Table } from "./values.js";
 
 export function compileLiteral(compiler: Compiler, node: NodeOf<"value">): Term {
@@ -22,7 +23,7 @@ export function compileList(compiler: Compiler, node: NodeOf<"list">): Term {
   const runs = items.map((item) => item.run);
   const types = items.map((item) => item.type);
   return {
-    type: { kinds: LIST, item: lazy(() => union(types)) },
+    type: { kinds: LIST, item: once(() => union(types)) },
     foldable: items.every((item) => item.constant),
     run(scope) {
       spend(4);
@@ -40,7 +41,7 @@ export function compileMap(compiler: Compiler, node: NodeOf<"map">): Term {
   for (const { key, value } of entries) {
     if (typeof key.constant?.value === "string") fields.set(key.constant.value, () => value.type);
   }
-  const over = (part: "key" | "value"): Lazy => lazy(() => union(entries.map((entry) => entry[part].type)));
+  const over = (part: "key" | "value"): Lazy => once(() => union(entries.map((entry) => entry[part].type)));
   const named = fields.size > 0 && fields.size === entries.length;
   const type: Type = named ? { kinds: MAP, fields } : { kinds: MAP, key: over("key"), rest: over("value") };
   return {

@@ -1,5 +1,5 @@
-import { isObject, type JsonSchema, pointedAt } from "../../core/index.js";
-import { ANY, BOOL, dyn, type Lazy, LIST, lazy, MAP, NULL, NUMBER, never, STRING, type Type, union } from "./type.js";
+import { isObject, type JsonSchema, once, pointedAt } from "../../core/index.js";
+import { ANY, BOOL, dyn, type Lazy, LIST, MAP, NULL, NUMBER, never, STRING, type Type, union } from "./type.js";
 import { kindOf } from "./values.js";
 
 const KINDS = new Map<unknown, number>([
@@ -16,10 +16,10 @@ const MAX_DEPTH = 64;
 /** The type of a constant. */
 export function typeOfValue(value: unknown): Type {
   if (typeof value === "string") return { kinds: STRING, strings: new Set([value]) };
-  if (Array.isArray(value)) return { kinds: LIST, item: lazy(() => union(value.map(typeOfValue))) };
+  if (Array.isArray(value)) return { kinds: LIST, item: once(() => union(value.map(typeOfValue))) };
   if (kindOf(value) !== MAP) return { kinds: kindOf(value) };
   const fields = Object.entries(value as object).map(
-    ([name, field]) => [name, lazy(() => typeOfValue(field))] as const,
+    ([name, field]) => [name, once(() => typeOfValue(field))] as const,
   );
   return fields.length > 0 ? { kinds: MAP, fields: new Map(fields) } : { kinds: MAP };
 }
@@ -50,7 +50,7 @@ export function typeOfSchema(root: JsonSchema, open = false): Type {
   }
 
   function own(schema: Record<string, unknown>): Type {
-    const later = (...schemas: unknown[]): Lazy => lazy(() => union(schemas.map((one) => convert(one))));
+    const later = (...schemas: unknown[]): Lazy => once(() => union(schemas.map((one) => convert(one))));
     const values = "const" in schema ? [schema.const] : Array.isArray(schema.enum) ? schema.enum : undefined;
     const named = [schema.type].flat().reduce<number>((sum, name) => sum | (KINDS.get(name) ?? ANY), 0);
     const tuple = listed(schema.prefixItems ?? schema.items);
@@ -93,7 +93,7 @@ function intersect(a: Type, b: Type): Type {
   if (a === dyn || a === b) return b;
   if (b === dyn) return a;
   const both = (x: Lazy | undefined, y: Lazy | undefined): Lazy | undefined =>
-    x && y ? lazy(() => intersect(x(), y())) : (x ?? y);
+    x && y ? once(() => intersect(x(), y())) : (x ?? y);
   const fields = a.fields || b.fields ? new Map(a.fields) : undefined;
   for (const [name, field] of b.fields ?? []) fields?.set(name, both(fields.get(name), field) ?? field);
   return {

@@ -1,3 +1,5 @@
+import { once } from "../../core/index.js";
+
 export const NULL = 1;
 export const BOOL = 2;
 export const NUMBER = 4;
@@ -36,11 +38,6 @@ export const number: Type = { kinds: NUMBER };
 export const string: Type = { kinds: STRING };
 export const timestamp: Type = { kinds: TIMESTAMP };
 export const duration: Type = { kinds: DURATION };
-
-export function lazy(make: Lazy): Lazy {
-  let made: Type | undefined;
-  return () => (made ??= make());
-}
 
 /** Computes once for each object, and forgets with it. */
 export function memo<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
@@ -105,18 +102,18 @@ export function union(all: readonly Type[]): Type {
     if (!declared.has(name)) declared.set(name, []);
     declared.get(name)?.push(field);
   }
-  const rest = open.length > 0 ? lazy(() => union(open.map((map) => map.rest?.() ?? dyn))) : undefined;
-  const merged = (fields: Lazy[]): Lazy => lazy(() => union([...fields.map((field) => field()), rest?.() ?? never]));
+  const rest = open.length > 0 ? once(() => union(open.map((map) => map.rest?.() ?? dyn))) : undefined;
+  const merged = (fields: Lazy[]): Lazy => once(() => union([...fields.map((field) => field()), rest?.() ?? never]));
   return {
     kinds,
     strings: texts.every((text) => text.strings)
       ? new Set(texts.flatMap((text) => [...(text.strings ?? [])]))
       : undefined,
     enumerated: texts.some((text) => text.enumerated),
-    item: lazy(() => union(having(LIST).map(itemType))),
+    item: once(() => union(having(LIST).map(itemType))),
     fields: new Map([...declared].map(([name, fields]) => [name, merged(fields)])),
     rest,
-    key: lazy(() => union(maps.map(keyType))),
+    key: once(() => union(maps.map(keyType))),
     inner: union(having(OPTIONAL).map((type) => type.inner ?? dyn)),
   };
 }
@@ -132,14 +129,14 @@ export function mayEqual(a: Type, b: Type, depth = 0): boolean {
 /** The type of a value once it is stored as JSON, where times are text. */
 export function storedType(type: Type): Type {
   if (type === dyn) return dyn;
-  const stored = (part: Lazy | undefined): Lazy | undefined => part && lazy(() => storedType(part()));
+  const stored = (part: Lazy | undefined): Lazy | undefined => part && once(() => storedType(part()));
   const times = type.kinds & (TIMESTAMP | DURATION);
   return {
     ...type,
     ...(times ? { kinds: (type.kinds & ~times) | STRING, strings: undefined } : {}),
     item: stored(type.item),
     rest: stored(type.rest),
-    fields: type.fields && new Map([...type.fields].map(([name, field]) => [name, lazy(() => storedType(field()))])),
+    fields: type.fields && new Map([...type.fields].map(([name, field]) => [name, once(() => storedType(field()))])),
   };
 }
 

@@ -1,23 +1,25 @@
 import { spend } from "../cel/cost.js";
 import { LIST, listType, number, STRING, string } from "../cel/type.js";
 import { admit } from "../cel/values.js";
-import { itemsOf, type Library, overload } from "./overload.js";
+import { itemsOf, type Library, lazyPattern, overload } from "./overload.js";
 import { urlsIn } from "./urls.js";
 
 // Each lookbehind stops a match from beginning inside a run, which keeps the search linear.
-const EMAIL = /(?<![\p{L}\p{M}\p{N}._%+'-])[\p{L}\p{M}\p{N}._%+'-]+@[\p{L}\p{M}\p{N}.-]+/gu;
-const DIGITS =
-  /(?<!\d)(?:[1-9]\d{0,2}(?:,\d{3}){1,6}(?!\d)(?:\.\d+)?|(?<!\d,)(?:0,\d+|\d+,\d\d?)(?!,?\d)|\d+(?:\.\d+)?|(?<![\p{L}.])\.\d+)/gu;
+const EMAIL = lazyPattern(String.raw`(?<![\p{L}\p{M}\p{N}._%+'-])[\p{L}\p{M}\p{N}._%+'-]+@[\p{L}\p{M}\p{N}.-]+`, "gu");
+const DIGITS = lazyPattern(
+  String.raw`(?<!\d)(?:[1-9]\d{0,2}(?:,\d{3}){1,6}(?!\d)(?:\.\d+)?|(?<!\d,)(?:0,\d+|\d+,\d\d?)(?!,?\d)|\d+(?:\.\d+)?|(?<![\p{L}.])\.\d+)`,
+  "gu",
+);
 /** A dash after a number or a word is a range or a hyphen. */
-const NEGATIVE = /(?:(?<![\p{L}\p{N}°%-])[-‐‑–]|− ?|\b(?:minus|negative) )\p{Sc}?$/iu;
+const NEGATIVE = lazyPattern(String.raw`(?:(?<![\p{L}\p{N}°%-])[-‐‑–]|− ?|\b(?:minus|negative) )\p{Sc}?$`, "iu");
 const RANGE = /^ ?(?:[-‐‑–—/]|to|or) ?[-−+]?$/;
-const CURRENCY = /^(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3})$/u;
+const CURRENCY = lazyPattern(String.raw`^(?:[A-Z]{0,2}\p{Sc}|[A-Z]{3})$`, "u");
 /** How far from a number its sign and its unit are looked for. */
 const REACH = 48;
 
 function emailsIn(text: string): string[] {
   spend(text.length / 2);
-  return [...text.matchAll(EMAIL)].flatMap(([found]) => {
+  return [...text.matchAll(EMAIL())].flatMap(([found]) => {
     let end = found.length;
     while (".-".includes(found.charAt(end - 1))) end -= 1;
     const address = found.slice(0, end).replace(/^[.']+/, "");
@@ -39,7 +41,7 @@ function hasUnit(before: string, after: string, unit: string): boolean {
   const name = unit.toLowerCase();
   const runsOn = /[a-z]$/.test(name) && /^\p{L}/u.test(rest.slice(name.length));
   if (rest.startsWith(name) && !runsOn) return true;
-  return CURRENCY.test(unit) && before.replace(/ ?[-−]?$/, "").endsWith(unit);
+  return CURRENCY().test(unit) && before.replace(/ ?[-−]?$/, "").endsWith(unit);
 }
 
 function numbersIn(written: string, units: string[] | undefined): number[] {
@@ -47,12 +49,12 @@ function numbersIn(written: string, units: string[] | undefined): number[] {
   const found: number[] = [];
   // The start of a range, which takes the unit of its end.
   let waiting: { value: number; end: number; between: boolean } | undefined;
-  for (const { 0: digits, index: start } of text.matchAll(DIGITS)) {
+  for (const { 0: digits, index: start } of text.matchAll(DIGITS())) {
     spend(20 + 10 * (units?.length ?? 0));
     const end = start + digits.length;
     const before = text.slice(Math.max(0, start - REACH), start);
     const size = Number(/^0,|,\d\d?$/.test(digits) ? digits.replace(",", ".") : digits.replaceAll(",", ""));
-    const value = NEGATIVE.test(before) ? 0 - size : size;
+    const value = NEGATIVE().test(before) ? 0 - size : size;
     if (!units) {
       if (!/[A-Za-z]$/.test(before)) found.push(value);
     } else if (units.some((unit) => hasUnit(before, text.slice(end, end + REACH), unit))) {

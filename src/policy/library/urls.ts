@@ -1,3 +1,5 @@
+import { lazyPattern } from "./overload.js";
+
 // A link that is missed passes `known(urls(text))`, so whatever a reader's program might make a link of counts as one.
 
 /** A scheme, or the start of a Markdown target that is not relative. */
@@ -7,9 +9,12 @@ const LETTER = String.raw`[\p{L}\p{M}\p{N}\p{Cf}_-]`;
 /** Browsers read the full stops of Chinese and Japanese as dots. Between other than Latin letters they end a sentence. */
 const DOT = String.raw`(?:\.(?=${LETTER})|(?<=\w)[。．｡](?=\w))`;
 const CANDIDATE = `(${OPENING.source})|${DOT}(?<=${LETTER}.)`;
-const NAME_BEFORE = new RegExp(`(?<=(${LETTER}{1,256}))`, "uy");
-const NAME_AFTER = new RegExp(`((?:${LETTER}|${DOT}){1,256})`, "uy");
-const TOP_LEVEL = /^(?:xn--[a-z\d-]+|[\p{L}\p{M}]\p{Cf}*[\p{L}\p{M}][\p{L}\p{M}\p{Cf}]*(?=[_-]|$))/iu;
+const NAME_BEFORE = lazyPattern(`(?<=(${LETTER}{1,256}))`, "uy");
+const NAME_AFTER = lazyPattern(`((?:${LETTER}|${DOT}){1,256})`, "uy");
+const TOP_LEVEL = lazyPattern(
+  String.raw`^(?:xn--[a-z\d-]+|[\p{L}\p{M}]\p{Cf}*[\p{L}\p{M}][\p{L}\p{M}\p{Cf}]*(?=[_-]|$))`,
+  "iu",
+);
 /** What follows a host and makes a user's name of it, as in `https://good.example]x@evil.example`. A long run may. */
 const USER_INFO = /^(?:[^\s/?#\\@]*@|[^\s/?#\\@]{256})/;
 const IPV4 = /^\d{1,3}(?:\.\d{1,3}){3}$/;
@@ -44,7 +49,7 @@ function withOpening(text: string, start: number, rest: number): Found {
 }
 
 function aroundDot(text: string, dot: number): Found {
-  let [start, end] = [stretch(text, dot, NAME_BEFORE, -1), stretch(text, dot, NAME_AFTER, 1)];
+  let [start, end] = [stretch(text, dot, NAME_BEFORE(), -1), stretch(text, dot, NAME_AFTER(), 1)];
   while (start < dot && /[_\p{Cf}-]/u.test(text.charAt(start))) start += 1;
   const host = text.slice(start, start + hostLength(text.slice(start, end)));
   const rest = text.slice(end, end + 256);
@@ -73,7 +78,7 @@ function hostLength(name: string): number {
     .slice(1)
     .reverse()) {
     end -= label.length;
-    const topLevel = TOP_LEVEL.exec(label)?.[0];
+    const topLevel = TOP_LEVEL().exec(label)?.[0];
     if (topLevel) return end + topLevel.length;
     end -= 1;
   }

@@ -165,9 +165,7 @@ function mergeSettings(tool: ToolEntry, problems: Problems): void {
     const groups = `the groups ${quote(first.group)} and ${quote(rival.group ?? "")}`;
     complain(rival, key, `${groups} disagree on "${key}".`, "Set it on the tool itself.");
   }
-  const [hiding] = setting("hidden");
-  if (hiding?.section.hidden && tool.settings.effect !== "read")
-    complain(hiding, "hidden", "only a read can be hidden, since only a read can be fetched.", 'Set "effect: read".');
+  if (tool.settings.hidden) checkHidden(tool, problems);
   const [retrying] = setting("retry");
   const forgetting = tool.parts.find(({ section }) => section.forget?.length);
   if (tool.settings.effect === "read") {
@@ -180,6 +178,32 @@ function mergeSettings(tool: ToolEntry, problems: Problems): void {
       "a write is never retried, since it might happen twice.",
       'Remove "retry", or set "effect: read".',
     );
+  }
+}
+
+/** A look-up heeds none of the checks on the model's calls, so on a hidden tool they would only seem to guard something. */
+function checkHidden({ name, place, parts, settings }: ToolEntry, problems: Problems): void {
+  const label = `tool ${quote(name)}`;
+  if (settings.effect !== "read") {
+    problems.add(
+      place,
+      `${label}: only a read can be hidden, since only a read can be fetched.`,
+      'Set "effect: read".',
+    );
+    return;
+  }
+  const own = parts.find(({ group }) => group === undefined)?.section;
+  const { needs, rules, limits, remember, fetch } = own?.places ?? {};
+  for (const [key, at] of Object.entries({
+    needs,
+    rules,
+    limits,
+    remember,
+    fetch,
+    "result.rules": own?.result?.places.rules,
+  })) {
+    const message = `${label}: "${key}" is for the model's calls, and the model cannot call a hidden tool.`;
+    if (at) problems.add(at, message, "Move it to the tool that fetches this one, or remove it.");
   }
 }
 

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { checked, ID, SHOP, SHOP_TOOLS, tool } from "../tooling.fixture.js";
+import { checked, ID, SHOP_TOOLS, tool, SHOP as UNNAMED } from "../tooling.fixture.js";
 import { toolPlaces } from "./tool-places.js";
 
+const SHOP = `${UNNAMED}name: shop\n`;
 const codes = (...given: Parameters<typeof checked>) => {
   const { errors, warnings } = checked(...given);
   expect(errors).toEqual([]);
@@ -67,6 +68,7 @@ test.each([
 
 test.each([
   [`${SHOP}mode: shadow\n`, ["shadow"]],
+  [UNNAMED, ["no-name"]],
   [SHOP.replace("most: 500", "most: 500, spare: 1"), ["unused-name"]],
   [`${SHOP}facts: [vips]\nanswer:\n  ${rule("size(vips) > 0")}\n`, ["unsupplied-fact"]],
   ["version: 1\ntools:\n  get_order: { effect: read }\n", ["left-out"]],

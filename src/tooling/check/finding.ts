@@ -17,6 +17,7 @@ export const WARNING_CODES = [
   "undeclared-context",
   "nothing-trusted",
   "unfetched-tool",
+  "no-name",
   "schema",
   "gateway",
   "no-policy",

@@ -1,3 +1,4 @@
+import { signatureOf } from "../../conversation/index.js";
 import type { ConfigProblem, ToolSignature } from "../../core/index.js";
 import { clip, quote } from "../../core/index.js";
 import type { BindOptions, BoundPolicy, Document, Policy } from "../../policy/index.js";
@@ -48,8 +49,8 @@ const NO_POLICY: Warning = {
 /** Finds every error that would stop a guard from being made, and then what is doubtful. */
 export function check(subject: Subject): CheckReport {
   const candidates = subject.tools.map(tryTool);
-  const signatures = candidates.map(
-    ({ tool, prepared }) => prepared?.signature ?? { name: String(tool?.name), args: {} },
+  const signatures = candidates.map(({ tool, prepared }) =>
+    prepared ? signatureOf({ schemas: prepared }) : { name: String(tool?.name), args: {} },
   );
   const { problems, policy, bound } = subject.policy
     ? checkPolicy(subject.policy.text, signatures, { file: subject.policy.file })

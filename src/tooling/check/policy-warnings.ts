@@ -16,6 +16,7 @@ export function policyWarnings(policy: BoundPolicy, document: Document): Warning
     ...undeclaredContext(policy),
     ...nothingTrusted(policy),
     ...unfetchedTools(policy),
+    ...missingName(policy),
     ...factWarnings(policy, new Set(reads.flatMap(({ tables }) => tables))),
     ...unusedNames(policy, new Set(reads.flatMap(({ names }) => names))),
   ];
@@ -101,6 +102,20 @@ function unfetchedTools({ tools }: BoundPolicy): Warning[] {
       fix: 'Read it in a "fetch", or remove it.',
       place,
     }));
+}
+
+function missingName({ named, tools }: BoundPolicy): Warning[] {
+  const shared = [...tools.values()].flatMap(({ limits }) => limits).find(({ across }) => across === "all");
+  if (named || !shared) return [];
+  const message = `limit ${quote(shared.id)}: it counts across all conversations, so on a database the policy needs a name.`;
+  return [
+    {
+      code: "no-name",
+      message,
+      fix: 'Add one that no other policy there has, such as "name: shop".',
+      place: shared.place,
+    },
+  ];
 }
 
 function factWarnings(policy: BoundPolicy, read: ReadonlySet<string>): Warning[] {
