@@ -3,13 +3,15 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+
+const MAX_PACKAGES = 20;
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const manifest = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
@@ -35,6 +37,20 @@ function project(name) {
   mkdirSync(folder);
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
   return folder;
+}
+
+function checkWeight(name, folder) {
+  const modules = join(folder, "node_modules");
+  const bytes = readdirSync(modules, { recursive: true }).reduce(
+    (sum, file) => sum + statSync(join(modules, file)).size,
+    0,
+  );
+  const packages = Object.keys(JSON.parse(readFileSync(join(modules, ".package-lock.json"), "utf8")).packages);
+  console.log(`${name}: a plain install is ${Math.round(bytes / 1e6)} MB in ${packages.length} packages`);
+  assert.ok(
+    packages.length <= MAX_PACKAGES,
+    `A plain install has grown past ${MAX_PACKAGES} packages: ${packages.join(" ")}`,
+  );
 }
 
 function tryCommands(folder, bin, installed) {
@@ -140,6 +156,7 @@ async function tryInstall(name, source, { global = false } = {}) {
   install(folder, ...(global ? ["--global", "--prefix", folder] : []), source);
   const bin = join(folder, global ? "bin/checkrein" : "node_modules/.bin/checkrein");
   const installed = join(folder, global ? "lib" : "", "node_modules/checkrein");
+  if (!global) checkWeight(name, folder);
   tryCommands(folder, bin, installed);
   await tryGateway(folder, bin, installed);
   await tryService(folder, bin);

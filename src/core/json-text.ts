@@ -51,7 +51,7 @@ export function parseStrict(text: string, limits: JsonLimits): Parsed {
   if (!escapes && countMembers(value, Math.min(limits.maxDepth, 64)) === countColons(text)) return { value };
   const error = scan(text, limits.maxDepth, escapes);
   if (error !== undefined) return { error };
-  // Node 24's JSON.parse can read the key "a\n" as "a\\" once it has met that one. Only such a result is in doubt.
+  // Node 24's JSON.parse can read the key "a\n" as "a\\" once it has met that one. Only a key with a backslash can be wrong.
   return { value: escapes && hasBackslashInKey(value) ? assemble(text.trim()) : value };
 }
 
@@ -120,8 +120,8 @@ function countColons(text: string): number {
 
 /** Finds what `JSON.parse` passes over in silence. The text is known to be well formed. */
 function scan(text: string, maxDepth: number, escapes: boolean): string | undefined {
-  const outer: Keys[] = [];
-  let keys: Keys;
+  const outer: (Set<string> | undefined)[] = [];
+  let keys: Set<string> | undefined;
   let start = 0;
   let end = 0;
   for (let at = 0; at < text.length; at += 1) {
@@ -133,10 +133,9 @@ function scan(text: string, maxDepth: number, escapes: boolean): string | undefi
       if (escapes && hasLoneSurrogate(text.slice(start, end))) return HALF_A_CHARACTER;
     } else if (code === COLON) {
       const key = escapes ? decode(text.slice(start, end)) : text.slice(start + 1, end - 1);
-      if (Array.isArray(keys) ? keys.includes(key) : keys?.has(key)) {
-        return `The key ${quote(key)} appears twice in one object. Send each key once.`;
-      }
-      keys = withKey(keys, key);
+      keys ??= new Set();
+      if (keys.has(key)) return `The key ${quote(key)} appears twice in one object. Send each key once.`;
+      keys.add(key);
     } else if (code === OPEN_OBJECT || code === OPEN_ARRAY) {
       if (outer.push(keys) > maxDepth) return tooDeep(maxDepth);
       keys = undefined;
@@ -154,15 +153,6 @@ function scan(text: string, maxDepth: number, escapes: boolean): string | undefi
     }
   }
   return undefined;
-}
-
-/** The keys of one object so far. A list is quicker than a set while it is short. */
-type Keys = string[] | Set<string> | undefined;
-
-function withKey(keys: Keys, key: string): Keys {
-  if (keys === undefined) return [key];
-  if (!Array.isArray(keys)) return keys.add(key);
-  return keys.push(key) > 16 ? new Set(keys) : keys;
 }
 
 function checkNumber(literal: string): string | undefined {

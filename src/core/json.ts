@@ -9,7 +9,6 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 
 /** One text for equal values, whatever the order of their keys. */
 export function canonical(value: unknown): string {
-  if (typeof value === "string") return quoted(value);
   if (typeof value === "bigint" || Number.isFinite(value)) return String(value);
   if (typeof value !== "object" || value === null) return JSON.stringify(value) ?? "null";
   if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
@@ -17,31 +16,11 @@ export function canonical(value: unknown): string {
   const object = value as Record<string, unknown>;
   if (typeof object.toJSON === "function") return canonical(object.toJSON());
   let members = "";
-  for (const key of sortedKeys(object)) {
+  for (const key of Object.keys(object).sort()) {
     const member = object[key];
-    if (member !== undefined) members += `${members && ","}${quoted(key)}:${canonical(member)}`;
+    if (member !== undefined) members += `${members && ","}${JSON.stringify(key)}:${canonical(member)}`;
   }
   return `{${members}}`;
-}
-
-// The loop makes the canonical text of every call, and these two are several times quicker than the built-ins.
-
-const NOTHING_TO_ESCAPE = /^[ !#-[\]-~]*$/;
-
-function quoted(text: string): string {
-  return NOTHING_TO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text);
-}
-
-function sortedKeys(object: object): string[] {
-  const keys = Object.keys(object);
-  if (keys.length > 16) return keys.sort();
-  for (let next = 1; next < keys.length; next += 1) {
-    const key = keys[next] as string;
-    let at = next;
-    for (; at > 0 && (keys[at - 1] as string) > key; at -= 1) keys[at] = keys[at - 1] as string;
-    keys[at] = key;
-  }
-  return keys;
 }
 
 /** `JSON.stringify` that also writes big integers, as text. Throws on a cycle. */

@@ -64,7 +64,7 @@ function opens({ additionalProperties, patternProperties, unevaluatedProperties 
   return patternProperties !== undefined || (rest !== undefined && !rest.never);
 }
 
-/** A required key counts, or no call could pass. */
+/** A required key counts as declared, or no call could pass. */
 function declares(nodes: readonly Node[], key: string): boolean {
   for (const node of nodes) if (node.properties?.[key] || node.required?.includes(key)) return true;
   return false;

@@ -2,7 +2,7 @@ import { compilePattern, isObject, type Json } from "../core/index.js";
 
 /**
  * A schema of any draft, rewritten in the one vocabulary that the checks know: a part of 2020-12, with its references
- * resolved. Every keyword's value has been checked, so a node always compiles.
+ * resolved. Every keyword's value has been checked, so the validator trusts it.
  */
 export interface Node {
   /** The schema `false`. */

@@ -65,7 +65,7 @@ class Repairer {
     let fixes: readonly Fix[] = [];
     let refused = 0;
     for (const step of stepsOf(value)) {
-      // The value is lost, and the problems of later members would not be listed.
+      // The value will be refused anyway, and the problems of later members would not be listed.
       if (refused > MAX_PROBLEMS) break;
       let member = memberAt(value, step);
       if (member === null && typeof step === "string" && this.dropsNull(node, step)) {
