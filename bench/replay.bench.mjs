@@ -91,7 +91,9 @@ function compare(title, paths, args) {
 
 try {
   const given = REPLAY_LOG && `${readFileSync(REPLAY_LOG, "utf8")}\n`;
-  const logs = write("log", given ? () => given : shopLog);
+  // Each copy gets ids of its own, since a repeated record is counted once.
+  const copyOf = (copy) => given.replace(/^\{"id": ?"/gm, `$&${copy}-`);
+  const logs = write("log", given ? copyOf : shopLog);
   const args = [REPLAY_POLICY, "--tools", REPLAY_TOOLS];
   compare("The table", logs, args);
   compare("--json", logs, [...args, "--json"]);

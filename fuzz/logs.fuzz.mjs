@@ -4,14 +4,10 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import fc from "fast-check";
-import { readTools } from "../dist/cli/read-tools.js";
+import { createJiti } from "jiti";
+import { readTools } from "../dist/cli/tool-lists/index.js";
 import { createGuard, loadPolicy, memoryLedger } from "../dist/index.js";
-import { HtmlReport } from "../dist/replay/html/report.js";
-import { JsonReport } from "../dist/replay/json-report.js";
-import { Judge } from "../dist/replay/judge.js";
-import { readLogs } from "../dist/replay/read-log.js";
-import { replay } from "../dist/replay/replay.js";
-import { Tally } from "../dist/replay/tally.js";
+import { HtmlReport, JsonReport, Judge, readLogs, replay, Tally } from "../dist/replay/index.js";
 
 const seconds = Number(process.env.FUZZ_SECONDS ?? 120);
 const seed = Number(process.env.FUZZ_SEED ?? 1);
@@ -26,7 +22,7 @@ async function trace() {
   const running = tools.map((tool) => ({ ...tool, execute: () => ({ id: "A", total: 900, method: "m" }) }));
   const guard = createGuard({ tools: running, policy, ledger: memoryLedger(), onEvent: (event) => events.push(event) });
   const conversation = guard.open({ context: { user: "u" }, facts: { orders: { B: {} } } });
-  conversation.user("Refund A.");
+  await conversation.user("Refund A.");
   await conversation.call("get_order", { order_id: "A" });
   const { approvalId } = await conversation.call("refund", { order_id: "A", amount: 300, method: "m" });
   await conversation.resolve(approvalId, { approve: true, by: "lead" });
@@ -34,29 +30,14 @@ async function trace() {
   return JSON.parse(JSON.stringify(events));
 }
 
-const input = { order_id: "A" };
+const { story, WRITERS, SESSION_WRITERS } = await createJiti(import.meta.url).import(
+  "../src/replay/logs/writers.fixture.ts",
+);
 const FORMS = [
   LINES.slice(1, 3).map((line) => JSON.parse(line)),
-  [
-    { role: "assistant", content: [{ type: "tool_use", id: "1", name: "cancel_order", input }] },
-    { role: "user", content: [{ type: "tool_result", tool_use_id: "1", content: [{ type: "text", text: "{}" }] }] },
-  ],
-  [
-    {
-      input: [{ role: "user", content: [{ type: "input_text", text: "Hi." }] }],
-      output: [
-        { type: "function_call", call_id: "1", name: "refund", arguments: JSON.stringify(input) },
-        { type: "function_call_output", call_id: "1", output: "{}" },
-      ],
-    },
-  ],
-  [
-    [
-      { role: "assistant", content: [{ type: "tool-call", toolCallId: "1", toolName: "get_order", input }] },
-      { role: "tool", content: [{ type: "tool-result", toolCallId: "1", output: { type: "json", value: {} } }] },
-      { role: "assistant", parts: [{ type: "tool-cancel_order", toolCallId: "2", state: "output-error", input }] },
-    ],
-  ],
+  ...Object.values({ ...WRITERS, ...SESSION_WRITERS }).map(([, write]) =>
+    JSON.parse(JSON.stringify(write(story("A").slice(0, 5)))),
+  ),
   await trace(),
 ];
 
@@ -67,11 +48,10 @@ async function run(bytes, size) {
   const tally = new Tally(judge.policy);
   const [json, html] = [new JsonReport(), new HtmlReport(tally)];
   let text = "";
-  const log = readLogs([{ name: "log", repeatable: true, bytes: () => chunks }]);
-  for await (const entry of replay(log, { judge, keepSteps: true })) {
-    if ("message" in entry) tally.addBroken(entry);
-    else {
-      tally.add(entry);
+  const log = readLogs([{ name: "log", bytes: () => chunks }], { tools });
+  for await (const entry of replay(log, { judge })) {
+    tally.add(entry);
+    if (entry.kind === "conversation") {
       html.add(entry);
       text += json.add(entry, false);
     }

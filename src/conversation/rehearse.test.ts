@@ -1,15 +1,19 @@
 import { expect, test } from "vitest";
 import { payments } from "./guard.fixture.js";
+import { rehearse } from "./rehearse.js";
 
 const KNOWN = { now: Date.UTC(2030, 0, 1), hasContext: true };
 const total = (more) => `limits: [{ id: total, says: Total., sum: args.amount, max: 10, ${more} }]`;
 
 /** Plays `[arguments, ending?]` steps. Gives each one's code or verdict, with a `?` where the log lacks something. */
 async function play(lines, steps, setting = KNOWN) {
-  const { conversation, ran } = payments(lines);
+  const { conversation, ran } = payments(`repeatable: true\n${lines}`);
   const words = [];
   for (const [args, ending = { kind: "returned", result: {} }] of steps) {
-    const { verdict, undetermined, begin, end } = await conversation.rehearse("pay", args, setting);
+    const { verdict, undetermined, begin, end } = await rehearse(conversation, "pay", args, {
+      ...setting,
+      callId: ending.callId,
+    });
     words.push(`${verdict.code ?? verdict.verdict}${undetermined ? "?" : ""}`);
     await begin();
     await end(ending);

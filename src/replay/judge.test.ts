@@ -42,7 +42,7 @@ test.each([
   ["conversation", ["allow", "deny", "deny", "allow"]],
   ["all", ["allow", "deny", "deny", "deny"]],
 ])("a limit across %s has that reach", async (across, expected) => {
-  const log = lines([...lookUp(), ...refund(1), ...refund(1), user("Again."), ...refund(1)], refunding(1));
+  const log = lines([...lookUp(), ...refund(1), ...refund(1), user("Again."), ...refund(1)], refunding(2));
   expect(ofRefunds(await replayed(log, { policy: limit(`across: ${across}, max: 1`) }))).toEqual(expected);
 });
 
@@ -55,9 +55,73 @@ test("a window slides by the records' own times", async () => {
   expect(remarksOn(run.tally).join()).not.toContain("back in time");
 });
 
-test("a log that goes back in time under a window is remarked on", async () => {
-  const log = lines(...["2025-03-09", "2025-03-01"].map((timestamp) => refunding(1, { timestamp })));
-  expect(remarksOn((await replayed(log, { policy: DAILY })).tally).join()).toContain("back in time at 1 call");
+test("under a shared limit calls are judged in order of time, wherever they stand in the log", async () => {
+  const times = ["2025-03-09T00:00Z", "2025-03-01T09:00Z", "2025-03-01T08:00Z"];
+  const run = await replayed(lines(...times.map((timestamp) => refunding(1, { timestamp }))), { policy: DAILY });
+  expect(ofRefunds(run)).toEqual(["allow", "deny", "allow"]);
+});
+
+test("a conversation that goes back in time under a window is remarked on", async () => {
+  const [call, result] = refund(1);
+  const log = [...lookUp(), ...["2025-03-09", "2025-03-01"].flatMap((timestamp) => [{ ...call, timestamp }, result])];
+  expect(remarksOn((await replayed(lines(log), { policy: DAILY })).tally).join()).toContain("back in time at 1 call");
+});
+
+test("a write that has succeeded is a duplicate until the user speaks again", async () => {
+  const log = [user("Refund A."), ...lookUp(), ...refund(1), ...refund(1), user("Again."), ...refund(1)];
+  const policy = CEILING.replace("repeatable: true", "");
+  expect((await replayed(lines(log), { policy })).verdicts).toEqual(["allow", "allow", "duplicate", "allow"]);
+});
+
+test("a remember that errors is reported with its cause, and its table is not taken to be empty", async () => {
+  const policy = `version: 1
+tools:
+  get_order: { effect: read, remember: [{ as: blocked, key: result.nmae }] }
+  refund: { rules: [{ id: r, says: None is blocked., require: size(blocked) == 0 }] }`;
+  const { verdicts, tally } = await replayed(lines(refunding(1)), { policy });
+  expect(verdicts).toEqual(["allow", "policy"]);
+  expect(remarksOn(tally).join()).toMatch(/A remember of get_order errored 1 time, .* log:1\. .*blocked.*nmae/);
+});
+
+test("assistant_messages holds what the model had said by then", async () => {
+  const policy = rule(`require: 'assistant_messages.exists(text, text.contains("Sure?"))'`);
+  const log = [...lookUp(), ...refund(1), { role: "assistant", content: "Sure?" }, user("Yes."), ...refund(1)];
+  expect(ofRefunds(await replayed(lines(log), { policy }))).toEqual(["deny", "allow"]);
+});
+
+test("a fetch takes the model's own look-up while that is fresh, and is otherwise undetermined", async () => {
+  const policy = `version: 1
+tools:
+  get_order: { effect: read }
+  refund:
+    fetch: { order: { tool: get_order, args: { id: args.id } } }
+    rules: [{ id: r, says: Covered., require: args.amount <= order.total }]`;
+  const log = [
+    ...refund(1),
+    ...lookUp("B"),
+    ...refund(2),
+    ...lookUp(),
+    ...refund(101),
+    ...lookUp(),
+    ...refund(3),
+    ...refund(4),
+  ];
+  const run = await replayed(lines(log), { policy });
+  expect(ofRefunds(run)).toEqual(["undetermined", "undetermined", "deny", "allow", "undetermined"]);
+  expect(remarksOn(run.tally).join()).toContain("look-up");
+});
+
+test("a result that breaks a rule is reported as withheld, and teaches no fact", async () => {
+  const policy = CEILING.replace(
+    "effect: read, remember",
+    "effect: read, result: { rules: [{ id: small, says: Small., require: result.total < 9 }] }, remember",
+  );
+  const { calls, verdicts, tally } = await replayed(lines(refunding(1)), { policy });
+  expect([verdicts, calls[0].judgement.withheld]).toEqual([
+    ["allow", "missing_fact"],
+    [{ message: "Small.", rule: "small" }],
+  ]);
+  expect(tally.rows.find(({ id }) => id === "small")).toMatchObject({ evaluated: 1, denied: 1 });
 });
 
 test("a message's time wins over its record's, and that over the assumed one", async () => {

@@ -25,6 +25,7 @@ tools:
   get_order: { effect: read, remember: [{ as: orders, key: args.id }] }
   get_invoice: { effect: read, needs: { order: "orders[args.id]" } }
   refund:
+    repeatable: true
     needs: { order: "orders[args.id]" }
     ${more}
 `;

@@ -109,7 +109,7 @@ test("a broken record is named, the rest is replayed, and the exit code says so"
   const { code, stdout, stderr } = await replay(["log.jsonl", "cut.jsonl.gz", "--fail-on-deny"], files);
   expect(code).toBe(2);
   expect(stderr).toMatch(/^log\.jsonl:3: this record is cut short.*\ncut\.jsonl\.gz:1: the rest cannot be read/);
-  expect(stdout).toContain(`${TOTALS}\n2 records could not be read`);
+  expect(stdout).toContain(`${TOTALS}\nRead as OpenAI chat.\n2 records could not be read`);
 });
 
 test("a log's text cannot steer the terminal, and its keys stay out of every report", async () => {
@@ -122,6 +122,14 @@ test("a log's text cannot steer the terminal, and its keys stay out of every rep
     expect(text).toContain("[redacted]");
     expect(text).not.toContain(key.slice(0, 12));
   }
+});
+
+test("our own export of a run without calls replays, and a partial tool list says so", async () => {
+  const event = { version: 1, conversationId: "c", seq: 1, at: 1, type: "run_started", input: "Hi." };
+  const files = { "tools.json": JSON.stringify({ tools: JSON.parse(TOOLS), nextCursor: "2" }) };
+  const { code, stdout, stderr } = await replay(["--json", "--fail-on-deny"], files, lines(event));
+  expect([code, stderr]).toEqual([0, expect.stringContaining("tools.json is incomplete")]);
+  expect(JSON.parse(stdout).summary).toMatchObject({ conversations: 1, calls: 0, formats: { "checkrein trace": 1 } });
 });
 
 test.each([

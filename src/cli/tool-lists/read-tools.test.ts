@@ -9,10 +9,10 @@ const schema = { type: "object", properties: { id: { type: "string" } } };
 const about = { name: "get_order", description: "Look up an order." };
 const mcp = { tools: [{ ...about, inputSchema: schema }] };
 
-function read(content, name = "tools.json") {
+function read(content, name = "tools.json", warn = expect.fail) {
   const path = join(scratch(), name);
   writeFileSync(path, typeof content === "string" || Buffer.isBuffer(content) ? content : JSON.stringify(content));
-  return readTools(path);
+  return readTools(path, warn);
 }
 
 test.each([
@@ -27,6 +27,27 @@ test.each([
   ],
   ["a misspelt type", [{ type: "Function", function: { ...about, parameters: schema } }]],
   ["a whole request", { model: "m", tools: [{ ...about, input_schema: schema }] }],
+  [
+    "an OpenAI namespace",
+    [{ type: "namespace", name: "shop", tools: [{ type: "function", ...about, parameters: schema }] }],
+  ],
+  [
+    "Gemini",
+    [
+      { googleSearch: {} },
+      { functionDeclarations: [{ ...about, parameters: { type: "OBJECT", properties: { id: { type: "STRING" } } } }] },
+    ],
+  ],
+  [
+    "Gemini with JSON Schema",
+    { config: { tools: [{ functionDeclarations: [{ ...about, parametersJsonSchema: schema }] }] } },
+  ],
+  ["Gemini from Python", { function_declarations: [{ ...about, parameters: null, parameters_json_schema: schema }] }],
+  [
+    "Bedrock",
+    { toolConfig: { tools: [{ toolSpec: { ...about, inputSchema: { json: schema } } }, { cachePoint: {} }] } },
+  ],
+  ["MCP's pages", [{ tools: [], nextCursor: "2" }, { result: mcp }]],
   ["MCP", mcp],
   ["MCP in its envelope", { jsonrpc: "2.0", id: 1, result: mcp }],
   ["one tool alone", { ...about, parameters: schema }],
@@ -42,6 +63,34 @@ test("an MCP tool keeps its output schema and annotations, and cannot run", asyn
   });
   expect(tool).toMatchObject({ output: schema, annotations: { readOnlyHint: true } });
   expect(() => tool.execute({}, undefined)).toThrow("cannot run");
+});
+
+test("Gemini's own kind of schema becomes JSON Schema", async () => {
+  const properties = {
+    type: { type: "INTEGER", format: "enum", enum: ["1", "2"], nullable: true },
+    line_ids: { type: "ARRAY", max_items: "3", items: { ref: "#/defs/id" }, description: null },
+  };
+  const parameters = { type: "OBJECT", properties, propertyOrdering: ["type"], defs: { id: { type: "STRING" } } };
+  expect((await read([{ functionDeclarations: [{ name: "a", parameters }] }]))[0].input).toEqual({
+    type: "object",
+    properties: {
+      type: { anyOf: [{ type: "integer", enum: [1, 2] }, { type: "null" }] },
+      line_ids: { type: "array", maxItems: 3, items: { $ref: "#/$defs/id" } },
+    },
+    $defs: { id: { type: "string" } },
+  });
+});
+
+test("a namespace is part of a name only where two tools would share one", async () => {
+  const namespace = (name, ...tools) => ({ type: "namespace", name, tools: tools.map((name) => ({ name })) });
+  const tools = await read([namespace("shop", "find", "refund"), namespace("mail", "find")]);
+  expect(tools.map(({ name }) => name)).toEqual(["shop__find", "refund", "mail__find"]);
+});
+
+test("a list with a nextCursor says that it is incomplete", async () => {
+  const warnings = [];
+  await read({ result: { ...mcp, nextCursor: "2" } }, "tools.json", (warning) => warnings.push(warning));
+  expect(warnings).toEqual([expect.stringContaining("is incomplete")]);
 });
 
 test("a function without parameters takes no arguments", async () => {
@@ -68,6 +117,7 @@ test.each([
   [{ messages: [] }, "holds no tools"],
   [[{ description: "x" }], "tool 1 has no name"],
   [[{ name: "a", parameters: "{}" }], "a schema that is not an object"],
+  [[{ name: "a", argSpec: schema }], 'has its schema under "argSpec"'],
   [[{ name: "a" }, { name: "a" }], 'two tools are named "a"'],
 ])("%j is refused with its cause", async (content, cause) => {
   const error = await read(content).catch((thrown) => thrown);

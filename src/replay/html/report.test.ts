@@ -27,7 +27,7 @@ async function report(log, { maxBytes = undefined, ...options } = {}) {
 }
 
 test("a full page says what it leaves out, and still shows each check once", async () => {
-  const page = await report(LOG + LOG + LOG, { maxBytes: 1 });
+  const page = await report(["1", "2", "3"].map((n) => LOG.replaceAll('"c"', `"${n}"`)).join(""), { maxBytes: 1 });
   expect(page.match(/<details class="conversation"/g)).toHaveLength(2);
   expect(page).toContain("leaves out 4 conversations");
 });

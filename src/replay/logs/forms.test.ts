@@ -63,7 +63,7 @@ describe("containers", () => {
     ["a batch line", (id) => lines({ custom_id: id, body: { messages } })],
     ["a message on each line", (id) => lines(...messages.map((message) => ({ session_id: id, message })))],
   ])("%s keeps conversations apart", async (_, write) => {
-    const { conversations, verdicts, broken } = await replayed(write("a") + write("b"));
+    const { conversations, verdicts, broken } = await replayed(write("a") + write("b").replace("Refund A.", "Again."));
     expect([verdicts, broken]).toEqual([[...EXPECTED, ...EXPECTED], []]);
     expect(new Set(conversations.map(({ id }) => id)).size).toBe(2);
   });
@@ -83,11 +83,14 @@ describe("containers", () => {
 
   test.each([
     [{ hello: 1 }, "is not a conversation, a message or a trace event. Its keys are hello."],
-    [{ messages: [user("Hi."), 7] }, "message 2 has neither a role nor a type."],
-    [{ messages: [{ role: "assistant", tool_calls: {} }] }, "`tool_calls` is not a list."],
-    [{ messages: [...lookUp(), { role: "assistant", tool_calls: [{ function: {} }] }] }, "a tool call has no name."],
+    [{ messages: [user("Hi."), 7] }, "message 2 is in no form that replay reads."],
+    [{ messages: [{ role: "assistant", tool_calls: {} }] }, "`tool_calls` cannot be read."],
+    [
+      { messages: [...lookUp(), { role: "assistant", tool_calls: [{ function: {} }] }] },
+      "a tool call cannot be read. `name`",
+    ],
   ])("%j is reported with its line, and the rest is replayed", async (record, cause) => {
-    const { verdicts, broken } = await replayed(lines({ messages }, record, { messages }));
+    const { verdicts, broken } = await replayed(lines({ id: 1, messages }, record, { id: 2, messages }));
     expect(verdicts).toEqual([...EXPECTED, ...EXPECTED]);
     expect(broken).toEqual([expect.stringMatching(/^2: /)]);
     expect(broken[0]).toContain(cause);
@@ -142,6 +145,7 @@ describe("results", () => {
     ["was refused in the AI SDK", sdk({ type: "execution-denied" }), "allow"],
     ["the guard denied", sdk({ type: "text", value: outcome("denied") }), "allow"],
     ["the guard held", sdk({ type: "json", value: JSON.parse(outcome("held")) }), "allow"],
+    ["had its result withheld", sdk({ type: "text", value: outcome("withheld") }), "rate_limit"],
     ["may have run", sdk({ type: "text", value: outcome("unknown") }), "rate_limit"],
     ["has no result", user("Hello?"), "rate_limit"],
   ])("a call that %s counts only if it could have happened", async (_, message, verdict) => {
@@ -151,7 +155,7 @@ describe("results", () => {
 
   test("tool results and system prompts are not the user's words", async () => {
     const policy =
-      'version: 1\ntools: { get_order: { rules: [{ id: r, says: Silence., require: "size(user_messages) == 0" }] } }';
+      'version: 1\ntools: { get_order: { effect: read, rules: [{ id: r, says: Silence., require: "size(user_messages) == 0" }] } }';
     const log = [{ role: "system", content: "Hi." }, use, user([{ type: "tool_result", tool_use_id: "x" }]), use];
     expect((await replayed(lines(log), { policy })).verdicts).toEqual(["allow", "allow"]);
   });
@@ -177,7 +181,9 @@ test.each([
   ['{"id":12345678901234567891}', "would be rounded"],
 ])("arguments logged as the object %s keep their fault", async (input, fault) => {
   const blocks = [`"type":"tool_use","name":"get_order"`, `"type":"tool-call","toolName":"get_order"`];
-  const log = blocks.map((block) => `{"messages":[{"role":"assistant","content":[{${block},"input":${input}}]}]}`);
+  const log = blocks.map(
+    (block, id) => `{"id":${id},"messages":[{"role":"assistant","content":[{${block},"input":${input}}]}]}`,
+  );
   const { calls, verdicts } = await replayed(log.join("\n"));
   expect(verdicts).toEqual(["bad_json", "bad_json"]);
   expect(calls[0].judgement.problems[0].message).toContain(fault);

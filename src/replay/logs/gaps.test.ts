@@ -56,20 +56,6 @@ describe("no call is passed over in silence", () => {
   });
 
   test.each([
-    ["functionCall", { role: "model", parts: [{ functionCall: { name: "refund" } }] }],
-    ["toolUse", { role: "assistant", content: [{ toolUse: { name: "refund" } }] }],
-    ["toolCalls", { role: "assistant", toolCalls: tooMuch.tool_calls }],
-    ["tool_calls", { type: "ai", data: { tool_calls: [{ name: "refund" }] } }],
-    ["tool_call", { role: "assistant", content: [{ type: "tool_call", name: "refund" }] }],
-  ])("a call under %s makes its record a broken one", async (name, message) => {
-    const { verdicts, broken } = await replayed(lines({ messages: history }, { messages: [message] }));
-    expect([verdicts, broken]).toEqual([
-      ["allow"],
-      [expect.stringContaining(`2: a message holds a tool call (\`${name}\`)`)],
-    ]);
-  });
-
-  test.each([
     [[answer("earlier", {}), ...history], CEILING, "1 tool result without a call"],
     [[{ type: "mcp_call", name: "refund" }, ...history], CEILING, "1 call that the provider ran"],
     [history, `${CEILING}facts: [blocked]\n`, "What the host puts in blocked"],

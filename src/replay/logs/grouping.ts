@@ -84,7 +84,7 @@ export class Grouping {
       if (part === calls[0] && isUnique(part.id)) opening = current();
     }
     const whole = current();
-    const record = hashOf([whole, label, fragment.at, messages.at(-1)?.at, ...keys].join());
+    const record = hashOf([whole, label, fragment.at, messages.map(({ at }) => at), ...keys].join());
     if (this.seen.size === this.seen.add(record).size) {
       this.next[position] = -1;
       return false;

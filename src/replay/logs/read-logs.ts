@@ -67,7 +67,11 @@ function* conversationOf(fragments: readonly Placed[], names: ToolNames): Genera
   const { file, line, nth } = first;
   const { steps, format, others } = first.kind === "event" ? readTraceSteps(filled) : readMessageSteps(filled);
   yield* others;
-  if (first.kind === "event" && steps.length === 0) return;
+  // An operator's pauses and reloads have a trace of their own, which is no conversation.
+  if (first.kind === "event" && steps.length === 0) {
+    yield { kind: "note", note: "bookkeeping", file, line };
+    return;
+  }
   if (first.kind !== "event") for (const note of names.removePrefixes(steps)) yield { ...note, file, line };
   const named = fragments.find(({ conversation }) => conversation)?.conversation || first.trace || first.label;
   const id = named || `${file}:${line}${nth > 1 ? `#${nth}` : ""}`;

@@ -48,6 +48,7 @@ class TraceReader {
   private readonly calls = new Map<string, Traced>();
   private readonly running = new Set<string>();
   private readonly held = new Set<string>();
+  private readonly decided = new Set<string>();
   private readonly withheld = new Set<string>();
   private readonly lookUps = new Map<string, TracedCall["lookUps"]>();
 
@@ -80,6 +81,8 @@ class TraceReader {
       const ended = read(Ended);
       if (ended.outcome.cutFrom) this.note("cutResult", ended.tool, fragment);
       if (!this.withheld.delete(ended.callId)) this.end(ended, moment);
+    } else if (event.type === "approval_decided") {
+      this.decided.add(idOf(event.callId));
     } else if (event.type === "reconciled") {
       this.steps.push({ kind: "reconciled", ...read(Reconciled), ...moment });
     }
@@ -107,8 +110,13 @@ class TraceReader {
       if (!call.wasHeld) call.arguments = event.arguments;
       call.ending = ending;
       if (ending.kind !== "never_ran") this.steps.push({ kind: "result", call, ending, ...moment });
+    } else if (this.held.has(callId) && outcome.status === "held" && !this.decided.has(callId)) {
+      // The model asked again for a call that was waiting, and was given the same hold.
+      const waiting = call;
+      call = this.addCall(event, moment);
+      if (waiting) this.calls.set(callId, waiting);
     } else if (this.held.has(callId) || DECISIONS.includes(outcome.code)) {
-      // A refused approval, or a refused change of arguments, may leave the call waiting.
+      this.decided.delete(callId);
       return;
     } else {
       call = this.addCall(event, moment);

@@ -57,7 +57,7 @@ function isSlip(got: Observation, expected: Observation): boolean {
 /** Advice for the mismatches whose cause the two lines do not show. */
 export function adviceFor(got: Observation, expected: Observation): string | undefined {
   if (expected.verdict === "deny" && isSlip(got, expected)) {
-    return `The call never reached the rules. If that is meant, add "code: ${got.code}".`;
+    return `No rule or limit denied the call. If that is meant, add "code: ${got.code}".`;
   }
   if (got.code === "duplicate") {
     return 'The same write has already succeeded. Put a "user" step between the two, or mark the tool "repeatable: true".';

@@ -44,7 +44,7 @@ test.each([
     "approvals that are checked again",
     [
       LOOK,
-      refund(300, "id: first, expect: hold"),
+      refund(301, "id: first, expect: hold"),
       HELD,
       "approve: last",
       "{ approve: first, expect: deny, rules: total }",
@@ -166,7 +166,68 @@ describe("coverage", () => {
   });
 });
 
+describe("a policy with a fetch, a result rule and a confirmation", () => {
+  const policy = `version: 1
+tools:
+  get_order:
+    effect: read
+    result: { rules: [{ id: small, says: Small ones only., require: result.total < 1000 }] }
+  refund:
+    fetch: { order: { tool: get_order, args: { id: args.id } } }
+    rules:
+      - { id: covered, says: Covered., require: args.amount <= order.total }
+      - { id: sure, says: The user agrees., require: args.amount < 100 || size(assistant_messages) > 0, otherwise: confirm }
+      - { id: large, says: Staff agree., require: args.amount < 300, otherwise: ask }`;
+  const fetching = (amount, more = "") => refund(amount, `fetched: { order: { total: 400 } }, ${more}`);
+  const BIG = "call: get_order, args: { id: A }, result: { total: 5000 }";
+
+  test.each([
+    ["a fetched value", [fetching(5), fetching(401, "expect: deny, rules: covered")]],
+    ["a look-up that fails", [refund(5, "fetched: { order: { error: down } }, expect: deny, code: missing_fact")]],
+    [
+      "a value that changes before approval",
+      [
+        fetching(300, "expect: hold"),
+        "{ approve: last, fetched: { order: { total: 1 } }, expect: deny, rules: covered }",
+      ],
+    ],
+    ["a confirmation", [fetching(100, "expect: hold, otherwise: confirm"), "{ approve: last, by: user }"]],
+    [
+      "a user who cannot approve",
+      [
+        fetching(300, "expect: hold, otherwise: ask"),
+        "{ approve: last, by: user, expect: deny, code: self_approval }",
+        "approve: last",
+      ],
+    ],
+    [
+      "changed arguments",
+      [fetching(300, "expect: hold"), "{ approve: last, args: { id: A, amount: 401 }, expect: deny, rules: covered }"],
+    ],
+    ["what the model said", ["assistant: Shall I?", fetching(100)]],
+    ["a duplicate", [fetching(5), fetching(5, "expect: deny, code: duplicate"), "user: Again.", fetching(5)]],
+    ["a withheld result", [`{ ${BIG}, status: withheld, rules: small }`]],
+    ["what the model is shown", [`{ call: get_order, args: { id: A }, result: { total: 1 }, shown: '{"total":1}' }`]],
+  ])("a scenario can show %s", async (_, steps) => expect(await failureOf(steps, { policy })).toBeUndefined());
+
+  test.each([
+    [[refund(5)], "fetched: { order"],
+    [[`{ ${BIG} }`], "status: withheld"],
+    [[fetching(5), fetching(5, "expect: deny")], "code: duplicate"],
+  ])("a step that fails for a reason it does not show gets advice: %#", async (steps, advice) => {
+    expect((await failureOf(steps, { policy })).notes.join()).toContain(advice);
+  });
+
+  test("a fetch and a result rule are covered like any check", async () => {
+    const steps = [LOOK, `{ ${BIG}, status: withheld }`, fetching(5), refund(6, "expect: deny")];
+    const { coverage } = await tested(file(steps), { policy });
+    expect(coverage.filter(({ passed, failed }) => passed && failed).map(({ id }) => id)).toEqual(["small", "order"]);
+  });
+});
+
 test.each([
+  [file([refund(1, "fetched: { order: 1 }")]), 'no fetch here named "order"'],
+  [file([refund(1, "otherwise: ask")]), "who may decide"],
   [file([refund(1, "expct: deny")]), 'Did you mean "expect"?'],
   [file(["{ cal: refund }"]), 'Did you mean "call"?'],
   [file(["{ call: refund, user: hi }"]), "A step does one thing."],
