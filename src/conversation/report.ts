@@ -16,8 +16,10 @@ import {
   type LimitCharge,
   noteResult,
   type Returned,
+  readRedacted,
   SUCCEEDED,
   scopeOf,
+  taint,
   takeFromCounter,
   UNREPORTED,
 } from "../decide/index.js";
@@ -70,8 +72,10 @@ export function report(step: Step, call: BegunCall, given: Report): Judgement & 
   const why = fault && `The result of ${tool.name} could not be read${isGuarded ? "." : `: ${fault}`}`;
   const notes = [...given.notes, ...learn(step, call, tool, scope, { succeeded: status === "ok", fault: why })];
   if (fault !== undefined) notes.unshift(`The result could not be read: ${fault}`);
-  if (ending.kind === "returned" && ("result" in outcome || fault !== undefined)) {
-    const { result, value } = ending;
+  if (fault !== undefined) taint(state);
+  if (ending.kind === "returned" && "result" in outcome) {
+    const { result } = outcome;
+    const value = readRedacted(ending, result, tool.parse);
     noteResult(state, policy, {
       callId,
       tool: call.tool,

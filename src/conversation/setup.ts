@@ -115,7 +115,7 @@ function answerSectionsOf({ answer }: BoundPolicy): string[] {
     ["user_messages", [USER_MESSAGES]],
     ["assistant_messages", [ASSISTANT_MESSAGES]],
     ["calls", [CALLS]],
-    ...["said", "known", "tainted"].map((name) => [name, ORIGIN_SECTIONS] as const),
+    ...Object.entries(ORIGIN_SECTIONS),
   ]);
   return reads.flatMap(({ tables, names }) => [
     ...tables.map(factsOf),

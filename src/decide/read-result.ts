@@ -1,4 +1,4 @@
-import { clip, isObject, messageOf, parseJsonText, redactSecrets, waitFor } from "../core/index.js";
+import { clip, isObject, messageOf, parseJsonText, REDACTED, redactSecrets, waitFor } from "../core/index.js";
 import { parseYamlResult } from "../policy/index.js";
 import { CHECK_TIMEOUT_MS, type GuardedTool } from "./arguments.js";
 
@@ -22,12 +22,10 @@ const MCP_KEYS = new Set(["content", "structuredContent", "isError", "_meta", "r
 /** Never rejects. */
 export async function readResult({ schemas, policy }: GuardedTool, result: unknown): Promise<Returned> {
   try {
-    const envelope = isMcpResult(result) ? result : undefined;
-    const body = envelope ? (envelope.structuredContent ?? textOf(envelope.content)) : result;
-    const inner = envelope?.structuredContent && isWrappedText(body) ? body.result : body;
+    const { envelope, body, inner } = unwrap(result);
     const text = typeof inner === "string" ? inner : undefined;
     const keepsText = policy.parse === "json" && text !== undefined && schemas.signature.output?.type === "string";
-    const value = text === undefined || keepsText ? inner : parseText(text, policy.parse);
+    const value = text === undefined || keepsText ? inner : readText(text, policy.parse);
     const returned = { kind: "returned", result, value, text, isError: envelope?.isError === true } as const;
     if (!schemas.checkResult) return returned;
 
@@ -43,6 +41,21 @@ export async function readResult({ schemas, policy }: GuardedTool, result: unkno
       fault: clip(redactSecrets(messageOf(error)), 400),
     };
   }
+}
+
+/** The `value` of what `result.redact` has left of a result. */
+export function readRedacted({ result, value }: Returned, redacted: unknown, form: "json" | "yaml"): unknown {
+  if (redacted === result) return value;
+  const { inner } = unwrap(redacted);
+  if (typeof inner !== "string" || typeof value === "string") return inner;
+  // YAML would read the marker's brackets as a list.
+  return readText(inner.replaceAll(REDACTED, "…"), form);
+}
+
+function unwrap(result: unknown): { envelope: McpResult | undefined; body: unknown; inner: unknown } {
+  const envelope = isMcpResult(result) ? result : undefined;
+  const body = envelope ? (envelope.structuredContent ?? textOf(envelope.content)) : result;
+  return { envelope, body, inner: envelope?.structuredContent && isWrappedText(body) ? body.result : body };
 }
 
 interface McpResult {
@@ -70,7 +83,7 @@ function isWrappedText(value: unknown): value is { result: string } {
   return isObject(value) && typeof value.result === "string" && Object.keys(value).length === 1;
 }
 
-function parseText(text: string, form: "json" | "yaml"): unknown {
+export function readText(text: string, form: "json" | "yaml"): unknown {
   if (form === "yaml") return parseYamlResult(text);
   if (!/^\s*(?:[[{]|(?:null|false)\s*$)/.test(text)) return text;
   try {

@@ -76,7 +76,8 @@ function compileOrigin(compiler: Compiler, node: Node, name: "said" | "known", [
   if (!term.constant) compiler.show(arg, term);
   const holds = (memory: Memory, value: unknown): boolean => {
     spend(typeof value === "string" ? 20 + value.length / 2 : 20);
-    if (Array.isArray(value)) return Array.from(value).every((item) => holds(memory, admit(item)));
+    // Every item is asked, so that a stored conversation loads what they need in one read.
+    if (Array.isArray(value)) return Array.from(value, (item) => holds(memory, admit(item))).every(Boolean);
     if (kindOf(value) & SCALAR) return memory[name](value as Json);
     if (value === null) return false;
     throw new EvaluationError(`In ${textOf(node)}, ${name}() cannot take ${describeValue(value)}.`);

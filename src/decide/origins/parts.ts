@@ -1,0 +1,87 @@
+import { isObject, toJson } from "../../core/index.js";
+import type { ToolPolicy } from "../../policy/index.js";
+import { isMcpResult, readText } from "../read-result.js";
+import { fold, piecesOf } from "./words.js";
+
+type Scalar = string | number | boolean;
+type Paths = Exclude<ToolPolicy["trusted"], true>;
+
+/** A result's values and keys, sorted by whether the policy trusts them. */
+export interface Parts {
+  readonly trusted: Scalar[];
+  readonly untrusted: Scalar[];
+  /** Whether any of the untrusted part is text, or something else that can carry an instruction. */
+  taints: boolean;
+}
+
+/** A few keys of this form are the tool's own field names, as in `{ ok: true, item_count: 3 }`. Any other key is text. */
+const FIELD_NAME = /^_?[A-Za-z][a-z]{0,15}(?:[_A-Z][a-z]{1,15}|ID)?$/;
+const MAX_FIELD_NAMES = 8;
+
+/** Throws for a result that cannot be written as JSON. */
+export function partsOf(result: unknown, value: unknown, trusted: ToolPolicy["trusted"]): Parts {
+  const json = toJson(value);
+  if (trusted === true) return { trusted: scalarsIn(json), untrusted: [], taints: false };
+  const parts: Parts = { trusted: [], untrusted: [], taints: false };
+  const fieldNames = new Set<string>();
+  const distrust = (scalar: Scalar): void => {
+    parts.untrusted.push(scalar);
+    parts.taints ||= typeof scalar === "string" && scalar.trim() !== "";
+  };
+  const sort = (item: unknown, paths: Paths): void => {
+    if (paths.some((path) => path.length === 0)) scalarsIn(item, parts.trusted);
+    else if (Array.isArray(item)) for (const member of item) sort(member, paths);
+    else if (isObject(item)) {
+      const hasFreeKeys = paths.some(([first]) => first === "*");
+      for (const [key, member] of Object.entries(item)) {
+        if (!paths.some(([first]) => first === key && key !== "*")) {
+          if (hasFreeKeys || !FIELD_NAME.test(key) || fieldNames.add(key).size > MAX_FIELD_NAMES) distrust(key);
+        }
+        sort(
+          member,
+          paths.flatMap(([first, ...rest]) => (first === key || first === "*" ? [rest] : [])),
+        );
+      }
+    } else if (item !== null) distrust(item as Scalar);
+  };
+  sort(json, trusted);
+  if (result !== value) for (const unread of unreadIn(result, json)) sort(toJson(unread), []);
+  return parts;
+}
+
+/** What the model is given beside the value that the policy read: YAML's comments, and an MCP result's other blocks. */
+function unreadIn(result: unknown, value: unknown): unknown[] {
+  const read = scalarsIn(value).join("\n");
+  const hasComment = (text: string): boolean => text.split("#").length > read.split("#").length;
+  if (!isMcpResult(result)) return typeof result === "string" && hasComment(result) ? [result] : [];
+
+  const { content = [], structuredContent, isError, _meta, resultType, ...others } = result as typeof result & Rest;
+  const texts = content.flatMap(({ type, text }) => (type === "text" ? [String(text)] : []));
+  const blocks = content.filter(({ type }) => type !== "text").map(withoutBytes);
+  if (hasComment(texts.join("\n"))) return [texts, blocks, others];
+  if (structuredContent === undefined || structuredContent === null) return [blocks, others];
+  // A server usually repeats its structured content as text, which then adds nothing.
+  const pieces = new Set(piecesOf(fold(`${read}\n${scalarsIn(toJson(structuredContent)).join("\n")}`)));
+  const addsWords = (text: string): boolean =>
+    piecesOf(fold(scalarsIn(readText(text, "json")).join("\n"))).some((piece) => !pieces.has(piece));
+  return [texts.filter(addsWords), blocks, others];
+}
+
+type Rest = Record<string, unknown>;
+
+/** An image may hold an instruction, so its block counts by its `type`. Its bytes are not worth keeping. */
+function withoutBytes({ data, resource, ...block }: Rest): unknown {
+  return [block, isObject(resource) ? { ...resource, blob: null } : null];
+}
+
+/** Every value and key in a JSON value. */
+export function scalarsIn(value: unknown, found: Scalar[] = []): Scalar[] {
+  if (Array.isArray(value)) for (const item of value) scalarsIn(item, found);
+  else if (isObject(value)) {
+    for (const [key, member] of Object.entries(value)) {
+      found.push(key);
+      scalarsIn(member, found);
+    }
+  } else if (value !== null && value !== undefined) found.push(value as Scalar);
+  return found;
+}
