@@ -9,6 +9,7 @@ import {
   stringify,
 } from "../core/index.js";
 import {
+  ABORTED,
   type Approval,
   type CheckedCall,
   contextOf,
@@ -27,7 +28,7 @@ import {
 import type { BoundPolicy } from "../policy/index.js";
 import { type CallSummary, denied, deny, endCall } from "./end-call.js";
 import type { HostApprovalDecision } from "./host.js";
-import { type Step, userOf } from "./steps.js";
+import { type Step, userOf } from "./steps/index.js";
 
 const MAX_HELD = 1000;
 /** A claim outlives its approval by this much, since the clocks of two hosts differ. */
@@ -121,16 +122,17 @@ function pendingOf({
   return { approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt };
 }
 
-/** A mistake here would approve what the caller did not mean, so it throws. */
-export function checkDecision(decision: HostApprovalDecision): void {
+/** A mistake here would approve what the caller did not mean, so it throws. Gives a copy that the caller cannot change. */
+export function checkDecision(decision: HostApprovalDecision): HostApprovalDecision {
   checkOptions("resolve", decision, ["approve", "by", "reason", "args", "signal", "execute", "byUser", "withdrawn"]);
   if (typeof decision?.approve !== "boolean") throw new ConfigError("A decision needs `approve`: true or false.");
   if (typeof decision.by !== "string" || decision.by.trim() === "")
     throw new ConfigError("A decision needs `by`: who made it.");
-  if (decision.args === undefined) return;
+  if (decision.args === undefined) return { ...decision };
   if (!decision.approve) throw new ConfigError("`args` goes with `approve: true`.");
   if (!isObject(decision.args))
     throw new ConfigError("`args` must be an object that holds all of the call's arguments.");
+  return { ...decision, args: structuredClone(decision.args) };
 }
 
 /** Stores a person's answer with its held call. Gives the reason if it does not count. */
@@ -184,15 +186,16 @@ export function asApproved(held: HeldCall, checked: CheckedCall | Denial): Check
 }
 
 /** Uses up an answer. If what stands in the call's way will pass, it keeps the answer and gives that denial instead. */
-export function spend(step: Step, held: HeldCall, decision: Decision | undefined): Outcome | undefined {
+export function spend(step: Step, held: HeldCall, decision: Decision | CheckedCall | Denial): Outcome | undefined {
   const { approvalId, callId, approval, expiresAt } = held;
   if (approval?.approve && step.shared.unreachable) return denied(callId, UNRECORDED);
-  if (decision?.kind === "deny" && decision.code === "paused") {
+  if (decision.kind === "deny" && decision.code === "paused") {
     return denied(
       callId,
       denial("paused", "An operator has paused this tool. The call stays approved, and can run once that ends."),
     );
   }
+  if (decision === ABORTED) return denied(callId, ABORTED);
   step.state.delete(HELD, approvalId);
   if (step.shared.claimed) return denied(callId, NOT_PENDING);
   const until = Math.max(expiresAt, step.now) + CLOCK_SKEW_MS;

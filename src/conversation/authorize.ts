@@ -26,7 +26,8 @@ import { asApproved, hold, refusalOf, spend } from "./approvals.js";
 import { type CallSummary, deny } from "./end-call.js";
 import { forgetAtStart, readsAfterResult, remember } from "./facts.js";
 import type { HostCallOptions } from "./host.js";
-import type { Step } from "./steps.js";
+import type { Step } from "./steps/index.js";
+import type { Verdict } from "./types.js";
 
 /** A call on its way to a decision. */
 export interface Request {
@@ -45,9 +46,9 @@ export interface Request {
 
 export type Authorized =
   | Outcome
-  | { readonly status: "begun"; readonly call: BegunCall }
+  | { readonly status: "begun"; readonly call: BegunCall; readonly checked: CheckedCall }
   /** This very call is being run, or its approval has been carried out, by another request. */
-  | { readonly status: "elsewhere"; readonly callId: string | undefined };
+  | { readonly status: "elsewhere"; readonly callId: string };
 
 const ALREADY_RUN = denial("not_run", "This call has already been decided, and is not run again.");
 
@@ -56,16 +57,14 @@ export function authorize(step: Step, request: Request): Authorized {
   const { state } = step;
   const { approvalId, options } = request;
   const held = approvalId === undefined ? undefined : state.get(HELD, approvalId);
-  if (approvalId !== undefined && !held) return { status: "elsewhere", callId: undefined };
+  if (approvalId !== undefined && !held) return { status: "elsewhere", callId: String(options.id) };
   const earlier = options.once && !held ? findCall(state, String(options.id)) : undefined;
   if (earlier) return earlier;
 
   const checked = held ? (refusalOf(held, step, request.policy) ?? asApproved(held, request.checked)) : request.checked;
-  const decision = checked.kind === "deny" ? undefined : decideIn(step, { ...request, checked }, held);
-  if (held) {
-    const obstacle = spend(step, held, decision);
-    if (obstacle) return obstacle;
-  }
+  const decision = checked.kind === "deny" ? undefined : decideIn(step, request, checked, { held });
+  const obstacle = held && spend(step, held, decision ?? checked);
+  if (obstacle) return obstacle;
 
   const call = summarize(step, request, checked, held);
   if (request.lookedUp) step.events.push(...request.lookedUp(call.callId));
@@ -88,28 +87,36 @@ export function authorize(step: Step, request: Request): Authorized {
     args: checked.args,
     effect: begun.effect,
   });
-  return { status: "begun", call: begun };
+  return { status: "begun", call: begun, checked };
 }
 
 /** Decides, and has the ledger confirm what the decision took the shared counters and the pause to be. */
 export function decideIn(
   step: Step,
-  request: Request & { checked: CheckedCall },
-  held?: HeldCall,
-  overrides?: Partial<Situation>,
+  { policy, options, run, fetched }: Pick<Request, "policy" | "options" | "run" | "fetched">,
+  checked: CheckedCall,
+  { held, replayed }: { held?: HeldCall | undefined; replayed?: Partial<Situation> } = {},
 ): Decision {
   const { state, now, shared, asks } = step;
-  const { policy, checked, options, run, fetched } = request;
   const approved = held?.approval && { shown: held.shown, byUser: held.approval.byUser };
   const { reply = held?.reply, maxRepeats } = options;
   const context = contextOf(state);
   const situation = { policy, state, now, context, shared, fetched, approved, reply, run, maxRepeats };
-  const decision = decide(checked, overrides ? { ...situation, ...overrides } : situation);
+  const decision = decide(checked, replayed ? { ...situation, ...replayed } : situation);
   asks.charges = decision.counted.flatMap(({ charge }) => (charge.across === "all" ? charge : []));
   // An approver is shown how full each limit is, so a hold needs the counters themselves and not only which are over.
   step.needsReadings = decision.kind === "hold" && asks.charges.length > 0 && !shared.readings;
   if (checked.tool.policy.effect === "write" && !shared.paused) asks.write = checked.tool.policy.name;
   return decision;
+}
+
+export function verdictOf(decision: Decision | Denial, args: unknown): Verdict {
+  const wouldDeny = "findings" in decision ? decision.findings.wouldDeny : undefined;
+  let verdict: Verdict = { verdict: "allow", args };
+  if (decision.kind === "deny") verdict = { verdict: "deny", code: decision.code, problems: decision.problems };
+  if (decision.kind === "hold")
+    verdict = { verdict: "hold", args, problems: decision.findings.questions.map(({ problem }) => problem) };
+  return wouldDeny ? { ...verdict, wouldDeny } : verdict;
 }
 
 /** Counts a call, notes its `on: attempt` facts, and forgets what it may outdate. */

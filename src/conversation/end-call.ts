@@ -1,6 +1,6 @@
 import { clip, type Fix, type Outcome, type PendingCall, type ShadowProblem } from "../core/index.js";
 import { type Denial, denial, ENDED } from "../decide/index.js";
-import { bounded, type Step } from "./steps.js";
+import { bounded, type Step } from "./steps/index.js";
 
 /** What the trace says of a call. */
 export interface CallSummary {

@@ -14,12 +14,23 @@ import {
   type WritableState,
 } from "../decide/index.js";
 import { EvaluationError, type Remember, type Scope, type ToolPolicy } from "../policy/index.js";
-import type { Step } from "./steps.js";
+import type { Step } from "./steps/index.js";
 
 export function remember(state: WritableState, { table, key, value, expiresAt }: Fact): void {
   state.set(factsOf(table), key, { value, expiresAt });
   const notes = state.get(TABLES, table);
-  if (expiresAt !== undefined && !notes?.expires) state.set(TABLES, table, { ...notes, expires: true });
+  if (expiresAt === undefined || notes?.sweepAt !== undefined) return;
+  state.set(TABLES, table, { ...notes, sweepAt: expiresAt });
+}
+
+/** Drops a table's expired entries, at most once in an entry's lifetime, so that the cost of a call stays constant. */
+function sweep({ state, now }: Step, { table, expiresMs }: Remember): void {
+  const notes = state.get(TABLES, table);
+  if (expiresMs === undefined || notes?.sweepAt === undefined || now < notes.sweepAt) return;
+  for (const [key, { expiresAt = Infinity }] of [...state.all(factsOf(table))]) {
+    if (expiresAt <= now) state.delete(factsOf(table), key);
+  }
+  state.set(TABLES, table, { ...notes, sweepAt: now + expiresMs });
 }
 
 /** Notes that entries are missing, so that no condition takes the table to be whole. */
@@ -104,6 +115,7 @@ export function learn(
     forget(step, table, key);
     if (error instanceof EvaluationError && error.lacks) step.state.set(TABLES, table, { lacks: error.lacks });
   }
+  for (const entry of tool.remember) sweep(step, entry);
   for (const fact of learned) remember(step.state, fact);
   for (const [entry, error] of missed) markIncomplete(step, entry, error);
   return notes;

@@ -16,12 +16,10 @@ import { type BoundPolicy, factKey } from "../policy/index.js";
 import { OpenConversation } from "./conversation.js";
 import { remember } from "./facts.js";
 import type { HostConversation, HostGuard, HostSettings } from "./host.js";
-import { memoryLedger } from "./memory-ledger.js";
-import { Records } from "./records.js";
 import { RESERVED_IDS, recordOperation } from "./review.js";
 import { setUp } from "./setup.js";
-import { restore } from "./snapshot.js";
-import { Steps, type StepsOptions, userOf } from "./steps.js";
+import { restore } from "./snapshot/index.js";
+import { memoryLedger, Records, Steps, type StepsOptions, userOf } from "./steps/index.js";
 import type { Conversation, Guard, GuardOptions, OpenOptions } from "./types.js";
 
 const OPEN_OPTIONS = ["context", "facts", "snapshot", "onEvent"];

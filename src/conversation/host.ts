@@ -1,8 +1,7 @@
 import type { Allowed, EventListener, JsonObject, Outcome, Tool, ToolContext } from "../core/index.js";
 import type { BindOptions, BoundPolicy } from "../policy/index.js";
-import type { Ledger } from "./ledger.js";
 import type { Setup } from "./setup.js";
-import type { Step, Steps } from "./steps.js";
+import type { Ledger, Step, Steps } from "./steps/index.js";
 import type { ApprovalDecision, CallOptions, Conversation, Ending, Guard, OpenOptions, Verdict } from "./types.js";
 
 // The guard as checkrein's own hosts see it. None of this is public.

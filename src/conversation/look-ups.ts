@@ -3,10 +3,10 @@ import { checkCall, judgeResult, type LookUp, propose, scopeOf } from "../decide
 import { EvaluationError } from "../policy/index.js";
 import { denied } from "./end-call.js";
 import type { HostCallOptions } from "./host.js";
-import { Sections } from "./records.js";
 import { idempotencyKeyOf } from "./report.js";
 import { type Ran, type Run, runTool } from "./run-tool.js";
 import type { Setup } from "./setup.js";
+import { Sections } from "./steps/index.js";
 
 export interface Fetched {
   /** Each result by its name, or the `EvaluationError` that stands for it. */

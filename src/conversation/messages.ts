@@ -1,6 +1,16 @@
+import { ConfigError, checkOptions } from "../core/index.js";
 import { ASSISTANT_MESSAGES, changeHead, headOf, MESSAGE_IDS, noteUserText, USER_MESSAGES } from "../decide/index.js";
 import type { BoundPolicy } from "../policy/index.js";
-import type { Step } from "./steps.js";
+import type { Step } from "./steps/index.js";
+import type { MessageOptions } from "./types.js";
+
+/** Gives the message's id, if it has one. */
+export function checkMessage(method: string, text: unknown, options: MessageOptions): string | undefined {
+  if (typeof text !== "string")
+    throw new ConfigError(`${method}() takes the text that the ${method === "user" ? "user typed" : "model said"}.`);
+  checkOptions(method, options, ["id"]);
+  return options.id === undefined || options.id === "" ? undefined : String(options.id);
+}
 
 /** Begins a run. If a message with this id has begun one already, it changes nothing and gives that run's number. */
 export function recordUser(

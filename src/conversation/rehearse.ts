@@ -28,14 +28,13 @@ import {
   scopeOf,
 } from "../decide/index.js";
 import { EvaluationError, type Rule, type ToolPolicy } from "../policy/index.js";
-import { begin, decideIn } from "./authorize.js";
-import { verdictOf } from "./conversation.js";
+import { begin, decideIn, verdictOf } from "./authorize.js";
 import { markIncomplete } from "./facts.js";
 import type { HostConversation } from "./host.js";
 import { lookUp } from "./look-ups.js";
 import { report } from "./report.js";
 import type { Setup } from "./setup.js";
-import type { Step } from "./steps.js";
+import type { Step } from "./steps/index.js";
 import type { Verdict } from "./types.js";
 
 export interface RehearsalSetting {
@@ -105,7 +104,7 @@ export async function rehearse(
   const counted =
     checked.kind === "deny"
       ? checked
-      : await steps.run((step) => decideIn(step, { ...request, checked }, undefined, { ...known(step), explain }));
+      : await steps.run((step) => decideIn(step, request, checked, { replayed: { ...known(step), explain } }));
   const readings = "counted" in counted ? fullerReadings(counted, setting) : undefined;
   const decision =
     readings && checked.kind === "checked"

@@ -1,4 +1,4 @@
-import { type Outcome, sha256, stringify } from "../core/index.js";
+import { ConfigError, checkOptions, type Outcome, sha256, stringify } from "../core/index.js";
 import {
   ABORTED,
   addToCounter,
@@ -8,6 +8,7 @@ import {
   type Circumstances,
   changeHead,
   contextOf,
+  denial,
   ENDED,
   headOf,
   IN_DOUBT,
@@ -17,6 +18,7 @@ import {
   noteResult,
   type Returned,
   readRedacted,
+  type State,
   SUCCEEDED,
   scopeOf,
   taint,
@@ -24,10 +26,11 @@ import {
   UNREPORTED,
 } from "../decide/index.js";
 import type { BoundPolicy, ToolPolicy } from "../policy/index.js";
+import { findCall } from "./authorize.js";
 import { denied, endCall } from "./end-call.js";
 import { forget, learn, withForgotten } from "./facts.js";
-import type { Step } from "./steps.js";
-import type { UnknownCall } from "./types.js";
+import type { Step } from "./steps/index.js";
+import type { Finding, UnknownCall } from "./types.js";
 
 /** The tool was never started, or knows that it sent nothing. */
 export interface NotRun {
@@ -48,6 +51,16 @@ export interface Report {
   readonly listed: boolean;
   /** What a replay knows of the time and the context. */
   readonly circumstances?: Partial<Circumstances> & { readonly explain?: "objections" | "all" | undefined };
+}
+
+/** The call that a report would end, or else the outcome that it already has. */
+export function reportable(state: State, callId: string): BegunCall | Outcome {
+  const call = state.get(IN_DOUBT, callId) ?? state.get(UNREPORTED, callId);
+  if (call && !call.unknown?.reported) return call;
+  const found = findCall(state, callId);
+  return found && found.status !== "elsewhere"
+    ? found
+    : denied(callId, denial("not_run", "No call with this id has been allowed."));
 }
 
 /** Ends a call that was allowed: judges its result, learns from it, and gives back what it did not use. */
@@ -146,12 +159,14 @@ export function expireWrites(step: Step, running?: ReadonlySet<string>): void {
   }
 }
 
+/** Guessing either way would free a write to run twice, or keep money that was never spent. */
+export function checkFinding(finding: Finding): void {
+  if (typeof finding?.happened !== "boolean") throw new ConfigError("reconcile() needs { happened: true or false }.");
+  checkOptions("reconcile", finding, ["happened", "by"]);
+}
+
 /** Settles an unknown write as a person found it. False if there is none, or another copy of the conversation has. */
-export function reconcile(
-  step: Step,
-  callId: string,
-  { happened, by }: { happened: boolean; by?: string | undefined },
-): boolean {
+export function reconcile(step: Step, callId: string, { happened, by }: Finding): boolean {
   const { state, shared } = step;
   const call = state.get(IN_DOUBT, callId);
   if (!call?.unknown || shared.unreachable) return false;

@@ -1,11 +1,10 @@
 import type { EventListener, JsonObject, Operated, PendingCall } from "../core/index.js";
 import { CONTEXT, contextOf, type Denial, HELD, IN_DOUBT, ONLY } from "../decide/index.js";
 import { checkDecision, NOT_PENDING, pendingIn, recordApproval } from "./approvals.js";
-import { checkFinding } from "./conversation.js";
 import type { HostApprovalDecision } from "./host.js";
-import type { Ledger } from "./ledger.js";
-import { expireWrites, reconcile, unknownCallOf } from "./report.js";
-import { Steps } from "./steps.js";
+import { checkFinding, expireWrites, reconcile, unknownCallOf } from "./report.js";
+import type { Ledger } from "./steps/index.js";
+import { Steps } from "./steps/index.js";
 import type { Finding, UnknownCall } from "./types.js";
 
 // What the command line and the console do to a stored conversation, with neither its policy nor its tools.

@@ -20,7 +20,7 @@ import {
 import { type BoundPolicy, bindPolicy } from "../policy/index.js";
 import { prepareTool } from "../schema/index.js";
 import type { HostSettings } from "./host.js";
-import type { GuardInfo, Ledger } from "./ledger.js";
+import type { GuardInfo, Ledger } from "./steps/index.js";
 import type { GuardOptions } from "./types.js";
 
 /** A guard's tools and policy, checked and compiled. Its conversations share it. */

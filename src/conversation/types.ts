@@ -13,8 +13,8 @@ import type {
 } from "../core/index.js";
 import type { AnswerVerdict } from "../decide/index.js";
 import type { Policy } from "../policy/index.js";
-import type { Ledger } from "./ledger.js";
-import type { Snapshot } from "./snapshot.js";
+import type { Snapshot } from "./snapshot/index.js";
+import type { Ledger } from "./steps/index.js";
 
 export interface GuardOptions {
   readonly tools: readonly Tool[];
@@ -68,6 +68,10 @@ export interface CallOptions {
   readonly reply?: string | undefined;
 }
 
+export interface MessageOptions {
+  readonly id?: string | undefined;
+}
+
 /** How a tool that its host ran ended: with a result, or by throwing. */
 export type Ending = { readonly result: unknown } | { readonly error: unknown };
 
@@ -119,9 +123,9 @@ export interface Conversation {
   /** Decides without counting or tracing anything. It runs no tool but those of a `fetch`. */
   check(name: string, args?: unknown): Promise<Verdict>;
   /** Records what the user typed, and begins a new run. One `id` is recorded once, so a retry is the same run. */
-  user(text: string, options?: { readonly id?: string | undefined }): Promise<void>;
+  user(text: string, options?: MessageOptions): Promise<void>;
   /** Records what the model said to the user, for `assistant_messages`. */
-  assistant(text: string, options?: { readonly id?: string | undefined }): Promise<void>;
+  assistant(text: string, options?: MessageOptions): Promise<void>;
   /** Cuts, checks and redacts an answer. */
   checkAnswer(text: string): AnswerVerdict;
   /** Decides a held call and gives its outcome, which is `held` again if another rule now asks. */

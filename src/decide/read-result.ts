@@ -29,7 +29,10 @@ export async function readResult({ schemas, policy }: GuardedTool, result: unkno
     const returned = { kind: "returned", result, value, text, isError: envelope?.isError === true } as const;
     if (!schemas.checkResult) return returned;
 
-    const described = typeof body === "string" && schemas.signature.output?.type !== "string" ? value : body;
+    // To its schema, an integer that the policy reads as text is still an integer.
+    const parsed =
+      typeof body === "string" && value !== body ? (policy.parse === "json" ? JSON.parse(body) : value) : body;
+    const described = schemas.signature.output?.type === "string" ? body : parsed;
     const ending = await waitFor(schemas.checkResult(described), CHECK_TIMEOUT_MS);
     return { ...returned, fault: ending.kind === "returned" ? ending.value : "it could not be checked" };
   } catch (error) {

@@ -47,7 +47,8 @@ class StateMemory implements Memory {
 
   table(name: string): Facts {
     const { state, now = 0 } = this;
-    const { expires, incomplete, lacks } = state.get(TABLES, name) ?? {};
+    const { sweepAt, incomplete, lacks } = state.get(TABLES, name) ?? {};
+    const expires = sweepAt !== undefined;
     if (lacks) throw new EvaluationError(`${name} rests on what the log does not hold.`, lacks);
     if (expires && this.now === undefined) {
       throw new EvaluationError(`${name} expires, and the time is not known.`, "now");

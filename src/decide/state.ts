@@ -48,8 +48,8 @@ export interface Fact extends StoredFact {
 }
 
 export interface TableNotes {
-  /** Whether any entry was given a time to expire. */
-  readonly expires?: true;
+  /** When to drop the entries that have expired. Absent if none was given a time. */
+  readonly sweepAt?: number;
   /** Why entries are missing, and until when that matters. */
   readonly incomplete?: { readonly reason: string; readonly until?: number | undefined } | undefined;
   /** In a replay: its entries rest on something that the log lacks. */

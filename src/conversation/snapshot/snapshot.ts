@@ -1,7 +1,7 @@
-import { ConfigError, deepFreeze, isObject, type Json, messageOf, toJson } from "../core/index.js";
-import { CONTEXT, headOf, IN_DOUBT, ONLY, USER_MESSAGES } from "../decide/index.js";
-import { Records } from "./records.js";
-import { idempotencyKeyOf } from "./report.js";
+import { ConfigError, deepFreeze, isObject, type Json, messageOf, toJson } from "../../core/index.js";
+import { CONTEXT, headOf, IN_DOUBT, ONLY, USER_MESSAGES } from "../../decide/index.js";
+import { idempotencyKeyOf } from "../report.js";
+import { Records } from "../steps/index.js";
 import { upgradeRecords } from "./upgrade.js";
 
 const VERSION = 2;

@@ -1,5 +1,5 @@
-import type { TraceEvent } from "../core/index.js";
-import type { Charge, Reading } from "../decide/index.js";
+import type { TraceEvent } from "../../core/index.js";
+import type { Charge, Reading } from "../../decide/index.js";
 
 /** One record of a conversation, with its value as JSON text. A key is any text, of any length. */
 export type StoredRecord = readonly [section: string, key: string, json: string];

@@ -1,4 +1,11 @@
-import type { Json, JsonObject, Outcome, PendingCall, ShadowProblem } from "../core/index.js";
+import {
+  Decimal,
+  type Json,
+  type JsonObject,
+  type Outcome,
+  type PendingCall,
+  type ShadowProblem,
+} from "../../core/index.js";
 import {
   CALL_IDS,
   type Charge,
@@ -17,10 +24,10 @@ import {
   taint,
   USER_MESSAGES,
   type WritableState,
-} from "../decide/index.js";
-import { remember } from "./facts.js";
-import { Sections } from "./records.js";
-import type { UnknownCall } from "./types.js";
+} from "../../decide/index.js";
+import { remember } from "../facts.js";
+import { Sections } from "../steps/index.js";
+import type { UnknownCall } from "../types.js";
 
 // The records of version 1, in snapshots and in databases, were pairs of `<kind>:<key>` and a value.
 
@@ -100,7 +107,13 @@ function upgradeCounter(
   { now, run }: { now: number; run: number | undefined },
 ): void {
   for (const [index, entry] of entries.entries()) state.set(ENTRIES, entryKey(key, index), entry);
-  state.set(COUNTERS, key, { total, first: 0, next: entries.length, oldest: entries[0]?.[0] ?? now, run });
+  state.set(COUNTERS, key, {
+    total: Decimal.of(total).toString(),
+    first: 0,
+    next: entries.length,
+    oldest: entries[0]?.[0] ?? now,
+    run,
+  });
 }
 
 function upgradeHeld(state: WritableState, { forLoop: _, ...held }: OldRecords["held"]): void {

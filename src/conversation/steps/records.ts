@@ -1,5 +1,5 @@
-import { deepFreeze } from "../core/index.js";
-import type { Section, WritableState } from "../decide/index.js";
+import { deepFreeze } from "../../core/index.js";
+import type { Section, WritableState } from "../../decide/index.js";
 import type { RecordQuery, StoredRecord } from "./ledger.js";
 
 const EMPTY: ReadonlyMap<string, never> = new Map<string, never>();

@@ -10,7 +10,7 @@ import {
   stringify,
   type TraceEvent,
   waitFor,
-} from "../core/index.js";
+} from "../../core/index.js";
 import {
   CHECK_TIMEOUT_MS,
   CONTEXT,
@@ -25,7 +25,7 @@ import {
   type State,
   TABLES,
   type WritableState,
-} from "../decide/index.js";
+} from "../../decide/index.js";
 import type { Changes, Commit, GuardInfo, Ledger, RecordQuery } from "./ledger.js";
 import { Draft, Records } from "./records.js";
 
@@ -107,6 +107,14 @@ export class Steps {
     const now = this.#options.clock();
     if (!Number.isFinite(now)) throw new Error("The clock gave no number.");
     return now;
+  }
+
+  nowOr<T>(fallback: T): number | T {
+    try {
+      return this.now();
+    } catch {
+      return fallback;
+    }
   }
 
   /**

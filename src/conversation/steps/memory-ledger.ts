@@ -1,4 +1,4 @@
-import { addToCounter, COUNTERS, ENTRIES, entryKey, readCounter, takeFromCounter } from "../decide/index.js";
+import { addToCounter, COUNTERS, ENTRIES, entryKey, readCounter, takeFromCounter } from "../../decide/index.js";
 import { type Changes, contradicts, type Ledger, type StoredRecord } from "./ledger.js";
 import { Sections } from "./records.js";
 
