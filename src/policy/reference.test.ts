@@ -152,3 +152,15 @@ test("a Date from a schema's transform is compared as a time, and an invalid one
     ["book", { day: "2999-01-01" }, "ok"],
   ]);
 });
+
+test("a rule on the result can read what was fetched for the call", async () => {
+  const policy = (comparison) => `version: 1
+tools:
+  balance: { effect: read, hidden: true }
+  get_order:
+    effect: read
+    fetch: { account: { tool: balance, args: { order: args.id } } }
+    result: { rules: [{ id: r, says: S., require: result.total ${comparison} account.left }] }`;
+  await play(await guarded(policy(">")), [["get_order", { id: "A" }, "ok"]]);
+  await play(await guarded(policy("<")), [["get_order", { id: "A" }, "withheld r"]]);
+});
