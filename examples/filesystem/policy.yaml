@@ -2,6 +2,10 @@
 # Paths are judged by their text, so keep symbolic links out of the folder. See docs/mcp.md.
 version: 1
 name: filesystem
+context: { folder: string }
+constants:
+  # Files that programs run or obey without being asked to.
+  startup: "**/{.*,*.sh,makefile,package.json,agents.md,claude.md}/**"
 
 tools:
   list_allowed_directories: { effect: read }
@@ -37,6 +41,7 @@ tools:
         expires: 10m
 
   write_file:
+    repeatable: true
     let:
       name: args.path.substring(args.path.lastIndexOf("/") + 1)
       parent: args.path.substring(0, args.path.lastIndexOf("/") + 1)
@@ -72,6 +77,11 @@ tools:
       - { from: absent }
 
 groups:
+  # These results hold nothing that another person wrote. A file's text does, and so do the names in a listing.
+  own_words:
+    tools: [list_allowed_directories, get_file_info, write_file, create_directory, move_file]
+    trusted: true
+
   reading:
     tools:
       [
@@ -98,6 +108,14 @@ groups:
 
   writing:
     tools: [write_file, edit_file, create_directory, move_file]
+    rules:
+      - id: startup-files
+        says: Once others' text has been read, you confirm changes to hidden files, scripts and agents' instructions.
+        when: tainted
+        require: >
+          paths.all(path, !inside(path, context.folder) ||
+            !glob(("/" + path.substring(path.startsWith(context.folder) ? size(context.folder) : 0)).lowerAscii(), startup))
+        otherwise: confirm
     limits:
       - id: hourly-writes
         says: At most 20 writes an hour.

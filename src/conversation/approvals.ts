@@ -27,7 +27,7 @@ import {
 } from "../decide/index.js";
 import type { BoundPolicy } from "../policy/index.js";
 import { type CallSummary, denied, deny, endCall } from "./end-call.js";
-import type { HostApprovalDecision } from "./host.js";
+import type { HostApprovalDecision, HostCallOptions } from "./host.js";
 import { type Step, userOf } from "./steps/index.js";
 
 const MAX_HELD = 1000;
@@ -54,12 +54,13 @@ export function hold(
   call: CallSummary,
   checked: CheckedCall,
   { findings, counted }: Decision,
-  { policy }: { policy: BoundPolicy },
+  { policy, options }: { policy: BoundPolicy; options?: HostCallOptions },
 ): Outcome {
   const { state, now } = step;
   const waiting = [...state.all(HELD).values()];
   const isOpen = ({ approval, expiresAt }: HeldCall): boolean => approval !== undefined || now < expiresAt;
-  const twin = !checked.tool.policy.repeatable && waiting.find((other) => isOpen(other) && isSameCall(other, checked));
+  const joins = options?.rejoin || !checked.tool.policy.repeatable;
+  const twin = joins && waiting.find((other) => isOpen(other) && isSameCall(other, checked));
   if (twin)
     return endCall(step, call, {
       status: "held",

@@ -32,7 +32,7 @@ import { type Snapshot, snapshotOf } from "./snapshot/index.js";
 import { Draft, type Step, type Steps } from "./steps/index.js";
 import type { Finding, MessageOptions, UnknownCall, Verdict } from "./types.js";
 
-const CALL_OPTIONS = ["id", "signal", "reply", "execute", "once", "claim", "maxRepeats"];
+const CALL_OPTIONS = ["id", "signal", "reply", "execute", "once", "claim", "rejoin", "maxRepeats"];
 const RUNNING = denial("in_doubt", "This call is already running. Its outcome is not known yet.");
 
 /** The methods of a conversation, as `Conversation` and `HostConversation` describe them. */

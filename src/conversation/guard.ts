@@ -36,7 +36,7 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
   const { ledger = memoryLedger(), clock = () => Date.now() } = options;
 
   function start(
-    own: Pick<StepsOptions, "id" | "ledger" | "records" | "seeded">,
+    own: Pick<StepsOptions, "id" | "ledger" | "records" | "seeded" | "context">,
     onEvent: EventListener | undefined,
   ): OpenConversation {
     const steps = new Steps({ ...own, clock, guard: () => setup });
@@ -73,11 +73,14 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
 
     async load(id, loading = {}) {
       checkStored("load", id);
-      checkOptions("load", loading, [...OPEN_OPTIONS, "ledger"]);
-      const { ledger: own = ledger, ...opening } = loading;
+      checkOptions("load", loading, [...OPEN_OPTIONS, "ledger", "keepContext"]);
+      const { ledger: own = ledger, keepContext, ...opening } = loading;
       const { context, facts, seeded } = readOptions("load", opening, setup.policy);
       const imported = opening.snapshot === undefined ? undefined : restore(opening.snapshot).records;
-      const conversation = start({ id, ledger: own, seeded }, opening.onEvent);
+      const conversation = start(
+        { id, ledger: own, seeded, context: keepContext ? context : undefined },
+        opening.onEvent,
+      );
       await conversation.update(({ state, revision }) => {
         if (imported && !state.get(CONTEXT, ONLY)) {
           for (const [section, key, value] of imported.values.list()) state.set<unknown>(section, key, value);
@@ -106,10 +109,10 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
       );
     },
 
-    replaceTools(tools, bind = host.bind) {
-      setup = setUp({ ...options, tools }, { ...host, bind }, setup);
+    replaceTools(tools, bind = host.bind, policy = options.policy) {
+      setup = setUp({ ...options, tools, policy }, { ...host, bind }, setup);
       [options, host] = [
-        { ...options, tools },
+        { ...options, tools, policy },
         { ...host, bind },
       ];
     },

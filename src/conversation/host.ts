@@ -1,5 +1,5 @@
 import type { Allowed, EventListener, JsonObject, Outcome, Tool, ToolContext } from "../core/index.js";
-import type { BindOptions, BoundPolicy } from "../policy/index.js";
+import type { BindOptions, BoundPolicy, Policy } from "../policy/index.js";
 import type { Setup } from "./setup.js";
 import type { Ledger, Step, Steps } from "./steps/index.js";
 import type { ApprovalDecision, CallOptions, Conversation, Ending, Guard, OpenOptions, Verdict } from "./types.js";
@@ -19,10 +19,16 @@ export interface HostSettings {
 export interface HostGuard extends Guard {
   readonly policy: BoundPolicy;
   open(options?: OpenOptions): HostConversation;
-  /** `ledger` stands in for the guard's, for a host that adds to what each commit stores. */
-  load(id: string, options?: OpenOptions & { readonly ledger?: Ledger | undefined }): Promise<HostConversation>;
+  /**
+   * `ledger` stands in for the guard's, for a host that adds to what each commit stores. With `keepContext`, every step
+   * uses the given `context`, although another process has stored its own since.
+   */
+  load(
+    id: string,
+    options?: OpenOptions & { readonly ledger?: Ledger | undefined; readonly keepContext?: boolean | undefined },
+  ): Promise<HostConversation>;
   /** As `reload`, for a host whose tools change. */
-  replaceTools(tools: readonly Tool[], bind?: BindOptions): void;
+  replaceTools(tools: readonly Tool[], bind?: BindOptions, policy?: Policy): void;
 }
 
 /** Runs in place of a tool's own `execute`: for the call itself, for a resumed one and for the look-ups of a `fetch`. */
@@ -41,6 +47,8 @@ export interface HostCallOptions extends CallOptions {
   readonly once?: boolean | undefined;
   /** With `once`: also claims the id in the ledger, so that two copies of a snapshot cannot both run it. */
   readonly claim?: boolean | undefined;
+  /** Its client sends a held call again to ask after it, so an equal call that waits stands for it even if `repeatable`. */
+  readonly rejoin?: boolean | undefined;
   /** Enforces `budgets.repeats`. */
   readonly maxRepeats?: number | undefined;
 }

@@ -122,12 +122,26 @@ function hadNoEffect({ noEffect }: ToolPolicy, scope: Scope): boolean {
   }
 }
 
-/** A value is redacted as JSON text, where a field's name can show that it holds a secret. */
+/** Each string is redacted by itself, where no escape hides a match, and then the whole, where a field's name can show a secret. */
 function redactResult(result: unknown, redact: (text: string) => string): unknown {
   if (typeof result === "string") return redact(result);
-  const quoteHidden = (_: string, item: unknown): unknown =>
-    typeof item === "number" && redact(String(item)) !== String(item) ? String(item) : item;
-  const text = JSON.stringify(JSON.parse(stringify(result)), quoteHidden);
+  const binaries: unknown[] = [];
+  let changed = false;
+  const text = JSON.stringify(JSON.parse(stringify(result)), function (this: JsonObject, key, item: unknown) {
+    if (isBinary(this, key) && typeof item === "string" && /^[\w+/=]*$/.test(item)) return binaries.push(item) - 1;
+    if (typeof item !== "string" && typeof item !== "number") return item;
+    const hidden = redact(String(item));
+    changed ||= hidden !== String(item);
+    return hidden === String(item) ? item : hidden;
+  });
   const redacted = redact(text);
-  return redacted === text ? result : JSON.parse(redacted);
+  if (!changed && redacted === text) return result;
+  return JSON.parse(redacted, function (this: JsonObject, key, item: unknown) {
+    return isBinary(this, key) && typeof item === "number" ? (binaries[item] ?? item) : item;
+  });
+}
+
+/** The Base64 of an MCP image, sound or file, which a chance match would corrupt. */
+function isBinary(holder: JsonObject, key: string): boolean {
+  return key === "data" ? holder.type === "image" || holder.type === "audio" : key === "blob" && "uri" in holder;
 }

@@ -247,7 +247,7 @@ export interface BoundPolicy {
 export type PolicyPart = "answer" | "input" | "budgets" | "user_messages" | "assistant_messages" | "run_limits";
 
 export interface BindOptions {
-  readonly host?: { readonly name: string; readonly lacks: readonly PolicyPart[] } | undefined;
+  readonly host?: { readonly name: string; readonly lacks: readonly PolicyPart[]; readonly fix?: string } | undefined;
   /** Tools that the policy may name although they are not offered. They stay off the allowlist. */
   readonly withheld?: readonly string[] | undefined;
 }

@@ -25,9 +25,10 @@ groups:
     effect: read
     tools: [echo, get-tiny-image, get-structured-content, trigger-long-running-operation, trigger-sampling-request]
 tools:
-  trigger-elicitation-request: {}
-  toggle-subscriber-updates: {}
+  trigger-elicitation-request: { repeatable: true }
+  toggle-subscriber-updates: { repeatable: true }
   get-sum:
+    effect: read
     rules: [{ id: small, says: Small sums only., require: args.a < 100 }]`;
 
 function save(name, text) {
@@ -37,6 +38,7 @@ function save(name, text) {
 }
 
 const policy = (text) => ["--policy", save("policy.yaml", `version: 1\n${text}`)];
+const IN_MEMORY = ["--db", ":memory:"];
 const commandOf = ({ command, args }) => ["--", command, ...args];
 const overStdio = (args) =>
   new StdioClientTransport({ command: process.execPath, args: [CLI, "mcp", ...args], stderr: "ignore" });
@@ -52,7 +54,7 @@ async function start(args, ready) {
     log += chunk;
   });
   await until(() => expect(log).toMatch(ready));
-  return { child, exited, found: ready.exec(log)[1] };
+  return { child, exited, found: ready.exec(log)[1], log: () => log };
 }
 
 async function overHttp(args) {
@@ -120,7 +122,15 @@ async function useEverything(to, era, key = undefined) {
 
 test.each(ERAS)("the official %s client uses the everything server over stdio", async (era) => {
   await useEverything(
-    overStdio([...policy(EVERYTHING_POLICY), "--resources", "--prompts", "--", process.execPath, EVERYTHING]),
+    overStdio([
+      ...policy(EVERYTHING_POLICY),
+      ...IN_MEMORY,
+      "--resources",
+      "--prompts",
+      "--",
+      process.execPath,
+      EVERYTHING,
+    ]),
     era,
   );
 });
@@ -209,12 +219,48 @@ test("a missing context is reported at the start, and giving it later mends a st
   expect(server.calls()).toHaveLength(1);
 });
 
+test("without --db a limit outlasts a restart, and policies without a name do not share it", async () => {
+  const server = rawServer([open("pay")]);
+  const env = { XDG_STATE_HOME: scratch(), CHECKREIN_DB: undefined };
+  const [one, other] = [1, 2].map(() => policy("tools: { pay: { limits: [{ id: once, says: Once., max: 1 }] } }"));
+  for (const [n, flags] of [one, one, other].entries()) {
+    const { stderr } = await checkrein(["mcp", ...flags, ...commandOf(server)], {
+      env,
+      input: `${callLine("pay", `{"n":${n}}`)}\n`,
+    });
+    expect(stderr).toContain(`The state is in ${join(env.XDG_STATE_HOME, "checkrein")}`);
+  }
+  expect(server.calls().map(({ arguments: { n } }) => n)).toEqual([0, 2]);
+});
+
+test("SIGHUP swaps in a policy that loads, and keeps the old one otherwise", async () => {
+  const flags = policy("tools: { pay: {} }");
+  const server = commandOf(rawServer([open("pay"), open("look")]));
+  const { child, found, log } = await start(
+    [CLI, "mcp", ...flags, ...IN_MEMORY, "--port", "0", "--no-auth", ...server],
+    /listening on (\S+)\n/,
+  );
+  const { names } = await connectClient(new URL(found));
+  for (const [tool, said, offered] of [
+    ["lok", "The old policy stays", "pay"],
+    ["look", "Reloaded", "look"],
+  ]) {
+    writeFileSync(flags[1], `version: 1\ntools: { ${tool}: {} }`);
+    child.kill("SIGHUP");
+    await until(() => expect(log()).toContain(said));
+    expect(await names()).toEqual([offered]);
+  }
+});
+
 test("standard output carries only protocol, and a server's death is answered before the gateway exits", async () => {
   const server = rawServer([open("pay")], { banner: ["Hello\u001b[2J"] });
   const input = `${callLine("pay", '{"exit":3}')}\n`;
-  const { code, stdout, stderr } = await checkrein(["mcp", ...policy("tools: { pay: {} }"), ...commandOf(server)], {
-    input,
-  });
+  const { code, stdout, stderr } = await checkrein(
+    ["mcp", ...policy("tools: { pay: {} }"), ...IN_MEMORY, ...commandOf(server)],
+    {
+      input,
+    },
+  );
   expect(textOf(JSON.parse(stdout).result)).toContain("exited with code 3");
   expect([code, stderr.includes("Hello"), stderr.includes("\u001b")]).toEqual([1, true, false]);
 });
@@ -225,7 +271,7 @@ test.each([
 ])("on %s, the gateway ends a stubborn server and exits cleanly", async (_, end) => {
   const server = rawServer([open("pay")], { stubborn: true });
   const { child, exited } = await start(
-    [CLI, "mcp", ...policy("tools: { pay: {} }"), ...commandOf(server)],
+    [CLI, "mcp", ...policy("tools: { pay: {} }"), ...IN_MEMORY, ...commandOf(server)],
     /Offering/,
   );
   end(child);
@@ -235,8 +281,7 @@ test.each([
 
 test.each([
   [["--url", "http://127.0.0.1:1"], "in one way"],
-  [["--policy", FILESYSTEM_POLICY], "Add --db"],
-  [["--port", "0"], "--port needs --db"],
+  [["--port", "0", "--identity", "ada"], "each key's user is the identity"],
   [["--port", "0", "--no-auth", "--host", "0.0.0.0"], "this machine alone"],
   [["--context", "[]"], "one JSON object"],
 ])("%j is refused before a server starts", async (flags, message) => {
@@ -244,6 +289,7 @@ test.each([
   const { code, stdout, stderr } = await checkrein([
     "mcp",
     ...policy("tools: { pay: {} }"),
+    ...IN_MEMORY,
     ...flags,
     ...commandOf(server),
   ]);

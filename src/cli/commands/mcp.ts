@@ -12,14 +12,17 @@ export function define(command: Command): void {
     .option("--header <name: value>", "a header for --url; may be repeated, and takes variables", repeated)
     .option("--config <file>", "an mcpServers file, for several servers")
     .addOption(
-      new Option("--db <file or URL>", "keep facts, limits and approvals in SQLite or PostgreSQL").env("CHECKREIN_DB"),
+      new Option("--db <file or URL>", "SQLite or PostgreSQL, in place of a file in your state folder").env(
+        "CHECKREIN_DB",
+      ),
     )
-    .option("--identity <name>", "whose facts and limits these are", "default")
+    .option("--identity <name>", 'whose facts and limits these are, without keys (default: "default")')
     .option("--context <json>", "what conditions read as context", jsonObject)
     .option("--trace <file>", "add every decision to this file, for replay")
-    .option("--resources", "let resources through, which the policy does not cover")
-    .option("--prompts", "let prompts through, which the policy does not cover")
-    .option("--no-client-approval", "never let the client's own user decide a held call")
+    .option("--resources", "let resources through, which no rule covers")
+    .option("--prompts", "let prompts through, which no rule covers")
+    .option("--tools-only", "accept a policy with answer, input or budgets, and leave those to the client")
+    .option("--no-client-approval", "never ask the client's own user to confirm a held call")
     .option(
       "--wait <seconds>",
       "how long a request waits for checkrein approvals or the console",

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { ConfigError, messageOf } from "../../core/index.js";
+import { ConfigError, type JsonObject, messageOf } from "../../core/index.js";
 import { type Endpoint, type Gateway, HttpEndpoint, MCP_PATH } from "../../hosts/mcp/index.js";
-import type { Store } from "../../store/store.js";
+import type { Store } from "../../store/index.js";
 import { logToStderr as log } from "../terminal.js";
 
 const LOOPBACK = ["127.0.0.1", "::1", "localhost"];
@@ -13,12 +13,11 @@ export interface Listening {
   readonly host: string;
   readonly allowHost?: readonly string[];
   readonly auth: boolean;
+  readonly identity?: string;
+  readonly context?: JsonObject;
 }
 
-export async function checkListening(
-  { port, host, allowHost = [], auth }: Listening,
-  store: Store | undefined,
-): Promise<void> {
+export function checkListening({ port, host, allowHost = [], auth, identity, context }: Listening): void {
   if (port === undefined) return;
   if (!auth && (!LOOPBACK.includes(host) || allowHost.length > 0)) {
     throw new ConfigError("--no-auth is for this machine alone. It does not go with --allow-host or another --host.");
@@ -26,26 +25,24 @@ export async function checkListening(
   if (allowHost.some((name) => !/^(?:[\w.-]+|\[[\da-f:]+\])$/i.test(name))) {
     throw new ConfigError("--allow-host takes a host name, without a scheme or a port.");
   }
-  if (auth && !store) {
-    throw new ConfigError(
-      "--port needs --db, which holds the clients' keys. For this machine alone, --no-auth does without.",
-    );
-  }
-  if (auth && (await store?.keys.list())?.every(({ revokedAt }) => revokedAt !== null)) {
-    log('The database has no keys, so every request is turned away. Make one with "checkrein keys create".');
+  if (auth && (identity !== undefined || context?.user !== undefined)) {
+    throw new ConfigError("With keys, each key's user is the identity and context.user. Leave those two out.");
   }
 }
 
 export async function listen(
   gateway: Gateway,
   { port, host, allowHost = [], auth }: Listening,
-  store: Store | undefined,
+  store: Store,
 ): Promise<Endpoint> {
+  if (auth && (await store.keys.list()).every(({ revokedAt }) => revokedAt !== null)) {
+    log('The database has no keys, so every request is turned away. Make one with "checkrein keys create".');
+  }
   const { getRequestListener } = await import("@hono/node-server");
   const name = host.includes(":") ? `[${host}]` : host;
   const endpoint = new HttpEndpoint(gateway, {
     hosts: host === "0.0.0.0" || host === "::" ? allowHost : [name, ...allowHost],
-    authenticate: auth ? async (token) => (await store?.keys.verify(token))?.user : undefined,
+    authenticate: auth ? async (token) => (await store.keys.verify(token))?.user : undefined,
   });
   const errorHandler = (error: unknown): Response => {
     log(`An HTTP request failed: ${messageOf(error)}`);

@@ -24,7 +24,7 @@ export async function liveTools(server: LiveServer): Promise<LiveTool[]> {
       name,
       description: typeof description === "string" ? description : undefined,
       input: rounded(inputSchema) as JsonSchema,
-      output: rounded(outputSchema) as JsonSchema | undefined,
+      output: rounded(outputSchema ?? undefined) as JsonSchema | undefined,
       annotations: isObject(annotations) ? annotations : {},
     }));
   } finally {

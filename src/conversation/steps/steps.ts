@@ -69,6 +69,8 @@ export interface StepsOptions {
   readonly clock: () => number;
   /** The guard as it is now, with the further sections that its synchronous methods read. An operator has none. */
   readonly guard?: (() => { readonly info: GuardInfo; readonly answerSections: readonly string[] }) | undefined;
+  /** Put back before each step, if another process has stored a different one for the same user. */
+  readonly context?: JsonObject | undefined;
   /** For the first `opened` event. */
   readonly seeded?: JsonObject | undefined;
 }
@@ -137,6 +139,7 @@ export class Steps {
         const state = new Draft(this.#records);
         const revision = Math.max(this.#records.revision, this.#seq) + 1;
         const step: Step = { id: this.id, state, now: clock(), revision, shared, events: [], asks: {} };
+        if (this.#options.context && this.#since !== undefined) restoreContext(state, this.#options.context);
         const value = attempt(work, step, state);
         if (state.missing.length > 0) {
           state.undo();
@@ -291,6 +294,11 @@ export class Steps {
       for (const listener of this.listeners) tell(listener, event);
     }
   }
+}
+
+function restoreContext(state: Draft, context: JsonObject): void {
+  const stored = state.get(CONTEXT, ONLY);
+  if (stored && stringify(stored.context) !== stringify(context)) state.set(CONTEXT, ONLY, { ...stored, context });
 }
 
 /** A failure counts only if the work had every record that it read. */

@@ -1,6 +1,4 @@
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { scratch } from "../../../test/cli.js";
 import {
   connectClient,
   ERAS,
@@ -16,17 +14,19 @@ import {
 const POLICY = `
 tools:
   pay:
-    rules: [{ id: large, says: A person approves more than 10., require: args.amount <= 10, otherwise: ask }]`;
+    rules: [{ id: large, says: A person approves more than 10., require: args.amount <= 10, otherwise: confirm }]`;
+const ASK = POLICY.replace("confirm", "ask");
 const YES = { action: "accept", content: { approve: true } };
 
 async function setUp(options = {}, policy = POLICY) {
   const server = rawServer([open("pay")]);
   const started = await startGateway(server, policy, options);
-  const { reviews } = started.store ?? {};
-  const approvals = async () => (await reviews.list("approval", { limit: 200 })).items;
-  const decide = async (status, reason = undefined) => {
-    await until(async () => expect((await approvals())[0]?.status).toBe("pending"));
-    await reviews.decide((await approvals())[0], status, { by: "grace", reason });
+  const approvals = async () => (await started.review())?.pending() ?? [];
+  const decide = async (status, more = {}) => {
+    await until(async () => expect(await approvals()).not.toEqual([]));
+    const [{ approvalId }] = await approvals();
+    await (await started.review()).decide(approvalId, { approve: status === "approved", by: "grace", ...more });
+    return approvalId;
   };
   return { ...started, approvals, decide, paid: () => server.calls().map(({ arguments: { amount } }) => amount) };
 }
@@ -40,7 +40,6 @@ describe.each(ERAS)("a %s client that can ask", (era) => {
       { action: "accept", content: { approve: false } },
       { action: "cancel" },
       YES,
-      { action: "decline" },
     ];
     const { call } = await connectClient(gateway, era, { elicit: () => answers.shift() });
     const texts = [];
@@ -51,14 +50,13 @@ describe.each(ERAS)("a %s client that can ask", (era) => {
       "approval_rejected",
       "Nobody has decided",
       '{"amount":50}',
-      "approval_rejected",
     ];
     expect(texts).toEqual(expected.map((text) => expect.stringContaining(text)));
     expect(paid()).toEqual([50]);
   });
 
-  test("shows every argument and the rule, and the store records who decided", async () => {
-    const { gateway, approvals } = await setUp({ db: ":memory:" });
+  test("shows every argument and the rule, and the trace records who decided", async () => {
+    const { gateway, events } = await setUp();
     let shown = "";
     const elicit = ({ message }) => {
       shown = message;
@@ -71,9 +69,19 @@ describe.each(ERAS)("a %s client that can ask", (era) => {
     });
     expect(shown).toMatch(/^Approve this call of pay\?\nA person approves more than 10\./);
     expect(shown).toContain('7002 more characters are not shown)\nto\\n: "\\u{202e}eve"\namount: 50');
-    expect(await approvals()).toMatchObject([
-      { status: "approved", decision: { by: "mcp:client" }, outcome: { status: "ok" } },
-    ]);
+    expect(events.find(({ type }) => type === "approval_decided")).toMatchObject({ approve: true, by: "mcp:ada" });
+  });
+
+  test("is not asked to approve a call that needs someone other than its user", async () => {
+    const { gateway, decide, paid } = await setUp({}, ASK);
+    const asked = [];
+    const { call } = await connectClient(gateway, era, { elicit: (form) => asked.push(form) && YES });
+    const held = call("pay", { amount: 50 });
+    await decide("approved", { by: "ada" });
+    expect([asked, paid()]).toEqual([[], []]);
+    await decide("approved", { args: { amount: 20 } });
+    expect(textOf(await held)).toBe('[A person changed the arguments to {"amount":20}.]\n{"amount":20}');
+    expect(paid()).toEqual([20]);
   });
 });
 
@@ -102,83 +110,76 @@ test("a 2026 client cannot approve before it is asked, for other arguments, or t
 });
 
 test("a rejection in the console stands against a later yes at the client", async () => {
-  const { gateway, decide, paid } = await setUp({ db: ":memory:" });
+  const { gateway, decide, paid } = await setUp();
   const { call } = await connectClient(gateway, "legacy", { elicit: () => decide("rejected").then(() => YES) });
   expect(textOf(await call("pay", { amount: 50 }))).toContain("approval_rejected");
   expect(paid()).toEqual([]);
 });
 
 test.each(ERAS)("a %s client that cannot ask waits for the store, and its other calls go on", async (era) => {
-  const { gateway, decide, paid } = await setUp({ db: ":memory:" });
+  const { gateway, decide, paid } = await setUp();
   const { call } = await connectClient(gateway, era);
   const held = call("pay", { amount: 50 });
   await call("pay", { amount: 1 });
   await decide("approved");
   expect(textOf(await held)).toBe('{"amount":50}');
-  const refused = call("pay", { amount: 50 });
-  await decide("rejected", "Ask finance.");
+  const refused = call("pay", { amount: 60 });
+  await decide("rejected", { reason: "Ask finance." });
   expect(textOf(await refused)).toContain("Ask finance.");
   expect(paid()).toEqual([1, 50]);
 });
 
 test("with client approval off, the client is never asked", async () => {
-  const { gateway, paid } = await setUp({ db: ":memory:", elicit: false, waitMs: 0 });
+  const { gateway, paid } = await setUp({ elicit: false, waitMs: 0 });
   const { call } = await connectClient(gateway, "legacy", { elicit: () => YES });
   expect(textOf(await call("pay", { amount: 50 }))).toContain("Nobody has decided");
   expect(paid()).toEqual([]);
 });
 
-test("without a way to ask, the model is told so", async () => {
-  const { gateway, paid } = await setUp();
-  const result = await (await connectClient(gateway)).call("pay", { amount: 50 });
-  expect([result.isError, textOf(result), paid()]).toEqual([true, expect.stringContaining("without --db"), []]);
-});
-
 test("equal calls at once wait for one approval, and one of them runs", async () => {
-  const { gateway, approvals, decide, paid, logs } = await setUp({ db: ":memory:" });
+  const { gateway, approvals, decide, paid, logs } = await setUp();
   const { call } = await connectClient(gateway);
   const results = [];
   const calls = Array.from({ length: 5 }, () =>
     call("pay", { amount: 50 }).then((result) => results.push(textOf(result))),
   );
   await until(() => expect(results).toEqual(Array(4).fill(expect.stringContaining("sent again"))));
-  await decide("approved");
-  await Promise.all(calls);
-  expect([results[4], paid(), (await approvals()).length]).toEqual(['{"amount":50}', [50], 1]);
-  expect(logs.join()).toContain((await approvals())[0].id);
-});
-
-test("retries and a restart keep one approval, which runs the call once when it is next sent", async () => {
-  const db = join(scratch(), "state.db");
-  const first = await setUp({ db, waitMs: 0 });
-  await (await connectClient(first.gateway)).call("pay", { amount: 50, to: "eve" });
-  await (await connectClient(first.gateway, "modern")).call("pay", { to: "eve", amount: 50 });
-  await first.close();
-
-  const { gateway, approvals, decide, paid } = await setUp({ db, waitMs: 0 });
-  const { call } = await connectClient(gateway);
-  await call("pay", { amount: 50, to: "eve" });
   expect(await approvals()).toHaveLength(1);
-  await decide("approved");
-  await call("pay", { amount: 51, to: "eve" });
-  expect(paid()).toEqual([]);
-  await call("pay", { amount: 50, to: "eve" });
-  await call("pay", { amount: 50, to: "eve" });
-  expect([first.paid(), paid()]).toEqual([[], [50]]);
+  const id = await decide("approved");
+  await Promise.all(calls);
+  expect([results[4], paid()]).toEqual(['{"amount":50}', [50]]);
+  expect(logs.join()).toContain(id);
 });
 
-test("held calls are bounded in number, and expired ones make room", async () => {
-  const full = await setUp({ db: ":memory:", waitMs: 0 });
-  const { call } = await connectClient(full.gateway);
-  for (let amount = 100; amount < 200; amount += 1) await call("pay", { amount });
-  expect(textOf(await call("pay", { amount: 200 }))).toContain("100 calls already wait");
+test.each([false, true])(
+  "with repeatable: %s, retries and a restart keep one approval, which runs the call once when it is next sent",
+  async (repeatable) => {
+    const policy = `${POLICY}\n    repeatable: ${repeatable}`;
+    const first = await setUp({ waitMs: 0 }, policy);
+    await (await connectClient(first.gateway)).call("pay", { amount: 50, to: "eve" });
+    await (await connectClient(first.gateway, "modern")).call("pay", { to: "eve", amount: 50 });
+    await first.close();
 
-  const brief = await setUp({ db: ":memory:" }, `${POLICY}\napprovals: { expires: 1ms }`);
+    const { gateway, approvals, decide, paid } = await setUp({ ledger: first.ledger, waitMs: 0 }, policy);
+    const { call } = await connectClient(gateway);
+    await call("pay", { amount: 50, to: "eve" });
+    expect(await approvals()).toHaveLength(1);
+    await decide("approved");
+    await call("pay", { amount: 51, to: "eve" });
+    expect(paid()).toEqual([]);
+    await call("pay", { amount: 50, to: "eve" });
+    await call("pay", { amount: 50, to: "eve" });
+    expect([first.paid(), paid()]).toEqual([[], [50]]);
+  },
+);
+
+test("a held call that has expired is ended by the next call", async () => {
+  const brief = await setUp({}, `${POLICY}\napprovals: { expires: 1ms }`);
   const client = await connectClient(brief.gateway);
   await client.call("pay", { amount: 50 });
   await until(async () => {
     await client.call("pay", { amount: 1 });
     expect(brief.outcomes()).toContain("approval_expired");
   });
-  expect([...full.paid(), ...brief.paid()].filter((amount) => amount > 1)).toEqual([]);
+  expect(brief.paid().filter((amount) => amount > 1)).toEqual([]);
 });

@@ -1,96 +1,103 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { PendingCall } from "../../core/index.js";
-import { cut, isObject, lengthOf, stringify, visible } from "../../core/index.js";
+import { type HostConversation, NotSentError } from "../../conversation/index.js";
+import { cut, type Held, isObject, lengthOf, type PendingCall, stringify, visible } from "../../core/index.js";
+import { HELD } from "../../decide/index.js";
 import { type Caller, type Log, type Question, takesForms } from "./protocol/index.js";
-import type { Decision, GatewayStore } from "./store.js";
 
 const POLL_MS = 200;
 const POLLS_PER_PROGRESS = 25;
 const SHOWN_PER_ARGUMENT = 2_000;
 
 export interface ApprovalOptions {
-  readonly store: GatewayStore | undefined;
-  /** Whether the person at the client may decide. */
+  /** Whether the person at the client is asked to confirm. */
   readonly elicit: boolean;
   /** How long one request waits for a decision made elsewhere. */
   readonly waitMs: number;
   readonly log: Log;
 }
 
-/** Finds a person to decide held calls: at the client if it can ask, otherwise through the store. */
+/** `answered`: by the client's user. `settled`: elsewhere, or by expiry. `replaced`: a later request waits in its place. */
+type Waited =
+  { readonly kind: "answered"; readonly approve: boolean } | { readonly kind: "settled" | "undecided" | "replaced" };
+
+/** Keeps the requests of held calls open until a person has answered. */
 export class Approvals {
-  readonly #options: ApprovalOptions;
   readonly #waiting = new Map<string, AbortController>();
 
-  constructor(options: ApprovalOptions) {
-    this.#options = options;
-  }
+  constructor(private readonly options: ApprovalOptions) {}
 
-  /** Gives the decision, or else what to tell the model. Of the requests for one held call, only the latest waits. */
-  async seek(call: PendingCall, caller: Caller): Promise<Decision | string> {
+  /** Only the latest request for a held call waits, since a client that sends it again has given up on the first. */
+  async wait(conversation: HostConversation, { approvalId }: Held, caller: Caller): Promise<Waited> {
     const place = new AbortController();
-    this.#waiting.get(call.approvalId)?.abort();
-    this.#waiting.set(call.approvalId, place);
+    this.#waiting.get(approvalId)?.abort("replaced");
+    this.#waiting.set(approvalId, place);
     const signal = AbortSignal.any([caller.signal, place.signal]);
     try {
-      const decision = await this.#seek(call, caller, signal);
+      const waited = await this.#wait(conversation, approvalId, { ...caller, signal });
       signal.throwIfAborted();
-      return decision ?? this.#stillHeld(call, caller);
+      return waited;
     } catch (error) {
       if (!signal.aborted) throw error;
-      return "Not run: the same call was sent again, and that request now waits for the approval.";
+      return { kind: place.signal.reason === "replaced" ? "replaced" : "undecided" };
     } finally {
-      if (this.#waiting.get(call.approvalId) === place) this.#waiting.delete(call.approvalId);
+      if (this.#waiting.get(approvalId) === place) this.#waiting.delete(approvalId);
     }
   }
 
-  async #seek(call: PendingCall, caller: Caller, signal: AbortSignal): Promise<Decision | undefined> {
-    const { store, waitMs, log } = this.#options;
-    const earlier = await store?.decision(call.approvalId);
-    if (earlier) return earlier;
+  close(): void {
+    for (const place of this.#waiting.values()) place.abort();
+  }
 
-    if (this.#canAsk(caller)) {
+  async #wait(conversation: HostConversation, approvalId: string, caller: Caller): Promise<Waited> {
+    const { elicit, waitMs, log } = this.options;
+    const { signal } = caller;
+    const undecided = (): Promise<PendingCall | undefined> =>
+      conversation.update(({ state, now }) => {
+        const held = state.get(HELD, approvalId);
+        return held && !held.approval && now < held.expiresAt ? held : undefined;
+      });
+    const call = await undecided();
+    if (!call) return { kind: "settled" };
+
+    // The answer to a form comes from the conversation's own user, who cannot approve an `ask`.
+    if (elicit && call.otherwise === "confirm" && takesForms(caller.capabilities)) {
       const answers = await caller.ask({ approval: question(call) }, signal).catch(() => undefined);
-      const decision = decisionIn(answers?.approval, caller);
-      if (decision) return store ? store.decide(call.approvalId, decision) : decision;
-      if (answers) return undefined;
+      if (answers) return answerIn(answers.approval);
     }
-    if (!store) return undefined;
 
     signal.throwIfAborted();
-    log(`${call.tool} waits for approval ${call.approvalId}. Decide it with "checkrein approvals" or in the console.`);
-    const deadline = Math.min(Date.now() + waitMs, call.expiresAt);
+    log(`${call.tool} waits for approval ${approvalId}. Decide it with "checkrein approvals" or in the console.`);
+    const deadline = Date.now() + waitMs;
     for (let polls = 0; Date.now() < deadline; polls += 1) {
       // Progress must rise, and the server's own reports come after these, so they stay just above zero.
       if (polls % POLLS_PER_PROGRESS === 0)
         caller.progress?.({ progress: polls / 1e9, message: "Waiting for approval" });
       await sleep(POLL_MS, undefined, { signal });
-      const decision = await store.decision(call.approvalId);
-      if (decision) return decision;
+      if (!(await undecided())) return { kind: "settled" };
     }
-    return undefined;
-  }
-
-  #canAsk(caller: Caller): boolean {
-    return this.#options.elicit && takesForms(caller.capabilities);
-  }
-
-  #stillHeld({ approvalId, problems }: PendingCall, caller: Caller): string {
-    const reasons = problems.map(({ message }) => message).join(" ");
-    const next =
-      this.#options.store || this.#canAsk(caller)
-        ? `Nobody has decided yet (approval ${approvalId}). Tell the user, then send the same call again: it runs once it is approved.`
-        : "This client cannot ask, and the gateway was started without --db, so nobody can approve it. Tell the user.";
-    return `Not run: a person must approve this call. ${reasons} ${next}`;
+    return { kind: "undecided" };
   }
 }
 
-function question({ tool, args, problems }: PendingCall): Question {
+/** Ends the held calls that can no longer run. One that still can is left for the request that asks for it. */
+export async function endOverdue(conversation: HostConversation): Promise<void> {
+  const { approvalExpiresMs } = conversation.setup.policy;
+  const overdue = await conversation.update(({ state, now }) =>
+    [...state.all(HELD).values()].filter(
+      ({ approval, expiresAt }) => now >= (approval ? approval.at + approvalExpiresMs : expiresAt),
+    ),
+  );
+  const execute = (): Promise<never> => Promise.reject(new NotSentError("No request asks for this call."));
+  for (const { approvalId } of overdue) await conversation.resume({ only: approvalId, execute });
+}
+
+function question({ tool, args, problems, origins }: PendingCall): Question {
   const lines = [
     `Approve this call of ${tool}?`,
     ...problems.map(({ message }) => message),
     "",
     ...Object.entries(isObject(args) ? args : {}).map(([key, value]) => `${key}: ${shown(value)}`),
+    ...origins.map(({ path, says }) => `Where ${path} came from: ${says}`),
   ];
   const approve = { type: "boolean", title: "Run this call", default: false };
   const requestedSchema = { type: "object", properties: { approve }, required: ["approve"] };
@@ -106,8 +113,8 @@ function shown(value: unknown): string {
 }
 
 /** Only a ticked box approves: some clients accept every form without showing it. A dismissed form decides nothing. */
-function decisionIn(answer: unknown, { user: name = "client" }: Caller): Decision | undefined {
-  if (!isObject(answer) || (answer.action !== "accept" && answer.action !== "decline")) return undefined;
+function answerIn(answer: unknown): Waited {
+  if (!isObject(answer) || (answer.action !== "accept" && answer.action !== "decline")) return { kind: "undecided" };
   const approve = answer.action === "accept" && isObject(answer.content) && answer.content.approve === true;
-  return { approve, by: `mcp:${name}` };
+  return { kind: "answered", approve };
 }

@@ -48,23 +48,28 @@ test("long numbers pass over HTTP too, on both sides and in both generations", a
 });
 
 describe("facts", () => {
-  const outputSchema = { type: "object", properties: { id: { type: "integer" } }, required: ["id"] };
+  const outputSchema = {
+    type: "object",
+    properties: { id: { type: "integer" }, at: { type: "string", format: "date-time" } },
+    required: ["id"],
+  };
+  const wrapping = { type: "object", properties: { result: { type: "string" } }, required: ["result"] };
   const FACTS = `
 groups:
-  lookups: { tools: [look, typed], effect: read, remember: [{ as: orders, key: result.id }] }
+  lookups: { tools: [look, typed, wrapped], effect: read, remember: [{ as: orders, key: result.id }] }
 tools:
   pay: { needs: { order: "orders[args.id]" } }`;
   const structured = (id) => `{"content":[{"type":"text","text":"{\\"id\\":0}"}],"structuredContent":{"id":${id}}}`;
   const text = (id, more = "") => `{"content":[{"type":"text","text":"{\\"id\\":${id}}"}]${more}}`;
 
   async function setUp() {
-    const server = rawServer([...tools, open("typed", { outputSchema })]);
-    const { gateway, outcomes } = await startGateway(server, FACTS);
+    const server = rawServer([...tools, open("typed", { outputSchema }), open("wrapped", { outputSchema: wrapping })]);
+    const { gateway } = await startGateway(server, FACTS);
     const send = rawClient(gateway);
     const look = (name, raw) => send(callLine(name, JSON.stringify({ raw })));
     const pays = async (id) => !JSON.parse(await send(callLine("pay", `{"id":${id}}`))).result.isError;
     const paid = () => server.calls().flatMap(({ name, arguments: { id } }) => (name === "pay" ? [id] : []));
-    return { look, pays, paid, outcomes };
+    return { look, pays, paid, send };
   }
 
   test("come from structured content, else from the text, and never from an error", async () => {
@@ -73,6 +78,14 @@ tools:
     await look("look", text(2));
     await look("look", text(3, ',"isError":true'));
     for (const id of [0, 1, 2, 3]) await pays(id);
+    expect(paid()).toEqual([1, 2]);
+  });
+
+  test("come from the text when structured content is null, or is a Python server's wrapped string", async () => {
+    const { look, pays, paid } = await setUp();
+    await look("look", text(1, ',"structuredContent":null'));
+    await look("wrapped", text(2, ',"structuredContent":{"result":"{\\"id\\":2}"}'));
+    for (const id of [1, 2]) await pays(id);
     expect(paid()).toEqual([1, 2]);
   });
 
@@ -89,6 +102,13 @@ tools:
     const { look, pays, paid } = await setUp();
     expect(await look("typed", structured('"A1"'))).toContain('"structuredContent":{"id":"A1"}');
     expect(await pays('"A1"')).toBe(false);
+    expect(paid()).toEqual([]);
+  });
+
+  test("that were dropped are named, with the reason, when a call needs them", async () => {
+    const { look, paid, send } = await setUp();
+    await look("typed", structured('7,"at":"2026-01-05T10:00:00"'));
+    expect(await send(callLine("pay", '{"id":7}'))).toMatch(/missing_fact.*result of typed could not be read.*\bat\b/);
     expect(paid()).toEqual([]);
   });
 });
@@ -144,4 +164,12 @@ test("a reply that is nested too deep fails its call with the reason, and the ne
   expect(textOf(await call("pay", { deep: "result" }))).toMatch(/200 levels.*may or may not have happened/s);
   await expect(call("look", { deep: "error" })).rejects.toMatchObject({ code: -32602 });
   expect(textOf(await call("look", { a: 1 }))).toBe('{"a":1}');
+});
+
+test("a write that has just succeeded is not sent again", async () => {
+  const server = rawServer(tools);
+  const { call } = await connectClient((await startGateway(server, POLICY)).gateway);
+  await call("pay", { amount: 5 });
+  expect(textOf(await call("pay", { amount: 5 }))).toContain("duplicate");
+  expect(server.calls()).toHaveLength(1);
 });

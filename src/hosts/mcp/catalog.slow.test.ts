@@ -1,5 +1,15 @@
 import { expect, test } from "vitest";
-import { connectClient, ERAS, open, rawServer, serveGateway, startGateway, textOf, until } from "./gateway.fixture.js";
+import {
+  connectClient,
+  ERAS,
+  open,
+  policyOf,
+  rawServer,
+  serveGateway,
+  startGateway,
+  textOf,
+  until,
+} from "./gateway.fixture.js";
 
 const taking = (name, properties, more = {}) => ({ name, inputSchema: { type: "object", properties, ...more } });
 const reading = (...names) => `groups: { all: { tools: ${JSON.stringify(names)}, effect: read } }`;
@@ -68,11 +78,46 @@ test.each([
   ["a misspelt result", "tools: { pay: { remember: [{ as: paid, key: result.idd }] } }", '"id"'],
   ["answer rules", "tools: { pay: {} }\nanswer: { max_length: 5 }", 'the MCP gateway cannot enforce "answer"'],
   ["the user's words", "tools: { pay: { rules: [{ id: a, says: A., require: size(user_messages) > 0 }] } }", "gateway"],
+  ["said()", "tools: { pay: { rules: [{ id: a, says: A., require: said(args.amount) }] } }", "Use known()"],
+  ["budgets", "tools: { pay: {} }\nbudgets: { steps: 3 }", "--tools-only"],
   ["a limit for each run", "tools: { pay: { limits: [{ id: a, says: A., across: run, max: 1 }] } }", "gateway"],
 ])("a policy with %s stops the start", async (_, policy, message) => {
   const outputSchema = { type: "object", properties: { id: { type: "string" } } };
   const server = rawServer([{ ...taking("pay", { amount: { type: "number" } }), outputSchema }]);
   await expect(startGateway(server, policy)).rejects.toThrow(message);
+});
+
+test("with toolsOnly, an agent's whole policy loads and its tool rules hold", async () => {
+  const policy = `
+tools:
+  pay: { rules: [{ id: small, says: At most 10., require: args.amount <= 10 }] }
+  finish: { effect: read }
+answer: { from: { tool: finish, arg: text }, max_length: 5 }
+input: { max_length: 100 }
+budgets: { steps: 3 }`;
+  const server = rawServer([open("pay")]);
+  const { call, names } = await connectClient((await startGateway(server, policy, { toolsOnly: true })).gateway);
+  expect(await names()).toEqual(["pay"]);
+  expect([textOf(await call("pay", { amount: 11 })), server.calls()]).toEqual([
+    expect.stringContaining("At most 10."),
+    [],
+  ]);
+});
+
+test("a reload offers the new policy's tools and keeps the counts, and a policy that does not fit changes nothing", async () => {
+  const limited = (max) => `pay: { limits: [{ id: few, says: Few., max: ${max} }] }`;
+  const server = rawServer([open("pay"), open("look")]);
+  const { gateway, outcomes, events } = await startGateway(server, `tools: { ${limited(1)} }`);
+  const { call, names } = await connectClient(gateway);
+  await call("pay", { n: 1 });
+  await expect(gateway.reload(policyOf(`tools: { ${limited(9)}, lok: {} }`), "ops")).rejects.toThrow('"look"');
+  await expect(gateway.reload(policyOf(`name: other\ntools: { ${limited(9)} }`), "ops")).rejects.toThrow("restart");
+  await call("pay", { n: 2 });
+  await gateway.reload(policyOf(`tools: { ${limited(2)}, look: {} }`), "ops");
+  for (const n of [2, 3]) await call("pay", { n });
+  expect([outcomes(), server.calls().length]).toEqual([["ok", "rate_limit", "ok", "rate_limit"], 2]);
+  expect(await names()).toEqual(["pay", "look"]);
+  expect(events.filter(({ type }) => type === "reloaded")).toMatchObject([{ by: "ops" }]);
 });
 
 test("a list whose pages never end stops the start", async () => {
@@ -108,7 +153,7 @@ test("a list that hangs after a change holds a call only for its timeout, and no
   const { gateway } = await startGateway(servers, "tools: { a: { effect: read, timeout: 500ms }, b: {} }");
   const { call } = await connectClient(gateway);
   await call("a", { mute: true });
-  expect(textOf(await call("a"))).toContain('Not run: the MCP server "slow" has not listed its tools');
+  expect(textOf(await call("a"))).toContain("has not listed them within this tool's timeout");
   expect(textOf(await call("b"))).toBe("{}");
   expect(slow.calls()).toHaveLength(1);
 });
@@ -175,11 +220,13 @@ test("a slow read does not hold up a change of tools, and a slow write is not ta
   );
   const { call, names } = await connectClient(gateway);
   const retool = (title) => JSON.stringify([open("admin", { title }), open("save")]);
-  void call("admin", { hang: true }).catch(() => {});
+  const slow = new AbortController();
+  void call("admin", { hang: true }, { signal: slow.signal }).catch(() => {});
   await call("admin", { retool: retool("one") });
   await call("admin", { retool: retool("two"), quiet: true });
+  slow.abort();
   await Promise.all([call("save", { ms: 200 }), names().then(() => call("admin"))]);
-  expect(outcomes()).toEqual(["ok", "ok", "ok", "ok"]);
+  expect(outcomes()).toEqual(["ok", "ok", "aborted", "ok", "ok"]);
 });
 
 test("with several servers, a name that two of them have needs its server's prefix", async () => {

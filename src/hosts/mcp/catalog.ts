@@ -1,9 +1,7 @@
 import { specTypeSchemas } from "@modelcontextprotocol/server";
-import type { Schema, Tool } from "../../core/index.js";
-import { ConfigError, isObject, type JsonSchema, messageOf } from "../../core/index.js";
-import { createHostGuard, type GuardOptions, type HostGuard } from "../../guard/index.js";
-import { type PreparedTool, prepareTool } from "../../schema/index.js";
-import { GATEWAY_HOST, type ListedTool, rounded } from "./protocol/index.js";
+import { ConfigError, isObject, type JsonSchema, messageOf, type Schema, type Tool } from "../../core/index.js";
+import { prepareTool } from "../../schema/index.js";
+import { type ListedTool, rounded } from "./protocol/index.js";
 import type { ToolList, Upstream } from "./servers/index.js";
 
 interface Candidate {
@@ -16,77 +14,74 @@ interface Candidate {
 /** An allowed tool of one server. */
 export interface Offer extends Candidate {
   readonly tool: Tool;
-  readonly checkResult: PreparedTool["checkResult"];
 }
 
-/** The allowed tools at one moment, under the policy's names for them, with the guard that fits them. */
-export interface Catalog {
-  readonly guard: HostGuard;
-  readonly offers: ReadonlyMap<string, Offer>;
+/** Checks the policy against some tools and puts both into force, or throws a `ConfigError` and changes nothing. */
+export type Bind = (tools: readonly Tool[], withheld: readonly string[]) => void;
+
+/** The servers' tools that the policy names, under its names for them. */
+export class Catalog {
+  offers: ReadonlyMap<string, Offer> = new Map();
   /** The reason for each tool of the policy that cannot be offered. */
-  readonly withheld: ReadonlyMap<string, string>;
-}
+  withheld: ReadonlyMap<string, string> = new Map();
+  #allowed: readonly string[] = [];
 
-export interface CatalogOptions extends Omit<GuardOptions, "tools"> {
-  /** The tools that the policy names. */
-  readonly allowed: readonly string[];
-}
+  constructor(private readonly lists: readonly ToolList[]) {}
 
-/** At the start, a policy that does not fit the tools throws. Later, the tools that no longer fit it are withheld. */
-export function buildCatalog(
-  lists: readonly ToolList[],
-  { allowed, ...options }: CatalogOptions,
-  previous?: Catalog,
-): Catalog {
-  const candidates = candidatesByName(lists);
-  const offers = new Map<string, Offer>();
-  const withheld = new Map<string, string>();
-  for (const [name, found] of candidates) {
-    const offer = allowed.includes(name) ? offerOf(name, found, previous?.offers.get(name)) : undefined;
-    if (typeof offer === "string") withheld.set(name, offer);
-    else if (offer) offers.set(name, offer);
-  }
-  const bind = (leftOut: readonly string[], others: readonly Tool[] = []): HostGuard => {
-    const tools = [...[...offers.values()].map(({ tool }) => tool), ...others].filter(
-      ({ name }) => !leftOut.includes(name),
-    );
-    return createHostGuard({ ...options, tools }, { host: GATEWAY_HOST, withheld: [...withheld.keys(), ...leftOut] });
-  };
-  if (!previous) {
+  /** For a new policy, which is refused if it does not fit the tools. */
+  adopt(allowed: readonly string[], bind: Bind): void {
+    const { candidates, offers, withheld } = this.#sort(allowed);
     // The other names serve the "did you mean" of a misspelt one.
     const others = [...candidates.keys()].filter((name) => name.trim() !== "" && !allowed.includes(name));
-    return {
-      guard: bind(
-        [],
-        others.map((name) => ({ name, input: { type: "object" }, execute })),
-      ),
-      offers,
-      withheld,
-    };
+    bind([...toolsOf(offers), ...others.map((name) => ({ name, input: { type: "object" } }))], [...withheld.keys()]);
+    [this.#allowed, this.offers, this.withheld] = [allowed, offers, withheld];
   }
 
-  const absence = lists.find(({ failure }) => failure)?.failure ?? "its server does not list it now.";
-  for (const name of allowed) if (!candidates.has(name)) withheld.set(name, absence);
-  try {
-    return { guard: bind([]), offers, withheld };
-  } catch (error) {
-    if (!(error instanceof ConfigError)) throw error;
-  }
-  const untried = [...offers.keys()].filter((name) => previous.offers.get(name) !== offers.get(name));
-  for (let name = untried.shift(); name !== undefined; name = untried.shift()) {
-    try {
-      bind(untried);
-    } catch (error) {
-      offers.delete(name);
-      withheld.set(name, `its new definition does not fit the policy. ${messageOf(error)}`);
+  /** For changed tools, of which those that no longer fit the policy are withheld. */
+  update(bind: Bind): void {
+    const { candidates, offers, withheld } = this.#sort(this.#allowed);
+    const absence = this.lists.find(({ failure }) => failure)?.failure ?? "its server does not list it now.";
+    for (const name of this.#allowed) if (!candidates.has(name)) withheld.set(name, absence);
+    const misfit = (leftOut: readonly string[]): ConfigError | undefined => {
+      try {
+        bind(
+          toolsOf(offers).filter(({ name }) => !leftOut.includes(name)),
+          [...withheld.keys(), ...leftOut],
+        );
+        return undefined;
+      } catch (error) {
+        if (error instanceof ConfigError) return error;
+        throw error;
+      }
+    };
+    if (misfit([])) {
+      const untried = [...offers.keys()].filter((name) => this.offers.get(name) !== offers.get(name));
+      for (let name = untried.shift(); name !== undefined; name = untried.shift()) {
+        const error = misfit(untried);
+        if (!error) continue;
+        offers.delete(name);
+        withheld.set(name, `its new definition does not fit the policy. ${error.message}`);
+      }
+      bind(toolsOf(offers), [...withheld.keys()]);
     }
+    [this.offers, this.withheld] = [offers, withheld];
   }
-  return { guard: bind([]), offers, withheld };
+
+  #sort(allowed: readonly string[]) {
+    const candidates = candidatesByName(this.lists);
+    const offers = new Map<string, Offer>();
+    const withheld = new Map<string, string>();
+    for (const [name, found] of candidates) {
+      const offer = allowed.includes(name) ? offerOf(name, found, this.offers.get(name)) : undefined;
+      if (typeof offer === "string") withheld.set(name, offer);
+      else if (offer) offers.set(name, offer);
+    }
+    return { candidates, offers, withheld };
+  }
 }
 
-/** The tools as clients are told of them. The gateway runs no tasks, so it leaves out what they say of those. */
-export function definitionsOf({ offers }: Catalog): ListedTool[] {
-  return [...offers].map(([name, { listed }]) => ({ ...listed, name, execution: undefined }));
+function toolsOf(offers: ReadonlyMap<string, Offer>): Tool[] {
+  return Array.from(offers.values(), ({ tool }) => tool);
 }
 
 export function isListed(name: string, lists: readonly ToolList[]): boolean {
@@ -131,25 +126,26 @@ function offerOf(name: string, found: readonly Candidate[], earlier: Offer | und
   try {
     const input = rounded(inputSchema) as JsonSchema;
     const output = rounded(outputSchema) as JsonSchema | undefined;
-    const { checkResult } = prepareTool({ name, input, output, execute });
-    return { ...candidate, checkResult, tool: { name, input, output: output && typesOnly(output), execute } };
+    const { checkResult } = prepareTool({ name, input, output });
+    const checked = output && checkResult && withRoundedNumbers(output, checkResult);
+    return { ...candidate, tool: { name, input, output: checked } };
   } catch (error) {
     return messageOf(error);
   }
 }
 
-/** Types the facts and checks nothing. The guard gets long integers as text, so the result is checked before that. */
-function typesOnly(schema: JsonSchema): Schema {
+/** The guard gets long integers as text, which an output schema that says `integer` would refuse. */
+function withRoundedNumbers(schema: JsonSchema, check: (result: unknown) => Promise<string | undefined>): Schema {
+  const validate = async (value: unknown) => {
+    const message = await check(rounded(value));
+    return message === undefined ? { value } : { issues: [{ message }] };
+  };
   const jsonSchema = { input: () => schema, output: () => schema };
-  return { "~standard": { version: 1, vendor: "checkrein", validate: (value) => ({ value }), jsonSchema } };
+  return { "~standard": { version: 1, vendor: "checkrein", validate, jsonSchema } };
 }
 
 function ambiguity(found: readonly Candidate[]): string {
   const names = new Set(found.map(({ upstream, listed }) => `${upstream.name}__${listed.name}`));
   if (names.size === 1) return "it is listed twice, with different definitions.";
   return `several servers have it. In the policy, write ${[...names].join(" or ")}.`;
-}
-
-function execute(): never {
-  throw new Error("The gateway gives each call an execute of its own.");
 }

@@ -9,10 +9,9 @@ import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/cli
 import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
 import { onTestFinished, vi } from "vitest";
 import { ROOT, scratch } from "../../../test/cli.js";
-import { gatewayStore } from "../../cli/mcp/store.js";
-import { outlineOf, parsePolicy } from "../../policy/index.js";
-import { openStore } from "../../store/store.js";
-import { Gateway, HttpEndpoint, serveOverStdio } from "./index.js";
+import { loadForReview, memoryLedger } from "../../conversation/index.js";
+import { parsePolicy } from "../../policy/index.js";
+import { conversationIdOf, Gateway, HttpEndpoint, serveOverStdio } from "./index.js";
 
 export const ERAS = ["legacy", "modern"] as const;
 export const FILESYSTEM = join(ROOT, "node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
@@ -43,21 +42,22 @@ export function rawServer(tools, script = {}) {
   return { ...node(RAW, JSON.stringify({ tools, log, ...script })), received, calls, pids };
 }
 
-/** `policy` is YAML without its version. `db` is a database's location. */
+export const policyOf = (text) => parsePolicy(/^version:/m.test(text) ? text : `version: 1\n${text}`);
+
+/** `policyText` is YAML, which may lack its version. */
 export async function startGateway(
   server,
   policyText,
-  { db = undefined, identity = "ada", expected = {}, ...options } = {},
+  { ledger = memoryLedger(), identity = "ada", expected = {}, ...options } = {},
 ) {
-  const policy = parsePolicy(/^version:/m.test(policyText) ? policyText : `version: 1\n${policyText}`);
-  const store = db && (await openStore(db));
+  const policy = policyOf(policyText);
   const logs = [];
   const events = [];
   const gateway = new Gateway({
     servers: [server].flat(),
     policy,
-    allowed: [...outlineOf(policy).outline.tools.keys()],
-    store: store && gatewayStore(store, store.identity({ agent: policy.name, user: identity })),
+    ledger,
+    identity,
     context: {},
     features: [],
     elicit: true,
@@ -67,11 +67,13 @@ export async function startGateway(
     ...options,
   });
   let closing: Promise<void> | undefined;
-  const close = () => (closing ??= gateway.close().then(() => store?.close()));
+  const close = () => (closing ??= gateway.close());
   onTestFinished(close);
   await gateway.start(expected);
   const outcomes = () => events.flatMap(({ outcome }) => (outcome ? [outcome.code ?? outcome.status] : []));
-  return { gateway, store, logs, events, outcomes, close };
+  /** The conversation as an operator sees it. */
+  const review = (user = identity) => loadForReview(ledger, conversationIdOf(policy.name, user));
+  return { gateway, ledger, review, logs, events, outcomes, close };
 }
 
 export function pipes(gateway) {

@@ -4,7 +4,7 @@
 //   cursors: the nextCursor of each page   storm: announces a change after each list       lock: a file that one process may hold
 //   asking: a tool that only a client with elicitation is shown
 // A call acts on its own arguments: `raw` is sent as the result and `error` as the error, after `ms`; `hang`, `exit`,
-// `pad`, `ask`, `flood`, `deep`, `mute` and `retool` (with `quiet`) do as they say. Any other call is answered with its arguments.
+// `pad`, `ask`, `sample`, `flood`, `deep`, `mute` and `retool` (with `quiet`) do as they say. Any other call is answered with its arguments.
 import { appendFileSync, existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 
@@ -46,6 +46,10 @@ function call(id, { arguments: args, _meta }) {
     asking.set(`ask-${id}`, id);
     const params = { message: args.ask, requestedSchema: { type: "object", properties: {} } };
     return send({ id: `ask-${id}`, method: "elicitation/create", params });
+  }
+  if (args.sample) {
+    asking.set(`ask-${id}`, id);
+    return send({ id: `ask-${id}`, method: "sampling/createMessage", params: { messages: [], maxTokens: 1 } });
   }
   if (args.raw) return console.log(`{"jsonrpc":"2.0","id":${id},"result":${args.raw}}`);
   if (args.error) return send({ id, error: { code: args.error, message: "No.", data: { why: "script" } } });

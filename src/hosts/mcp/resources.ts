@@ -11,18 +11,25 @@ interface Route {
   readonly params: readonly string[];
   /** For a list: the field that holds its items. */
   readonly items?: string;
+  /** Its reply describes the server, as tool definitions do, and holds nothing that others may have written. */
+  readonly fixed?: true;
 }
 
 const ROUTES: Readonly<Record<string, Route>> = {
   "resources/list": { feature: "resources", params: ["cursor"], items: "resources" },
-  "resources/templates/list": { feature: "resources", params: ["cursor"], items: "resourceTemplates" },
+  "resources/templates/list": { feature: "resources", params: ["cursor"], items: "resourceTemplates", fixed: true },
   "resources/read": { feature: "resources", params: ["uri"] },
-  "prompts/list": { feature: "prompts", params: ["cursor"], items: "prompts" },
+  "prompts/list": { feature: "prompts", params: ["cursor"], items: "prompts", fixed: true },
   "prompts/get": { feature: "prompts", params: ["name", "arguments"] },
   "completion/complete": { feature: "completions", params: ["ref", "argument", "context"] },
 };
 
-/** Resources and prompts, which no policy covers, and which pass only when they are switched on. */
+export function taints(method: string, result: Result): boolean {
+  const { items, fixed } = ROUTES[method] as Route;
+  return !fixed && !(items && Array.isArray(result[items]) && result[items].length === 0);
+}
+
+/** Resources and prompts, which no rule covers, and which pass only when they are switched on. */
 export class Resources {
   readonly #upstreams: readonly Upstream[];
   readonly #open: readonly Feature[];

@@ -98,7 +98,7 @@ function bind(
   for (const part of ["answer", "input", "budgets"] as const) {
     const place = document.places[part];
     if (place && host?.lacks.includes(part))
-      problems.add(place, `${host.name} cannot enforce "${part}".`, "Remove it from this policy.");
+      problems.add(place, `${host.name} cannot enforce "${part}".`, host.fix ?? "Remove it from this policy.");
   }
   return {
     name: policy.name,

@@ -89,3 +89,23 @@ test("a session and a request's state are of no use with another key", async () 
   expect((await post(retry, { authorization: "Bearer key-b" })).text).toContain("Invalid or expired requestState");
   expect((await post(retry)).text).toContain("decline");
 });
+
+test("each key's user is context.user, with a conversation of their own", async () => {
+  const server = rawServer([open("pay")]);
+  const policy = `
+tools:
+  pay:
+    rules: [{ id: own, says: Only your own., require: args.owner == context.user }]
+    limits: [{ id: once, says: Once., max: 1 }]`;
+  const { gateway, outcomes } = await startGateway(server, policy);
+  const url = await serveGateway(gateway, { authenticate: async (token) => KEYS.get(token) });
+  const [ada, bob] = [
+    await connectClient(url, "legacy", { key: "key-a" }),
+    await connectClient(url, "modern", { key: "key-b" }),
+  ];
+  await bob.call("pay", { owner: "ada" });
+  await ada.call("pay", { owner: "ada" });
+  await ada.call("pay", { owner: "ada", again: true });
+  await bob.call("pay", { owner: "bob" });
+  expect([outcomes(), server.calls().length]).toEqual([["policy", "ok", "rate_limit", "ok"], 2]);
+});

@@ -6,6 +6,7 @@ const tools = [{ name: "pay", inputSchema: { type: "object", properties } }, ope
 const POLICY = `
 tools:
   pay:
+    repeatable: true
     rules: [{ id: small, says: At most 10., require: "args.?amount.orValue(0) <= 10" }]`;
 
 async function setUp() {

@@ -23,6 +23,7 @@ const POLICY = `
 tools:
   totals: { effect: read }
   refund:
+    repeatable: true
     limits: [{ id: total, says: At most 100., sum: args.amount, max: 100 }]`;
 
 async function shopBehindGateway(over = "http") {
@@ -53,7 +54,7 @@ describe.each(["stdio", "http"])("a 2026 server over %s", (over) => {
 
 test.each(ERAS)("a 2025 server's question reaches a %s client within one call", async (era) => {
   const server = rawServer([open("pay")]);
-  const { gateway, outcomes } = await startGateway(server, "tools: { pay: {} }");
+  const { gateway, outcomes } = await startGateway(server, "tools: { pay: { repeatable: true } }");
   const { call } = await connectClient(gateway, era, { elicit });
   expect(JSON.parse(textOf(await call("pay", { ask: "WHY?" })))).toEqual({
     action: "accept",

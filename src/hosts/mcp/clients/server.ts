@@ -54,7 +54,7 @@ export class GatewayServer extends McpServer {
     for (const method of resources.methods()) {
       server.use(method, ({ params: { _meta, ...params } = {} }, context) => {
         const request = { identity: () => canonical([method, params]), rejoin: false };
-        return this.#serve(context, request, (caller) => resources.forward(method, params, caller));
+        return this.#serve(context, request, (caller) => gateway.forward(method, params, caller));
       });
     }
     if (logging && options.era === "legacy") {
@@ -96,10 +96,11 @@ export class GatewayServer extends McpServer {
     if (typeof name !== "string" || typeof text !== "string") {
       throw new ProtocolError(-32602, "tools/call needs the name of a tool.");
     }
-    const { guard, offers } = this.#gateway.catalog;
+    const { policy, catalog } = this.#gateway;
+    const { offers } = catalog;
     const request = {
       identity: () => canonical(["tools/call", name, params?.arguments ?? text]),
-      rejoin: guard.policy.tools.get(name)?.effect === "write",
+      rejoin: policy.tools.get(name)?.effect === "write",
     };
     const result = await this.#serve(context, request, (caller) => this.#gateway.call(name, text, caller));
     const offer = offers.get(name);

@@ -15,7 +15,7 @@ test("any JSON value comes through as it was", () => {
     const text = JSON.stringify(value);
     const marked = JSON.parse(markNumbers(text));
     expect(restoreNumbers(JSON.stringify(marked))).toBe(text);
-    expect(JSON.stringify(rounded(marked) ?? null)).toBe(text);
+    expect(JSON.stringify(rounded(marked))).toBe(text);
   };
   fc.assert(fc.property(fc.jsonValue(), check), { seed: 1, numRuns: 500 });
 });

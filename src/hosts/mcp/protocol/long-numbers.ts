@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { isRoundedInteger, replaceNumbers } from "../../../core/index.js";
+import { isRoundedInteger, parseJsonText, replaceNumbers } from "../../../core/index.js";
+import type { Result } from "./types.js";
 
 // The SDK parses every message, which would round a 64-bit id. So a number that a double would change crosses the SDK
 // as a marked string, and becomes a number again in the text that the client is sent.
@@ -27,12 +28,20 @@ export function restoreNumbers(text: string): string {
   return text.includes(MARK) ? text.replace(MARKED, "$1") : text;
 }
 
-/** A marked value as the server wrote it. */
-export function unmarkedJson(value: unknown): string {
-  return restoreNumbers(JSON.stringify(value ?? null));
+/** The marked originals of what `exact` has made. */
+const originals = new WeakMap<object, unknown>();
+
+/** A marked result as a policy reads it: an integer that a double would round is a string of its digits. */
+export function exact(result: Result): Result {
+  const copy = parseJsonText(restoreNumbers(JSON.stringify(result))) as Result;
+  const { structuredContent } = copy;
+  if (typeof structuredContent === "object" && structuredContent)
+    originals.set(structuredContent, result.structuredContent);
+  return copy;
 }
 
-/** A marked value with its long numbers rounded, which is how a JSON Schema is read and checked. */
+/** A marked value, or the structured content from `exact`, as a JSON Schema sees it: its long numbers are rounded. */
 export function rounded(value: unknown): unknown {
-  return JSON.parse(unmarkedJson(value)) ?? undefined;
+  if (value === undefined) return undefined;
+  return JSON.parse(restoreNumbers(JSON.stringify(originals.get(value as object) ?? value)));
 }

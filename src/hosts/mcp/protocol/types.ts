@@ -4,7 +4,8 @@ import type { ClientCapabilities, LoggingLevel, Progress, StandardSchemaV1 } fro
 /** The parts of a policy that the gateway cannot enforce. */
 export const GATEWAY_HOST = {
   name: "the MCP gateway",
-  lacks: ["answer", "input", "budgets", "user_messages", "run_limits"],
+  lacks: ["answer", "input", "budgets", "user_messages", "assistant_messages", "run_limits"],
+  fix: "Remove it, or start the gateway with --tools-only and enforce it in the client.",
 } as const;
 
 export const IMPLEMENTATION = {
@@ -75,9 +76,6 @@ export interface Caller {
   /** Gives the answers under the questions' keys. Rejects when the client cannot be asked, or on `signal`. */
   ask(questions: Record<string, Question>, signal: AbortSignal): Promise<Record<string, unknown>>;
 }
-
-/** The request never reached the server's handler, so nothing ran. */
-export class NotDelivered extends Error {}
 
 /** The side of the gateway that clients reach. */
 export interface Endpoint {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import spawn from "cross-spawn";
+import { NotSentError } from "../../../conversation/index.js";
 import { ConfigError, isObject, messageOf, quote } from "../../../core/index.js";
 import {
   type CommandServer,
@@ -10,7 +11,6 @@ import {
   type Log,
   MAX_REPLY_BYTES,
   markNumbers,
-  NotDelivered,
   REPLY_TOO_LARGE,
 } from "../protocol/index.js";
 
@@ -84,9 +84,9 @@ export class ChildTransport implements Transport {
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    if (this.#closing || !this.#child?.stdin?.writable) throw new NotDelivered("The server is not running.");
+    if (this.#closing || !this.#child?.stdin?.writable) throw new NotSentError("The server is not running.");
     if (this.#child.stdin.writableLength > MAX_REPLY_BYTES)
-      throw new NotDelivered("The server does not read its input.");
+      throw new NotSentError("The server does not read its input.");
     this.#child.stdin.write(`${JSON.stringify(message)}\n`);
   }
 

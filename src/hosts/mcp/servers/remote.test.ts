@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { NotSentError } from "../../../conversation/index.js";
 import { connectClient, open, serve, startGateway, textOf, until } from "../gateway.fixture.js";
-import { NotDelivered } from "../protocol/index.js";
 import { RemoteTransport } from "./remote.js";
 
 /** A 2025 server over HTTP whose reply to a call is `behave`'s. */
@@ -41,7 +41,7 @@ test("a session that has ended is opened again, with the configured headers", as
   state.session += 1;
   expect(textOf(await call("pay"))).toContain("try again");
   expect((await call("pay")).isError).toBeUndefined();
-  expect([outcomes(), state.calls, [...state.keys]]).toEqual([["not_delivered", "ok"], 1, ["k"]]);
+  expect([outcomes(), state.calls, [...state.keys]]).toEqual([["not_sent", "ok"], 1, ["k"]]);
 });
 
 test("a new session gets the subscriptions and the log level of the one that ended", async () => {
@@ -87,7 +87,7 @@ test("a TLS handshake that fails has sent nothing", async () => {
   const { url } = await serve(() => new Response(String(requests++)));
   url.protocol = "https:";
   const sending = new RemoteTransport({ url, headers: {} }).send({ jsonrpc: "2.0", id: 1, method: "tools/call" });
-  await expect(sending).rejects.toBeInstanceOf(NotDelivered);
+  await expect(sending).rejects.toBeInstanceOf(NotSentError);
   expect(requests).toBe(0);
 });
 
@@ -95,7 +95,7 @@ test("a server that cannot be reached leaves no write in doubt", async () => {
   const { call, stop, outcomes } = await setUp();
   stop();
   expect(textOf(await call("pay"))).toContain("Not run. The server cannot be reached");
-  expect(outcomes()).toEqual(["not_delivered"]);
+  expect(outcomes()).toEqual(["not_sent"]);
 });
 
 test.each([
@@ -105,11 +105,8 @@ test.each([
 ])("after %s, a write's status says whether it may have happened", async (_, behave, status) => {
   const { call, events, state } = await setUp(behave);
   await call("pay").catch(() => {});
-  expect([events.at(-1).outcome.status, events.at(-1).outcome.code === "timeout", state.calls]).toEqual([
-    status,
-    false,
-    1,
-  ]);
+  const { outcome } = events.find(({ type }) => type === "call_ended");
+  expect([outcome.status, outcome.code === "timeout", state.calls]).toEqual([status, false, 1]);
 });
 
 test("an event of several lines keeps its long integers", async () => {
@@ -126,7 +123,7 @@ test("an event of several lines keeps its long integers", async () => {
     ),
   );
   await call("pay");
-  expect(trace.at(-1).outcome.result).toEqual({ id: "9007199254740993" });
+  expect(trace.at(-1).outcome.result.structuredContent).toEqual({ id: "9007199254740993" });
 });
 
 test.each([401, 404, 500])(

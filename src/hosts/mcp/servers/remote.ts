@@ -7,8 +7,9 @@ import {
   StreamableHTTPClientTransport,
   type TransportSendOptions,
 } from "@modelcontextprotocol/client";
+import { NotSentError } from "../../../conversation/index.js";
 import { messageOf } from "../../../core/index.js";
-import { MAX_REPLY_BYTES, markNumbers, NotDelivered, REPLY_TOO_LARGE, type UrlServer } from "../protocol/index.js";
+import { MAX_REPLY_BYTES, markNumbers, REPLY_TOO_LARGE, type UrlServer } from "../protocol/index.js";
 
 const CONNECT_MS = 10_000;
 const BODILESS = [204, 205, 304];
@@ -70,7 +71,7 @@ function send(url: URL, { method, headers, body, signal }: RequestInit): Promise
       const cause = error.code ?? messageOf(error);
       if (signal?.aborted) reject(signal.reason);
       else if (connected) reject(new Error(`The connection to the server failed (${cause}).`));
-      else reject(new NotDelivered(`The server cannot be reached (${cause}).`));
+      else reject(new NotSentError(`The server cannot be reached (${cause}).`));
     });
     request.on("close", () => {
       clearTimeout(timer);

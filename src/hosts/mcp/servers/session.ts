@@ -14,6 +14,7 @@ import {
   type ServerCapabilities,
   type Tool,
 } from "@modelcontextprotocol/client";
+import { NotSentError } from "../../../conversation/index.js";
 import { isObject, messageOf, waitFor } from "../../../core/index.js";
 import {
   type Caller,
@@ -21,7 +22,6 @@ import {
   type ListedTool,
   type Log,
   MAX_REPLY_BYTES,
-  NotDelivered,
   type Question,
   REPLY_TOO_LARGE,
   type Result,
@@ -232,7 +232,7 @@ export class Session {
 
   async #send(method: string, params: Result, options: RequestOptions, tool?: ListedTool): Promise<Result> {
     if (this.#connecting) await this.#connecting.catch(() => {});
-    if (this.death) throw new NotDelivered(this.death);
+    if (this.death) throw new NotSentError(this.death);
     const { client, transport } = this.#connection;
     try {
       if (!tool || !this.modern || transport instanceof ChildTransport) {
@@ -241,7 +241,7 @@ export class Session {
       const toolDefinition = { name: tool.name, inputSchema: tool.inputSchema } as Tool;
       return await client.callTool({ ...params, name: tool.name }, { ...options, toolDefinition });
     } catch (error) {
-      if (this.death && !(error instanceof NotDelivered)) throw new Error(this.death);
+      if (this.death && !(error instanceof NotSentError)) throw new Error(this.death);
       if (error instanceof ProtocolError && isTooDeep(error.data)) throw new ProtocolError(error.code, error.message);
       if (!(error instanceof SdkHttpError)) throw error;
       // The SDK's message quotes the reply's body, which may repeat the request's key.
@@ -249,9 +249,9 @@ export class Session {
         throw new Error(`The request to ${this.#label} failed with HTTP status ${error.status}.`);
       if (hasEnded(client, error)) {
         if (transport === this.#connection.transport) this.#renew();
-        throw new NotDelivered(`The session with ${this.#label} has ended. The gateway opens another: try again.`);
+        throw new NotSentError(`The session with ${this.#label} has ended. The gateway opens another: try again.`);
       }
-      throw new NotDelivered(`The request was turned down by ${this.#label}, with HTTP status ${error.status}.`);
+      throw new NotSentError(`The request was turned down by ${this.#label}, with HTTP status ${error.status}.`);
     }
   }
 

@@ -16,7 +16,7 @@ async function project() {
   for (const name of ["Notes.txt", "environment.md", "app/main.js"]) writeFileSync(join(folder, name), "one\ntwo\n");
 
   const server = { ...node(FILESYSTEM, root), env: { HOME: root } };
-  const { gateway, events } = await startGateway(server, POLICY, { db: ":memory:", context: { folder } });
+  const { gateway, events } = await startGateway(server, POLICY, { waitMs: 0, context: { folder } });
   const client = await connectClient(gateway);
   /** Gives "ok", "failed" or the first rule that denied the call. */
   const call = async (name, args) => {
@@ -24,7 +24,7 @@ async function project() {
     const text = textOf(await client.call(name, args));
     expect(text).not.toContain("SECRET");
     const { outcome } = events.at(-1);
-    expect(events.slice(before).some(({ type }) => type === "call_started")).toBe(outcome.status !== "denied");
+    expect(events.slice(before).some(({ type }) => type === "call_started")).toBe(!outcome.problems);
     return outcome.problems?.map(({ rule }) => rule).join() ?? outcome.status;
   };
   const at = (name) => `${folder}/${name}`;
@@ -155,4 +155,22 @@ test("all writing tools share twenty writes an hour", async () => {
   }
   expect(await call("create_directory", { path: at("more") })).toBe("hourly-writes");
   expect([existsSync(at("more")), await call("read_text_file", { path: at("4/b.txt") })]).toEqual([false, "ok"]);
+});
+
+test("once a file has been read, a change to what programs run or obey waits for the user", async () => {
+  const { call, at, folder } = await project();
+  await call("get_file_info", { path: at("Notes.txt") });
+  expect(await call("create_directory", { path: at(".github") })).toBe("ok");
+
+  await call("list_directory", { path: folder });
+  for (const name of ["AGENTS.md", "package.json", "run.sh", ".npmrc"]) {
+    expect([await call("write_file", { path: at(name), content: "x" }), existsSync(at(name))]).toEqual([
+      "startup-files",
+      false,
+    ]);
+  }
+  for (const name of [".git/hooks", "app/../.vscode", "app//.husky/"]) {
+    expect(await call("create_directory", { path: at(name) })).toBe("startup-files");
+  }
+  expect(await call("write_file", { path: at("plan.md"), content: "x" })).toBe("ok");
 });
