@@ -128,7 +128,7 @@ function redactResult(result: unknown, redact: (text: string) => string): unknow
   const binaries: unknown[] = [];
   let changed = false;
   const text = JSON.stringify(JSON.parse(stringify(result)), function (this: JsonObject, key, item: unknown) {
-    if (isBinary(this, key) && typeof item === "string" && /^[\w+/=]*$/.test(item)) return binaries.push(item) - 1;
+    if (isBinary(this, key) && /^[\w+/=.-]*$/.test(String(item))) return binaries.push(item) - 1;
     if (typeof item !== "string" && typeof item !== "number") return item;
     const hidden = redact(String(item));
     changed ||= hidden !== String(item);

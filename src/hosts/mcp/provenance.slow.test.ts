@@ -3,7 +3,8 @@ import { connectClient, open, rawServer, startGateway, textOf } from "./gateway.
 
 const CARD = "4111 1111 1111 1111";
 const text = (value) => ({ type: "text", text: typeof value === "string" ? value : JSON.stringify(value) });
-const returning = (result) => ({ raw: JSON.stringify(result) });
+// A result does not vouch for what its arguments spell out, so these spell "DE" with an escape.
+const returning = (result) => ({ raw: JSON.stringify(result).replaceAll("DE", "\\u0044E") });
 
 async function setUp(policy, options = {}) {
   const tools = [open("look", { outputSchema: options.outputSchema }), open("own"), open("pay")];
