@@ -16,7 +16,10 @@ const COMMANDS: Record<string, string> = {
   worker: "work on a service's queued runs",
   keys: "create, list and revoke the service's keys",
   approvals: "list and decide held calls",
-  prune: "delete old runs from the service's database",
+  pause: "deny writes in every process on a database",
+  unpause: "allow writes again",
+  audit: "verify and export the stored events",
+  prune: "delete old conversations from a database",
 };
 
 const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));

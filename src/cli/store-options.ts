@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
+import { userInfo } from "node:os";
 import { type Command, Option } from "commander";
 import { ConfigError } from "../core/index.js";
-import { dialectOf } from "../store/connect.js";
-import { openStore, type Store } from "../store/store.js";
+import { checkUserName, dialectOf, openStore, type Store } from "../store/index.js";
 
 export interface StoreOptions {
   readonly db: string;
@@ -28,4 +28,13 @@ export async function withStore(
   } finally {
     await store.close();
   }
+}
+
+export function addByOption(command: Command): Command {
+  return command.option("--by <name>", "who does this, for the record (default: your login name)");
+}
+
+export function operatorOf({ by = userInfo().username }: { readonly by?: string }): string {
+  checkUserName(by);
+  return by;
 }

@@ -159,7 +159,7 @@ export function recordApproval(step: Step, held: HeldCall, decision: HostApprova
   return undefined;
 }
 
-function isSameName(one: string, other: string): boolean {
+export function isSameName(one: string, other: string): boolean {
   const plain = (name: string): string => name.normalize("NFKC").trim().toLowerCase();
   return plain(one) === plain(other);
 }

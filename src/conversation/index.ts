@@ -1,3 +1,4 @@
+export { isSameName } from "./approvals.js";
 export { findCall } from "./authorize.js";
 export { setAside } from "./end-call.js";
 export {
@@ -11,6 +12,7 @@ export {
 export type * from "./host.js";
 export { recordAssistant, recordUser } from "./messages.js";
 export * from "./rehearse.js";
+export { unknownCallOf } from "./report.js";
 export * from "./review.js";
 export { NotSentError } from "./run-tool.js";
 export { type Setup, signatureOf } from "./setup.js";

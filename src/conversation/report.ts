@@ -162,11 +162,11 @@ export function expireWrites(step: Step, running?: ReadonlySet<string>): void {
 /** Guessing either way would free a write to run twice, or keep money that was never spent. */
 export function checkFinding(finding: Finding): void {
   if (typeof finding?.happened !== "boolean") throw new ConfigError("reconcile() needs { happened: true or false }.");
-  checkOptions("reconcile", finding, ["happened", "by"]);
+  checkOptions("reconcile", finding, ["happened", "by", "reason"]);
 }
 
 /** Settles an unknown write as a person found it. False if there is none, or another copy of the conversation has. */
-export function reconcile(step: Step, callId: string, { happened, by }: Finding): boolean {
+export function reconcile(step: Step, callId: string, { happened, by, reason }: Finding): boolean {
   const { state, shared } = step;
   const call = state.get(IN_DOUBT, callId);
   if (!call?.unknown || shared.unreachable) return false;
@@ -177,7 +177,7 @@ export function reconcile(step: Step, callId: string, { happened, by }: Finding)
   giveBack(step, call, givenBack);
   if (happened) noteSuccess(step, call);
   else if (!call.unknown.reported) state.set(UNREPORTED, callId, { ...call, givenBack });
-  step.events.push({ type: "reconciled", callId, happened, by });
+  step.events.push({ type: "reconciled", callId, happened, by, reason });
   return true;
 }
 

@@ -79,6 +79,7 @@ export type Ending = { readonly result: unknown } | { readonly error: unknown };
 export interface Finding {
   readonly happened: boolean;
   readonly by?: string | undefined;
+  readonly reason?: string | undefined;
 }
 
 export interface ApprovalDecision {

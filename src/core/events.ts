@@ -158,6 +158,16 @@ export interface Reconciled {
   readonly callId: string;
   readonly happened: boolean;
   readonly by?: string | undefined;
+  readonly reason?: string | undefined;
+}
+
+/** A stored conversation's text was erased. Of its earlier events, only the writes and the decisions are left. */
+export interface Deleted {
+  readonly type: "deleted";
+  /** The hash of its last event until then. */
+  readonly formerHash: string;
+  /** Its events did not lead to that hash. */
+  readonly broken?: true | undefined;
 }
 
 /** An answer given as text broke a rule. One given through `answer.from` is a denied call instead. */
@@ -193,6 +203,7 @@ export type EventBody =
   | Operated
   | ApprovalDecided
   | Reconciled
+  | Deleted
   | AnswerBlocked
   | RunEnded;
 

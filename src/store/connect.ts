@@ -1,9 +1,6 @@
 import { ConfigError } from "../core/index.js";
-import type { Database } from "./database.js";
-import { migrate } from "./migrate.js";
-import { openPostgres } from "./postgres.js";
-import { openSqlite } from "./sqlite.js";
-import type { Part } from "./tables.js";
+import { type Database, migrate, openPostgres, openSqlite, type PostgresPool } from "./sql/index.js";
+import { upgrade } from "./upgrade.js";
 
 /** Which database a `--db` value names. Its errors never repeat a URL, which may hold a password. */
 export function dialectOf(location: string): Database["dialect"] {
@@ -12,10 +9,12 @@ export function dialectOf(location: string): Database["dialect"] {
   throw new ConfigError("A database is the path of a SQLite file, or a URL that begins with postgres://.");
 }
 
-export async function connect(location: string, parts: readonly Part[]): Promise<Database> {
-  const db = await (dialectOf(location) === "postgres" ? openPostgres(location) : openSqlite(location));
+/** Opens a database, and brings its tables up to date. */
+export async function connect(location: string | PostgresPool): Promise<Database> {
+  const isFile = typeof location === "string" && dialectOf(location) === "sqlite";
+  const db = await (isFile ? openSqlite(location) : openPostgres(location));
   try {
-    await migrate(db, parts);
+    await migrate(db, upgrade);
     return db;
   } catch (error) {
     await db.close();

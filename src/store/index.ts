@@ -1,1 +1,11 @@
-export { type DatabaseLedger, postgresLedger, sqliteLedger } from "./ledger.js";
+export * from "./audit.js";
+export { dialectOf } from "./connect.js";
+export * from "./conversations.js";
+export * from "./ledger/index.js";
+export * from "./pauses.js";
+export * from "./prune.js";
+export * from "./public.js";
+export * from "./reviews.js";
+export * from "./service/index.js";
+export * from "./sql/index.js";
+export * from "./store.js";

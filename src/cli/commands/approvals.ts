@@ -1,17 +1,15 @@
-import { userInfo } from "node:os";
-import { type Command, Option } from "commander";
-import { ConfigError, quote, stringify, visible } from "../../core/index.js";
-import { alreadyDecided, isSelfApproval } from "../../hosts/http/review-handlers.js";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { ConfigError, isObject, parseJsonText, quote, stringify, visible } from "../../core/index.js";
 import { approvalView, iso, unknownWriteView } from "../../hosts/http/views.js";
-import { checkUserName } from "../../store/keys.js";
-import type { Review } from "../../store/reviews.js";
-import type { Store } from "../../store/store.js";
-import { addStoreOption, type StoreOptions, withStore } from "../store-options.js";
+import { alreadyDecided, type Decided, type Review, type ReviewOf, type Reviews } from "../../store/index.js";
+import { addByOption, addStoreOption, operatorOf, type StoreOptions, withStore } from "../store-options.js";
 
 interface DecideOptions extends StoreOptions {
   readonly by?: string;
   readonly reason?: string;
-  readonly allowSelfApproval?: boolean;
+  readonly args?: object;
+  readonly happened?: true;
+  readonly notHappened?: true;
 }
 
 export function define(command: Command): void {
@@ -21,37 +19,53 @@ export function define(command: Command): void {
     .description("show what waits, oldest first")
     .option("--json", "print JSON, in the form of the HTTP API")
     .action((options: StoreOptions & { json?: boolean }) =>
-      withStore(options, async (store) => {
-        await store.reviews.expire();
-        const waiting = [...(await pending(store, "approval")), ...(await pending(store, "write"))];
-        if (!options.json) return console.log(waiting.map(describe).join("\n\n") || "Nothing waits for a person.");
-        const approvals = waiting.flatMap((one) => (one.kind === "approval" ? approvalView(one) : []));
-        const unknown_writes = waiting.flatMap((one) => (one.kind === "write" ? unknownWriteView(one) : []));
-        console.log(JSON.stringify({ approvals, unknown_writes }, null, 2));
+      withStore(options, async ({ reviews }) => {
+        await reviews.sweep({ graceMs: 0 });
+        const [held, writes] = [await pending(reviews, "approval"), await pending(reviews, "write")];
+        const json = { approvals: held.map(approvalView), unknown_writes: writes.map(unknownWriteView) };
+        const text = [...held, ...writes].map(describe).join("\n\n") || "Nothing waits for a person.";
+        console.log(options.json ? JSON.stringify(json, null, 2) : text);
       }),
     );
 
   const decision = (name: string, description: string): Command =>
-    addStoreOption(command.command(name))
+    addByOption(addStoreOption(command.command(name)))
       .description(description)
       .argument("<id>", "as `approvals list` shows it")
-      .option("--by <name>", "who decides, for the trace (default: your login name)")
-      .option("--reason <text>", "goes to the trace and, for a rejection, to the model")
-      .option("--allow-self-approval", "go ahead even if the call is your own");
+      .option("--reason <text>", "goes to the trace and, for a rejection, to the model");
 
-  decision("approve", "let a held call run, once").action((id, options) => decide("approval", id, "approved", options));
-  decision("reject", "turn a held call down").action((id, options) => decide("approval", id, "rejected", options));
+  const answer = (id: string, options: DecideOptions, { approve }: { approve: boolean }): Promise<void> => {
+    const { reason, args } = options;
+    return decide("approval", id, options, (reviews, held, by) => reviews.decide(held, { approve, by, reason, args }));
+  };
+  decision("approve", "let a held call run, once")
+    .option(
+      "--args <json>",
+      "all of the arguments to run it with, in place of the model's; they are checked again",
+      jsonObject,
+    )
+    .action((id, options) => answer(id, options, { approve: true }));
+  decision("reject", "turn a held call down").action((id, options) => answer(id, options, { approve: false }));
   decision("reconcile", "record whether an unknown write happened")
     .addOption(new Option("--happened", "it did, so it stays counted").conflicts("notHappened"))
     .option("--not-happened", "it did not, so its sums come back")
-    .action((id, options) => {
-      if (!options.happened && !options.notHappened) throw new ConfigError("Say which: --happened or --not-happened.");
-      return decide("write", id, options.happened ? "happened" : "not_happened", options);
+    .action((id: string, options: DecideOptions) => {
+      const { happened = false, notHappened, reason } = options;
+      if (!happened && !notHappened) throw new ConfigError("Say which: --happened or --not-happened.");
+      return decide("write", id, options, (reviews, write, by) => reviews.reconcile(write, { happened, by, reason }));
     });
 }
 
-async function pending({ reviews }: Store, kind: Review["kind"]): Promise<Review[]> {
-  const all: Review[] = [];
+function jsonObject(text: string): object {
+  try {
+    const value = parseJsonText(text);
+    if (isObject(value)) return value;
+  } catch {}
+  throw new InvalidArgumentError(`Give a JSON object with all of the call's arguments, such as '{"amount":250}'.`);
+}
+
+async function pending<Kind extends Review["kind"]>(reviews: Reviews, kind: Kind): Promise<ReviewOf<Kind>[]> {
+  const all: ReviewOf<Kind>[] = [];
   for (let cursor: string | null | undefined; cursor !== null; ) {
     const page = await reviews.list(kind, { status: "pending", limit: 200, cursor });
     all.push(...page.items);
@@ -61,27 +75,33 @@ async function pending({ reviews }: Store, kind: Review["kind"]): Promise<Review
 }
 
 function describe(review: Review): string {
-  const { id, agent, user, call } = review;
-  const lines = [`${id}  ${agent}, for ${user}`, `  ${call.tool} ${stringify(call.args)}`];
+  const { id, host, agent, user, conversationId, call } = review;
+  const lines = [`${call.tool} ${stringify(call.args)}`];
   if (review.kind === "approval") {
-    lines.push(...review.call.problems.map(({ message, rule }) => `  held${rule ? ` by ${rule}` : ""}: ${message}`));
-    lines.push(...review.call.seen.map(({ expression, value }) => `  ${expression} = ${value}`));
-    lines.push(`  expires ${iso(review.call.expiresAt)}`);
+    const { problems, origins, seen, facts, limits, otherwise, expiresAt } = review.call;
+    lines.push(
+      ...problems.map(({ message, rule }) => `held${rule ? ` by ${rule}` : ""}: ${message}`),
+      ...origins.map(({ path, says }) => `origin of ${path}: ${says}`),
+      ...new Set([...seen, ...facts].map(({ expression, value }) => `${expression} = ${value}`)),
+      ...limits.map(({ id, used, max, amount }) => `limit ${id}: ${used} of ${max} used, and this adds ${amount}`),
+      otherwise === "ask" ? "needs someone other than its user" : "its user may confirm it",
+      `expires ${iso(expiresAt)}`,
+    );
   } else {
-    const { code, idempotency_key, created_at } = unknownWriteView(review);
-    lines.push(`  outcome unknown (${code}) since ${created_at}`, `  idempotency key ${idempotency_key}`);
+    const { code, idempotencyKey } = review.call;
+    lines.push(`outcome unknown (${code}) since ${iso(review.createdAt)}`, `idempotency key ${idempotencyKey}`);
   }
-  return lines.map(visible).join("\n");
+  lines.push(`conversation ${conversationId} (${host})`);
+  return [`${id}  ${agent}${user && `, for ${user}`}`, ...lines].map(visible).join("\n  ");
 }
 
-function decide(
-  kind: Review["kind"],
+function decide<Kind extends Review["kind"]>(
+  kind: Kind,
   id: string,
-  status: Exclude<Review["status"], "pending">,
   options: DecideOptions,
+  act: (reviews: Reviews, review: ReviewOf<Kind>, by: string) => Promise<Decided<Review>>,
 ): Promise<void> {
-  const { by = userInfo().username, reason } = options;
-  checkUserName(by);
+  const by = operatorOf(options);
   return withStore(options, async ({ reviews }) => {
     const found = await reviews.get(id);
     if (!found)
@@ -91,11 +111,11 @@ function decide(
         kind === "write" ? "This is a held call: approve or reject it." : "This is an unknown write: reconcile it.",
       );
     }
-    if (isSelfApproval(found, status, by) && !options.allowSelfApproval) {
-      throw new ConfigError(`This call is ${by}'s own. Have someone else decide it, or pass --allow-self-approval.`);
-    }
-    const { won, review } = await reviews.decide(found, status, { by, reason });
-    if (!won) throw new Error(alreadyDecided(review));
-    console.log(visible(`${review.call.tool} ${stringify(review.call.args)}: ${status.replace("_", " ")}.`));
+    const { review, refused } = await act(reviews, found as ReviewOf<Kind>, by);
+    if (refused === "self_approval")
+      throw new ConfigError(`This call is ${by}'s own, so someone else must decide it. It still waits.`);
+    if (refused) throw new Error(alreadyDecided(review));
+    const args = stringify(options.args ?? review.call.args);
+    console.log(visible(`${review.call.tool} ${args}: ${review.status.replace("_", " ")}.`));
   });
 }

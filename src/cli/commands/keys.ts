@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { ConfigError } from "../../core/index.js";
 import { iso } from "../../hosts/http/views.js";
-import { checkUserName, type KeyHolder, ROLES } from "../../store/keys.js";
+import { checkUserName, type KeyHolder, ROLES } from "../../store/index.js";
 import { addStoreOption, type StoreOptions, withStore } from "../store-options.js";
 
 export function define(command: Command): void {
@@ -11,7 +11,10 @@ export function define(command: Command): void {
     .description("print a new key, which cannot be shown again")
     .requiredOption("--user <name>", "who holds it; policies read this as context.user")
     .addOption(
-      new Option("--role <role>", "approvers and admins see all runs and decide held calls")
+      new Option(
+        "--role <role>",
+        "approvers and admins see everything and decide held calls; a host uses the decision API",
+      )
         .choices(ROLES)
         .default("user"),
     )

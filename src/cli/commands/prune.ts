@@ -1,31 +1,36 @@
-import { type Command, InvalidArgumentError } from "commander";
-import { prune, sweep } from "../../store/prune.js";
-import { DAY, HOUR } from "../../store/tallies.js";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { counted } from "../../core/index.js";
+import { DAY, HOUR, type PruneOptions, prune, REASONS_TO_KEEP, type ReasonToKeep, sweep } from "../../store/index.js";
 import { addStoreOption, type StoreOptions, withStore } from "../store-options.js";
 
 const UNITS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: HOUR, d: DAY };
 
+const KEPT_FOR: Readonly<Record<ReasonToKeep, string>> = {
+  run: "an open run",
+  held: "a held call (--even-with held)",
+  unknown: "an unknown write (--even-with unknown)",
+  limits: "limits of its own that would start afresh (--even-with limits)",
+};
+
 export function define(command: Command): void {
   addStoreOption(command)
-    .description(
-      "Delete idle threads with their runs and events. Limits keep their totals. It is safe while the service runs.",
-    )
-    .requiredOption("--older-than <age>", "how long a thread must have been idle, such as 30d or 12h", age)
+    .description("Delete idle conversations with their events, approvals and runs. It is safe while hosts run.")
+    .requiredOption("--older-than <age>", "how long a conversation must have been idle, such as 30d or 12h", age)
+    .addOption(new Option("--even-with <what...>", "also delete those that have these").choices(REASONS_TO_KEEP))
     .option("--dry-run", "count, and delete nothing")
-    .action((options: StoreOptions & { olderThan: number; dryRun?: boolean }) =>
-      withStore(options, async (store) => {
-        const { threads, runs, kept } = await prune(store, Date.now() - options.olderThan, options);
-        if (!options.dryRun) await sweep(store.db, Date.now());
+    .action((options: StoreOptions & Omit<PruneOptions, "before"> & { olderThan: number }) =>
+      withStore(options, async ({ db }) => {
+        const { conversations, runs, kept } = await prune(db, { ...options, before: Date.now() - options.olderThan });
+        if (!options.dryRun) await sweep(db, Date.now());
+        const withRuns = runs > 0 ? `, with ${counted(runs, "run")}` : "";
         console.log(
-          `${options.dryRun ? "Would delete" : "Deleted"} ${counted(runs, "run")} in ${counted(threads, "thread")}.`,
+          `${options.dryRun ? "Would delete" : "Deleted"} ${counted(conversations, "conversation")}${withRuns}.`,
         );
-        if (kept > 0) console.log(`Kept ${counted(kept, "old thread")} with an open run or an unknown write.`);
+        for (const [reason, count] of Object.entries(kept)) {
+          if (count > 0) console.log(`Kept ${count} with ${KEPT_FOR[reason as ReasonToKeep]}.`);
+        }
       }),
     );
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function age(text: string): number {

@@ -1,7 +1,7 @@
-import { cut } from "../core/index.js";
-import type { Reader } from "./database.js";
-import { KEPT } from "./ids.js";
-import { RULE_KINDS, type Tally } from "./tallies.js";
+import { cut } from "../../core/index.js";
+import { RULE_KINDS, type Tally } from "../ledger/index.js";
+import type { Reader } from "../sql/index.js";
+import { KEPT } from "../sql/index.js";
 
 export interface CounterUsage {
   readonly per: unknown;

@@ -1,10 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { ConfigError, quote, visible } from "../core/index.js";
-import type { Database, Transaction } from "./database.js";
-import { grouped } from "./grouped.js";
-import { sha256 } from "./ids.js";
+import { ConfigError, quote, sha256, visible } from "../../core/index.js";
+import type { Database, Transaction } from "../sql/index.js";
+import { grouped } from "../sql/index.js";
 
-export const ROLES = ["user", "approver", "admin"] as const;
+export const ROLES = ["user", "approver", "admin", "host"] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface KeyHolder {

@@ -1,9 +1,16 @@
-import { closeSync, existsSync, openSync } from "node:fs";
-import { createRequire } from "node:module";
-import { setTimeout as sleep } from "node:timers/promises";
-import { ConfigError, messageOf } from "../core/index.js";
-import { byText, type Database, type Parameter, type Row, type Transaction, type Value } from "./database.js";
+import { ConfigError, messageOf } from "../../core/index.js";
+import {
+  byText,
+  type Database,
+  importAtRunTime,
+  type Parameter,
+  type Row,
+  type Transaction,
+  type Value,
+} from "./database.js";
 import { grouped } from "./grouped.js";
+
+// Nothing of Node's is imported at the top, so that `checkrein/store` bundles and loads where there is no Node.
 
 /** The part of `node:sqlite` that is used here, which `@photostructure/sqlite` shares. */
 interface Connection {
@@ -12,39 +19,47 @@ interface Connection {
   close(): void;
 }
 
-type Work = (tx: Transaction) => unknown;
+interface Driver {
+  readonly DatabaseSync: new (file: string) => Connection;
+}
 
-const BUSY_MS = 10_000;
-const DURABLE = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+interface Work {
+  readonly work: (tx: Transaction) => unknown;
+  /** When to stop waiting for another process's lock, by `performance.now()`. */
+  readonly deadline: number;
+}
+
+const BUSY_MS = 5000;
+/** Without `secure_delete`, the text of a deleted conversation would stay in the file's free pages. */
+const SETTINGS = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON";
 
 export async function openSqlite(file: string): Promise<Database> {
   const writer = await connect(file);
   // A group's transaction stays open across awaits, so reads have their own connection and see only what is on disk.
   const reader = file === ":memory:" ? writer : await connect(file);
-  if (reader !== writer) reader.exec(`PRAGMA busy_timeout = ${BUSY_MS}`);
   const [tx, reads] = [statements(writer), statements(reader)];
 
-  async function isolated(work: Work): Promise<unknown> {
+  async function isolated(work: Work["work"]): Promise<unknown> {
     tx.run("SAVEPOINT work");
     try {
-      return await work(tx);
-    } catch (error) {
-      tx.run("ROLLBACK TO work");
-      return error instanceof Error ? error : new Error(messageOf(error));
-    } finally {
+      const result = await work(tx);
       tx.run("RELEASE work");
+      return result;
+    } catch (error) {
+      // After a full disk the whole transaction is gone, and the rest of the group must not run outside it.
+      await tx.native("ROLLBACK TO work; RELEASE work").catch(() => Promise.reject(error));
+      return error instanceof Error ? error : new Error(messageOf(error));
     }
   }
 
   const transaction = grouped<Work, unknown>(async (group) => {
-    await whenFree(() => tx.run("BEGIN IMMEDIATE"));
+    await whenFree(() => tx.run("BEGIN IMMEDIATE"), Math.min(...group.map(({ deadline }) => deadline)));
     try {
       const results = [];
-      for (const work of group) results.push(await (group.length > 1 ? isolated(work) : work(tx)));
+      for (const { work } of group) results.push(await (group.length > 1 ? isolated(work) : work(tx)));
       tx.run("COMMIT");
       return results;
     } catch (error) {
-      // After a full disk, SQLite has already rolled back and refuses to do so again.
       await tx.native("ROLLBACK").catch(() => {});
       throw error;
     }
@@ -52,11 +67,14 @@ export async function openSqlite(file: string): Promise<Database> {
 
   return {
     dialect: "sqlite",
-    all: reads.all,
+    all: (sql, ...parameters) => whenFree(() => reads.all(sql, ...parameters)),
     native: reads.native,
-    transaction: transaction as Database["transaction"],
+    transaction: (work, { waitMs = BUSY_MS } = {}) =>
+      transaction({ work, deadline: performance.now() + waitMs }) as Promise<never>,
+    // A commit blocks the event loop, so nothing arrives while one is under way.
+    gather: () => new Promise((proceed) => setImmediate(proceed)),
     async close() {
-      await transaction(() => {}).catch(() => {});
+      await transaction({ work() {}, deadline: 0 }).catch(() => {});
       // After a clean stop the one file holds everything, so that copying it is a backup.
       await tx.native("PRAGMA wal_checkpoint(TRUNCATE)").catch(() => {});
       for (const connection of new Set([reader, writer])) connection.close();
@@ -68,12 +86,12 @@ export async function openSqlite(file: string): Promise<Database> {
  * Runs a script if no other connection, in any process, has the file open, and otherwise does nothing.
  * In WAL mode each connection keeps a shared lock, which the system drops when its process dies.
  */
-export function ifAlone(file: string, script: string): void {
-  if (!existsSync(file)) return;
+export async function ifAlone(file: string, script: string): Promise<void> {
+  if (!process.getBuiltinModule("node:fs").existsSync(file)) return;
   let connection: Connection | undefined;
   try {
-    connection = new (driver())(file);
-    connection.exec(`PRAGMA locking_mode = EXCLUSIVE; ${DURABLE}; BEGIN EXCLUSIVE; ${translate(script)}; COMMIT`);
+    connection = new (await driver())(file);
+    connection.exec(`PRAGMA locking_mode = EXCLUSIVE; ${SETTINGS}; BEGIN EXCLUSIVE; ${translate(script)}; COMMIT`);
   } catch {
     // It is in use, or it is no database of ours, which opening it will report.
   } finally {
@@ -104,6 +122,11 @@ function statements(connection: Connection): Transaction {
       const changes = columns.map((column) => `${column} = ?`);
       each(`UPDATE checkrein.${table} SET ${changes} WHERE id = ?`, [...columns, "id"], rows);
     },
+    delete(table, keys) {
+      if (!keys[0]) return;
+      const columns = Object.keys(keys[0]);
+      each(`DELETE FROM checkrein.${table} WHERE (${columns}) = (${columns.map(() => "?")})`, columns, keys);
+    },
     async native(sql) {
       connection.exec(sql);
       return { rows: [] };
@@ -119,12 +142,13 @@ function translate(sql: string): string {
 }
 
 async function connect(file: string): Promise<Connection> {
+  const Driver = await driver();
   let connection: Connection | undefined;
   try {
     if (file !== ":memory:") createPrivately(file);
-    const opened = new (driver())(file);
+    const opened = new Driver(file);
     connection = opened;
-    await whenFree(() => opened.exec(`PRAGMA journal_mode = WAL; ${DURABLE}`));
+    await whenFree(() => opened.exec(`PRAGMA journal_mode = WAL; ${SETTINGS}`));
     return opened;
   } catch (error) {
     connection?.close();
@@ -138,33 +162,30 @@ async function connect(file: string): Promise<Connection> {
 /** The file holds conversations, so only its owner may read it. SQLite gives its side files the same mode. */
 function createPrivately(file: string): void {
   try {
-    closeSync(openSync(file, "wx", 0o600));
+    process.getBuiltinModule("node:fs").writeFileSync(file, "", { flag: "wx", mode: 0o600 });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
   }
 }
 
-function driver(): new (file: string) => Connection {
-  const require = createRequire(import.meta.url);
-  const { emitWarning } = process;
-  // Some releases of Node announce on every start that the module is experimental.
-  process.emitWarning = () => {};
-  try {
-    return require("node:sqlite").DatabaseSync;
-  } catch {
-    return require("@photostructure/sqlite").DatabaseSync;
-  } finally {
-    process.emitWarning = emitWarning;
-  }
+/** The package comes first: Node 20 has no SQLite, and some later releases print a warning when theirs is loaded. */
+async function driver(): Promise<Driver["DatabaseSync"]> {
+  const name = "@photostructure/sqlite";
+  const module = await importAtRunTime<Driver>(name).catch(
+    () => globalThis.process?.getBuiltinModule?.("node:sqlite") as Driver | undefined,
+  );
+  if (module) return module.DatabaseSync;
+  throw new ConfigError(`SQLite needs Node 22.13 or later, or Node 20 with the package ${name}: npm install ${name}`);
 }
 
-/** Waits for another process's write lock without blocking this one's event loop, as `busy_timeout` would. */
-async function whenFree(attempt: () => void): Promise<void> {
-  for (const deadline = Date.now() + BUSY_MS; ; await sleep(1 + Math.random() * 4)) {
+/** Waits for another process's lock without blocking this one's event loop, as `busy_timeout` would. */
+async function whenFree<T>(attempt: () => T | Promise<T>, deadline = performance.now() + BUSY_MS): Promise<T> {
+  for (;;) {
     try {
-      return attempt();
+      return await attempt();
     } catch (error) {
-      if (!/database is locked/.test(messageOf(error)) || Date.now() > deadline) throw error;
+      if (!/database is locked/.test(messageOf(error)) || performance.now() > deadline) throw error;
     }
+    await new Promise((proceed) => setTimeout(proceed, 1 + Math.random() * 4));
   }
 }

@@ -1,12 +1,10 @@
-import { stringify } from "../core/index.js";
-import { type Charge, refuses } from "../guard/ledger.js";
-import { Counters } from "./counters.js";
-import type { Database, Row, Transaction } from "./database.js";
-import { grouped } from "./grouped.js";
-import { newId, sha256 } from "./ids.js";
+import { sha256, stringify } from "../../core/index.js";
+import type { Charge } from "../../decide/index.js";
+import { Counters, DAY, type Spend, spendOf, startOf } from "../ledger/index.js";
+import type { Database, Row, Transaction } from "../sql/index.js";
+import { grouped, newId } from "../sql/index.js";
 import { sameOwner } from "./keys.js";
 import type { Queue } from "./queue.js";
-import { DAY, type Spend, spendOf, startOf } from "./tallies.js";
 import { lockThreads, type ThreadRow, wake } from "./threads.js";
 
 export interface Submission {
@@ -87,7 +85,7 @@ async function admitAll(
 
     const known = one.threadId === undefined ? undefined : threads.get(one.threadId);
     if (one.threadId !== undefined) {
-      if (!known || known.identity !== null || !sameOwner(known.user_name, one.user)) return { refused: "no_thread" };
+      if (!known || !sameOwner(known.user_name, one.user)) return { refused: "no_thread" };
       if (known.agent !== one.agent) return { refused: "other_agent" };
       if (known.turns >= one.maxTurns) return { refused: "thread_full" };
     }
@@ -95,13 +93,14 @@ async function admitAll(
     if (reached(spent(one.user), capacity.userSpend)) return { refused: "user_spend", until };
     if (reached(spent(""), capacity.totalSpend)) return { refused: "total_spend", until };
     if (waiting + runs.length >= capacity.maxQueue) return { refused: "queue_full" };
-    const readings = await counters.reserve(one.charges, now);
-    if (refuses(one.charges, readings)) {
-      const frees = readings.map(({ over, freesAt }) => (over ? (freesAt ?? now) : 0));
+    const readings = await counters.read(one.charges, now);
+    if (readings.some(({ over }) => over)) {
+      const frees = one.charges.map((charge, at) => (readings[at]?.over ? (counters.freesAt(charge) ?? now) : 0));
       const last = Math.max(...frees);
       return { refused: "rate", charge: one.charges[frees.indexOf(last)] as Charge, until: last };
     }
 
+    counters.add(one.charges, now);
     const thread = known ?? newThread(one, now);
     if (known) continued.add(known);
     else created.push(thread);
@@ -123,7 +122,7 @@ async function admitAll(
 
 function newThread({ agent, user }: Submission, now: number): ThreadRow {
   const idle = { turns: 0, revision: 0, job_id: null, wanted: 0, cancelled_run: null, cancelled_by: null };
-  return { id: newId("thr"), identity: null, agent, user_name: user, ...idle, created_at: now, updated_at: now };
+  return { id: newId("thr"), agent, user_name: user, ...idle, created_at: now, updated_at: now };
 }
 
 function requestKey({ user, idempotencyKey }: Submission): string | null {

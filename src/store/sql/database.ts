@@ -17,14 +17,23 @@ export interface Transaction extends Reader {
   insert(table: string, rows: readonly Row[], onConflict?: string): void;
   /** Rows have the same columns, `id` among them. */
   update(table: string, rows: readonly Row[]): void;
+  /** Deletes the rows that have these values, which are a key. */
+  delete(table: string, keys: readonly Row[]): void;
   /** A statement or script in the database's own dialect, untranslated. */
   native(sql: string, values?: unknown[]): Promise<{ rows: Row[] }>;
+}
+
+export interface TransactionOptions {
+  /** How long to wait for a lock or for a statement's answer. */
+  readonly waitMs?: number | undefined;
 }
 
 export interface Database extends Reader {
   readonly dialect: "sqlite" | "postgres";
   /** Resolves once the work is on disk. `work` may wait for nothing but its own statements. */
-  transaction<T>(work: (tx: Transaction) => Promise<T> | T): Promise<T>;
+  transaction<T>(work: (tx: Transaction) => Promise<T> | T, options?: TransactionOptions): Promise<T>;
+  /** For `grouped`: lets other callers join a group, where nothing else would. */
+  readonly gather?: (() => Promise<void>) | undefined;
   native: Transaction["native"];
   close(): Promise<void>;
 }
@@ -45,6 +54,27 @@ export function where(conditions: Record<string, Parameter | undefined>): [claus
   return [clause, ...given.map(([, parameter]) => parameter)];
 }
 
+/** The rows of a query that ends in `> ? ORDER BY <column> LIMIT ?`, a few at a time. */
+export async function* pagesOf<T>(
+  db: Reader,
+  { sql, parameters = [], column, after = "", size = 200 }: PagedQuery<T>,
+): AsyncGenerator<T[]> {
+  for (let last = after; ; ) {
+    const rows = await db.all<T>(sql, ...parameters, last, size);
+    if (rows.length > 0) yield rows;
+    if (rows.length < size) return;
+    last = (rows.at(-1) as T)[column] as Value;
+  }
+}
+
+interface PagedQuery<T> {
+  readonly sql: string;
+  readonly parameters?: readonly Parameter[];
+  readonly column: keyof T;
+  readonly after?: Value;
+  readonly size?: number;
+}
+
 export interface Paging {
   readonly limit: number;
   /** The `next` of the page before. */
@@ -60,4 +90,9 @@ export interface Page<T> {
 export function pageOf<T>(rows: T[], limit: number, cursorOf: (row: T) => string): Page<T> {
   const last = rows.length > limit ? rows[limit - 1] : undefined;
   return { items: rows.slice(0, limit), next: last ? cursorOf(last) : null };
+}
+
+/** Bundlers leave this import alone, so a program bundles whether or not it has the driver. */
+export function importAtRunTime<T>(name: string): Promise<T> {
+  return import(/* webpackIgnore: true */ /* @vite-ignore */ name);
 }

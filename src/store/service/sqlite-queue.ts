@@ -1,12 +1,11 @@
-import type { Database } from "./database.js";
+import type { Database } from "../sql/index.js";
+import { ifAlone, VERSION } from "../sql/index.js";
 import type { Job, Queue } from "./queue.js";
-import { ifAlone } from "./sqlite.js";
-import { MIGRATIONS } from "./tables.js";
 
 /** For a process that has yet to open the file. If nobody else has it open, every lease is a dead worker's. */
-export function endDeadLeases(file: string): void {
-  const known = `SELECT 1 FROM checkrein.versions WHERE part = 'service' AND version = ${MIGRATIONS.service.length}`;
-  ifAlone(file, `UPDATE checkrein.jobs SET due_at = 0 WHERE attempt >= 0 AND EXISTS (${known})`);
+export async function endDeadLeases(file: string): Promise<void> {
+  const known = `SELECT 1 FROM checkrein.versions WHERE version = ${VERSION}`;
+  await ifAlone(file, `UPDATE checkrein.jobs SET due_at = 0 WHERE attempt >= 0 AND EXISTS (${known})`);
 }
 
 /** A job is due when it is new or its lease has run out. Every process is on one machine, so they share a clock. */

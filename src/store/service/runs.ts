@@ -1,12 +1,12 @@
-import type { TraceEvent } from "../core/index.js";
-import { stringify } from "../core/index.js";
-import type { StoredResult } from "./changes.js";
-import { type Database, type Page, type Paging, pageOf, type Transaction, where } from "./database.js";
-import { ID } from "./ids.js";
+import type { RunEnded, TraceEvent } from "../../core/index.js";
+import { stringify } from "../../core/index.js";
+import { addTallies, erase, ruleKey, SERVICE_HOST } from "../ledger/index.js";
+import { type Database, ID, type Page, type Paging, pageOf, type Transaction, where } from "../sql/index.js";
 import type { Queue } from "./queue.js";
-import { cancelApprovals, resume } from "./reviews.js";
-import { addTallies, ruleKey } from "./tallies.js";
-import { eraseThreads, lockThreads, type ThreadRow, wake } from "./threads.js";
+import { eraseThreads, lockThreads, resume, type ThreadRow, wake } from "./threads.js";
+
+/** What a run's `result` column holds. */
+export type StoredResult = Pick<RunEnded, "answer" | "reason" | "steps" | "validationErrors" | "usage">;
 
 export interface RunRow {
   readonly id: string;
@@ -77,9 +77,11 @@ export class Runs {
 
   /** A run's events after `seq`, in order. `withEarlier` adds those of the thread's runs before it. */
   async events(run: RunRow, seq: number, limit: number, withEarlier = false): Promise<StoredEvent[]> {
-    const runs = withEarlier ? "IN (SELECT id FROM checkrein.runs WHERE thread_id = e.thread_id AND turn <= ?)" : "= ?";
+    const runs = withEarlier
+      ? "IN (SELECT id FROM checkrein.runs WHERE thread_id = e.conversation_id AND turn <= ?)"
+      : "= ?";
     const rows = await this.db.all<{ body: string; answer_tool: string | null }>(
-      `SELECT body, answer_tool FROM checkrein.events AS e WHERE thread_id = ? AND seq > ? AND run_id ${runs} ORDER BY seq LIMIT ?`,
+      `SELECT body, answer_tool FROM checkrein.events AS e WHERE conversation_id = ? AND seq > ? AND run_id ${runs} ORDER BY seq LIMIT ?`,
       run.thread_id,
       seq,
       withEarlier ? run.turn : run.id,
@@ -112,7 +114,6 @@ export class Runs {
         return true;
       }
       tx.update("threads", [{ id: thread_id, cancelled_run: id, cancelled_by: by }]);
-      cancelApprovals(tx, [thread_id]);
       resume(tx, id);
       await wake(tx, queue, [thread]);
       return true;
@@ -121,13 +122,13 @@ export class Runs {
 
   async thread(id: string): Promise<TitledThread | undefined> {
     if (!ID.test(id)) return undefined;
-    return (await this.db.all<TitledThread>(`${THREADS} WHERE id = ? AND identity IS NULL`, id))[0];
+    return (await this.db.all<TitledThread>(`${THREADS} WHERE id = ?`, id))[0];
   }
 
   /** Newest first. */
   async threads({ limit, cursor, agent, user }: OwnerFilter): Promise<Page<TitledThread>> {
     const [clause, ...values] = where({
-      "identity IS NULL AND id < ?": cursor ?? "~",
+      "id < ?": cursor ?? "~",
       "agent = ?": agent,
       "user_name = ?": user,
     });
@@ -141,13 +142,15 @@ export class Runs {
       const threads = await lockThreads(tx, ids);
       const busy = await tx.all<{ thread_id: string }>(
         `SELECT thread_id FROM checkrein.runs WHERE thread_id = ANY(?) AND ended_at IS NULL UNION
-         SELECT thread_id FROM checkrein.reviews WHERE thread_id = ANY(?) AND applied = 0 AND kind = 'write'`,
+         SELECT conversation_id FROM checkrein.reviews WHERE conversation_id = ANY(?) AND status = 'pending' AND kind = 'write'`,
         ids,
         ids,
       );
       for (const { thread_id } of busy) threads.delete(thread_id);
       const idle = [...threads.values()].filter(({ updated_at }) => updated_at < before).map(({ id }) => id);
-      if (!dryRun) eraseThreads(tx, idle);
+      if (dryRun) return idle;
+      eraseThreads(tx, idle);
+      for (const id of idle) await erase(tx, id);
       return idle;
     });
   }
@@ -156,5 +159,5 @@ export class Runs {
 /** Ends a run that the loop has not ended itself. */
 export function endRun(tx: Transaction, run: RunRow, status: string, result: Partial<StoredResult>): void {
   tx.update("runs", [{ id: run.id, status, result: stringify(result), ended_at: Date.now() }]);
-  addTallies(tx, [{ kind: "runs", subject: run.agent, at: 0, name: status, amount: 1 }]);
+  addTallies(tx, [{ kind: "runs", host: SERVICE_HOST, subject: run.agent, at: 0, name: status, amount: 1 }]);
 }

@@ -1,12 +1,10 @@
 import { randomUUID } from "node:crypto";
-import type { Transaction } from "./database.js";
+import type { Transaction } from "../sql/index.js";
 import type { NewJob, Queue } from "./queue.js";
 
 /** One conversation. Whatever changes its runs or reviews locks this row first. */
 export interface ThreadRow {
   readonly id: string;
-  /** Set for a gateway's conversation, which has no runs and no worker. */
-  readonly identity: string | null;
   readonly agent: string;
   readonly user_name: string;
   turns: number;
@@ -52,14 +50,17 @@ export async function wake(
   await queue.add(tx, jobs);
 }
 
-/** Deletes locked threads with all that belongs to them. Shared counters and tallies stay. */
+/** Deletes locked threads with their runs. Their conversations are the ledger's to erase. */
 export function eraseThreads(tx: Transaction, ids: readonly string[]): void {
   tx.run(
     "DELETE FROM checkrein.run_rules WHERE run_id IN (SELECT id FROM checkrein.runs WHERE thread_id = ANY(?))",
     ids,
   );
-  for (const table of ["runs", "events", "records", "reviews"]) {
-    tx.run(`DELETE FROM checkrein.${table} WHERE thread_id = ANY(?)`, ids);
-  }
+  tx.run("DELETE FROM checkrein.runs WHERE thread_id = ANY(?)", ids);
   tx.run("DELETE FROM checkrein.threads WHERE id = ANY(?)", ids);
+}
+
+/** Shows a held run as queued again. */
+export function resume(tx: Transaction, runId: string | null): void {
+  tx.run("UPDATE checkrein.runs SET status = 'queued' WHERE id = ? AND status = 'held'", runId);
 }

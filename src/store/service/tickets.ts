@@ -1,7 +1,7 @@
 import type { Snapshot } from "../guard/journal.js";
+import type { Database, Reader, Transaction } from "../sql/index.js";
+import { grouped } from "../sql/index.js";
 import type { StoredResult } from "./changes.js";
-import type { Database, Reader, Transaction } from "./database.js";
-import { grouped } from "./grouped.js";
 import { StaleError, snapshotsOf } from "./journal.js";
 import type { Job, Queue } from "./queue.js";
 import { cancelApprovals, decisionsFor, type Review } from "./reviews.js";

@@ -1,4 +1,4 @@
-import type { Transaction } from "./database.js";
+import type { Transaction } from "../sql/index.js";
 
 export interface NewJob {
   readonly id: string;

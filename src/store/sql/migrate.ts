@@ -1,29 +1,42 @@
-import { ConfigError } from "../core/index.js";
+import { ConfigError } from "../../core/index.js";
 import type { Database, Reader, Transaction } from "./database.js";
-import { MIGRATIONS, type Part } from "./tables.js";
+import { TABLES, VERSION } from "./tables.js";
 
 const VERSIONS = "CREATE TABLE IF NOT EXISTS checkrein.versions (part text PRIMARY KEY, version integer NOT NULL)";
+/** Another process may be upgrading a large database. */
+const WAIT_MS = 600_000;
 
 /** Held to the end of the transaction, so that processes which start together take turns. */
 export const SCHEMA_LOCK = "SELECT pg_advisory_xact_lock(7164773062413430)";
 
-/** Brings the parts up to date, in one transaction. Refuses a database that a newer release has migrated. */
-export async function migrate(db: Database, parts: readonly Part[]): Promise<void> {
-  // An up-to-date database needs no lock, and no right to change its tables.
-  const found = await versionsOf(db).catch(() => new Map<string, number>());
-  if (missing(found, parts).length === 0) return;
+/** Carries over the service's tables of version 1. `script` runs statements that are written as in `tables.ts`. */
+export type Upgrade = (
+  tx: Transaction,
+  script: (sql: string) => Promise<unknown>,
+  dialect: Database["dialect"],
+) => Promise<void>;
 
-  await db.transaction(async (tx) => {
+/** Brings the tables up to date, in one transaction. Refuses a database that a newer release has migrated. */
+export async function migrate(db: Database, upgrade: Upgrade): Promise<void> {
+  // An up-to-date database needs no lock, and no right to change its tables.
+  if (isCurrent(await versionsOf(db).catch(() => new Map()))) return;
+
+  async function work(tx: Transaction): Promise<void> {
+    const script = (sql: string): Promise<unknown> => tx.native(inDialect(db, sql));
     if (db.dialect === "postgres") {
       await createSchema(tx, "checkrein");
       await requireOwner(tx);
     }
-    await tx.native(inDialect(db, VERSIONS));
-    for (const script of missing(await versionsOf(tx), parts)) await tx.native(inDialect(db, script));
-    const versions = parts.map((part) => ({ part, version: MIGRATIONS[part].length }));
-    tx.insert("versions", versions, "ON CONFLICT (part) DO UPDATE SET version = excluded.version");
+    await script(VERSIONS);
+    const found = await versionsOf(tx);
+    if (isCurrent(found)) return;
+    await (found.has("service") ? upgrade(tx, script, db.dialect) : script(TABLES));
+    // Version 1 had two parts, and every program of that release checks the version of `ledger`.
+    tx.run("DELETE FROM checkrein.versions");
+    tx.insert("versions", [{ part: "ledger", version: VERSION }]);
     if (db.dialect === "postgres") await tx.native(`${ROW_SECURITY}; ${revokeFromApiRoles("checkrein")}`);
-  });
+  }
+  await db.transaction(work, { waitMs: WAIT_MS });
 }
 
 async function versionsOf(db: Reader): Promise<Map<string, number>> {
@@ -31,14 +44,12 @@ async function versionsOf(db: Reader): Promise<Map<string, number>> {
   return new Map(rows.map(({ part, version }) => [part, version]));
 }
 
-function missing(found: Map<string, number>, parts: readonly Part[]): string[] {
-  return parts.flatMap((part) => {
-    const [stored, known] = [found.get(part) ?? 0, MIGRATIONS[part].length];
-    if (stored <= known) return MIGRATIONS[part].slice(stored);
-    throw new ConfigError(
-      `This database is from a newer release: its ${part} tables are at version ${stored}, and this release knows ${known}. Upgrade checkrein.`,
-    );
-  });
+function isCurrent(versions: ReadonlyMap<string, number>): boolean {
+  const stored = versions.get("ledger") ?? 0;
+  if (stored <= VERSION) return stored === VERSION;
+  throw new ConfigError(
+    `This database is from a newer release: its tables are at version ${stored}, and this release knows ${VERSION}. Upgrade checkrein.`,
+  );
 }
 
 /** Row-level security hides every row from any other role, which would take the database for a new one. */

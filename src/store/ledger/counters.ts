@@ -1,7 +1,6 @@
-import { Decimal } from "../core/index.js";
-import { type Charge, type Reading, refuses } from "../guard/ledger.js";
-import type { Transaction } from "./database.js";
-import { storedKey } from "./ids.js";
+import { Decimal } from "../../core/index.js";
+import type { Charge, Reading } from "../../decide/index.js";
+import { storedKey, type Transaction } from "../sql/index.js";
 
 export type CounterRow = {
   readonly id: string;
@@ -41,7 +40,7 @@ export class Counters {
     return new Counters(tx, new Map(rows.map((row) => [row.id, row])));
   }
 
-  async peek(charges: readonly Charge[], now: number): Promise<Reading[]> {
+  async read(charges: readonly Charge[], now: number): Promise<Reading[]> {
     const readings: Reading[] = [];
     for (const { key, amount, max, withinMs } of charges) {
       const row = this.row(key);
@@ -50,15 +49,19 @@ export class Counters {
         await this.expire(row, now - withinMs);
       const used = Decimal.of(row.total);
       const over = used.plus(Decimal.of(amount)).compare(Decimal.of(max)) > 0;
-      const frees = over && withinMs !== undefined && row.oldest !== null ? { freesAt: row.oldest + withinMs } : {};
-      readings.push({ used: used.toNumber(), over, ...frees });
+      readings.push({ used: used.toNumber(), over });
     }
     return readings;
   }
 
-  async reserve(charges: readonly Charge[], now: number): Promise<Reading[]> {
-    const readings = await this.peek(charges, now);
-    if (refuses(charges, readings)) return readings;
+  /** When the oldest amount of a counter that has been read leaves its window. */
+  freesAt({ key }: Charge): number | undefined {
+    const { oldest, within_ms } = this.row(key);
+    return oldest === null || within_ms === null ? undefined : oldest + within_ms;
+  }
+
+  /** Adds charges that have been read. */
+  add(charges: readonly Charge[], now: number): void {
     for (const charge of charges) {
       const row = this.row(charge.key);
       const amount = Decimal.of(charge.amount);
@@ -68,7 +71,6 @@ export class Counters {
       if (row.within_ms !== null && charge.amount > 0) this.addEntry(row, now, amount.toString());
       this.changed.add(row);
     }
-    return readings;
   }
 
   async release(charges: readonly Charge[], at: number): Promise<void> {

@@ -1,7 +1,6 @@
-import type { Database, Transaction } from "./database.js";
-import { sha256 } from "./ids.js";
-import { createSchema, revokeFromApiRoles, SCHEMA_LOCK } from "./migrate.js";
-import { peer } from "./postgres.js";
+import { sha256 } from "../../core/index.js";
+import type { Database, Transaction } from "../sql/index.js";
+import { createSchema, peer, revokeFromApiRoles, SCHEMA_LOCK } from "../sql/index.js";
 import type { Job, NewJob, Queue } from "./queue.js";
 
 const SCHEMA = "checkrein_queue";
@@ -22,7 +21,7 @@ const QUEUE_OPTIONS = {
 
 /** One pg-boss queue for each agent, so that a worker takes only what it can run. It polls, as a pooler requires. */
 export async function postgresQueue(db: Database): Promise<Queue> {
-  const { PgBoss } = await peer("pg-boss", import("pg-boss"));
+  const { PgBoss } = await peer<typeof import("pg-boss")>("pg-boss");
   const on = ({ native }: Database | Transaction) => ({ db: { executeSql: native } });
   const boss = new PgBoss({
     ...on(db),

@@ -1,23 +1,37 @@
-import type { Problem, ShadowProblem, TraceEvent } from "../core/index.js";
-import type { Reader, Transaction } from "./database.js";
+import type { Problem, ShadowProblem, TraceEvent } from "../../core/index.js";
+import type { Reader, Transaction } from "../sql/index.js";
 
 export const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;
 
+const SPREAD = 16;
+
+/** The host of the service's threads. */
+export const SERVICE_HOST = "http";
+
 export const RULE_KINDS = ["denied", "held", "would_deny"] as const;
 
 /**
- * An amount added to a running figure. Rules are counted for each agent and hour; `spend` for each user and UTC day,
- * with everyone's under the empty name; `calls` and `runs` for each agent and status, for all time.
+ * An amount added to one host's running figure. Rules are counted for each agent and hour; `spend` for each user and
+ * UTC day, with everyone's under the empty name; `calls` and `runs` for each agent and status, for all time.
  */
 export interface Tally {
   readonly kind: (typeof RULE_KINDS)[number] | "spend" | "calls" | "runs";
+  readonly host: string;
   readonly subject: string;
   readonly at: number;
   readonly name: string;
   readonly amount: number;
   /** The `name` of a rule's tally. */
   readonly rule?: string;
+}
+
+/** Whose conversation something belongs to. */
+export interface Owner {
+  readonly host: string;
+  /** The policy's name, or in the service the agent's. */
+  readonly agent: string;
+  readonly user_name: string;
 }
 
 export interface Spend {
@@ -34,11 +48,13 @@ export function ruleKey(id: string): string {
   return JSON.stringify(id);
 }
 
-export function talliesOf(event: TraceEvent, agent: string, user: string): Tally[] {
-  const total = (kind: "calls" | "runs", name: string): Tally => ({ kind, subject: agent, at: 0, name, amount: 1 });
+export function talliesOf(event: TraceEvent, { host, agent, user_name: user }: Owner): Tally[] {
+  // A figure for all time is spread over a few rows, so that processes seldom wait for each other's commits.
+  const at = Math.floor(Math.random() * SPREAD);
+  const total = (kind: "calls" | "runs", name: string): Tally => ({ kind, host, subject: agent, at, name, amount: 1 });
   const rules = (kind: Tally["kind"], problems: readonly (Problem | ShadowProblem)[] = []): Tally[] =>
     [...new Set(problems.flatMap(({ rule }) => (rule === undefined ? [] : ruleKey(rule))))].map((rule) => {
-      return { kind, subject: agent, at: startOf(HOUR, event.at), name: rule, amount: 1, rule };
+      return { kind, host, subject: agent, at: startOf(HOUR, event.at), name: rule, amount: 1, rule };
     });
 
   switch (event.type) {
@@ -58,7 +74,9 @@ export function talliesOf(event: TraceEvent, agent: string, user: string): Tally
       return spent
         .filter(([, amount]) => amount > 0 && Number.isFinite(amount))
         .flatMap(([name, amount]) =>
-          [user, ""].map((subject) => ({ kind: "spend", subject, at: startOf(DAY, event.at), name, amount }) as const),
+          [...new Set([user, ""])].map(
+            (subject) => ({ kind: "spend", host, subject, at: startOf(DAY, event.at), name, amount }) as const,
+          ),
         );
     }
     default:
@@ -69,18 +87,23 @@ export function talliesOf(event: TraceEvent, agent: string, user: string): Tally
 /** Last in its transaction and in one order, because every process writes the same few rows. */
 export function addTallies(tx: Transaction, tallies: readonly Tally[]): void {
   const sums = new Map<string, Omit<Tally, "rule">>();
-  for (const { kind, subject, at, name, amount } of tallies) {
-    const key = `${kind}\n${subject}\n${at}\n${name}`;
-    sums.set(key, { kind, subject, at, name, amount: amount + (sums.get(key)?.amount ?? 0) });
+  for (const { kind, host, subject, at, name, amount } of tallies) {
+    const key = `${kind}\n${host}\n${subject}\n${at}\n${name}`;
+    sums.set(key, { kind, host, subject, at, name, amount: amount + (sums.get(key)?.amount ?? 0) });
   }
   const rows = [...sums].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
-  tx.insert("tallies", rows, "ON CONFLICT (kind, subject, at, name) DO UPDATE SET amount = t.amount + excluded.amount");
+  tx.insert(
+    "tallies",
+    rows,
+    "ON CONFLICT (kind, host, subject, at, name) DO UPDATE SET amount = t.amount + excluded.amount",
+  );
 }
 
-/** What these users have spent in the UTC day of `now`. The empty name gives everyone's. */
+/** What these users have spent through the service in the UTC day of `now`. The empty name gives everyone's. */
 export async function spendOf(db: Reader, users: readonly string[], now: number): Promise<(user: string) => Spend> {
   const rows = await db.all<Tally>(
-    "SELECT subject, name, amount FROM checkrein.tallies WHERE kind = 'spend' AND subject = ANY(?) AND at = ?",
+    "SELECT subject, name, amount FROM checkrein.tallies WHERE kind = 'spend' AND host = ? AND subject = ANY(?) AND at = ?",
+    SERVICE_HOST,
     users,
     startOf(DAY, now),
   );
