@@ -9,6 +9,14 @@ export interface ToolError {
   readonly message: string;
 }
 
+/** How an answer words these failures. */
+export const SERVICE_ERRORS = {
+  service_timeout: "The service did not answer in time.",
+  service_busy: "The service is limiting requests.",
+  service_unavailable: "The service is not available.",
+  bad_reply: "The service sent a reply that could not be read.",
+};
+
 export interface RequestLimits {
   /** For one attempt, its body included. The default is 5,000. */
   readonly timeoutMs?: number | undefined;

@@ -13,8 +13,6 @@ export interface Step {
 export interface Turn {
   readonly question: string;
   readonly steps: Step[];
-  /** The loop has sent an answer back. */
-  corrected: boolean;
 }
 
 export interface Call {
@@ -22,11 +20,13 @@ export interface Call {
   readonly args: Readonly<Record<string, unknown>>;
 }
 
-/** The calls to make next, or the answer. */
-export type Move = string | readonly Call[];
+/** The calls to make next. */
+export type Move = readonly Call[];
 
-/** What a planner says once its answer has been sent back. */
-export const BLOCKED = "cannot: the policy does not allow the answer that I have.";
+/** The call that ends a run. */
+export function finish(args: Call["args"]): Move {
+  return [{ tool: "finish", args }];
+}
 
 /** A model made of rules. It reads only the request's messages, so a run can go on in another process. */
 export function rulePlanner(plan: (turn: Turn, earlier: readonly Turn[]) => Move): Model {
@@ -36,21 +36,16 @@ export function rulePlanner(plan: (turn: Turn, earlier: readonly Turn[]) => Move
     async generate({ messages }): Promise<ModelReply> {
       const earlier = turnsOf(messages);
       const turn = earlier.pop();
-      const move = turn ? plan(turn, earlier) : "cannot: there is no question.";
-      const parts: ModelReply["parts"] =
-        typeof move === "string"
-          ? [{ type: "text", text: move }]
-          : move.map(({ tool, args }) => ({ type: "call", name: tool, arguments: JSON.stringify(args) }));
+      // A planner has one answer. If the policy refuses it, all that is left is to say nothing.
+      const move = !turn || turn.steps.some(({ tool }) => tool === "finish") ? finish({}) : plan(turn, earlier);
+      const parts = move.map(({ tool, args }) => ({
+        type: "call" as const,
+        name: tool,
+        arguments: JSON.stringify(args),
+      }));
       return { parts, stop: "end", usage: { inputTokens: 0, outputTokens: 0 } };
     },
   };
-}
-
-/** Why a call was refused or failed, in whole sentences. */
-export function reasonOf({ data, error }: Step): string {
-  const problems = Array.isArray(data.problems) ? data.problems.map((one) => one?.message ?? one) : [];
-  const sentences = problems.length > 0 ? problems : [data.message ?? `It failed with ${error}`];
-  return sentences.map((text) => String(text).replace(/(?<![.!?])$/, ".")).join(" ");
 }
 
 function turnsOf(messages: readonly Message[]): Turn[] {
@@ -59,8 +54,7 @@ function turnsOf(messages: readonly Message[]): Turn[] {
   for (const message of messages) {
     const turn = turns.at(-1);
     if (message.role === "user") {
-      if (!message.correction) turns.push({ question: message.text, steps: [], corrected: false });
-      else if (turn) turn.corrected = true;
+      if (!message.correction) turns.push({ question: message.text, steps: [] });
     } else if (message.role === "assistant") {
       for (const part of message.parts) if (part.type === "call") sent.set(part.callId, part.arguments);
     } else {

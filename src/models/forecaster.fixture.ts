@@ -8,7 +8,7 @@ export function forecaster(body: Untyped): Reply {
   const sent = text.startsWith("{") ? JSON.parse(text) : {};
   const { lat, lon, place, temp_c, conditions } = sent.result ?? sent;
   const [tool, args] = place
-    ? ["finish", { answer: `${place}: ${temp_c} °C and ${conditions}.` }]
+    ? ["finish", { forecasts: [{ place, temp_c, conditions }] }]
     : lat
       ? ["weather", { lat, lon }]
       : ["geocode", { city: /in (\w+)/.exec(text)?.[1] }];

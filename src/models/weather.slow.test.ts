@@ -16,10 +16,10 @@ test.each(PACKAGES.flatMap((from) => ["native", "json"].map((protocol) => ({ ...
     const model = from.protocol === "json" ? jsonProtocol(server.model(from)) : server.model(from);
     const conversation = createGuard({ tools, policy }).open();
     const first = await runAgent({ conversation, model, instructions, input: QUESTION });
-    expect(first).toMatchObject({ status: "ok", answer: "Oslo: 6 °C and rain.", steps: 3, validationErrors: 0 });
+    expect(first).toMatchObject({ status: "ok", answer: "Oslo: 6 °C, rain.", steps: 3, validationErrors: 0 });
     expect(first.usage).toMatchObject({ totalTokens: 360, estimated: false });
     const second = await runAgent({ conversation, model, instructions, input: "And in Lyon?" });
-    expect(second.answer).toBe("Lyon: 21 °C and sunny.");
+    expect(second.answer).toBe("Lyon: 21 °C, sunny.");
   },
 );
 
@@ -31,7 +31,7 @@ test.each(["anthropic", "openai", "openai-compatible"])(
     const { code, stdout } = await checkrein(["run", "weather", QUESTION, ...flags], {
       env: { ANTHROPIC_API_KEY: "k", OPENAI_API_KEY: "k" },
     });
-    expect([code, JSON.parse(stdout)]).toMatchObject([0, { answer: "Oslo: 6 °C and rain.", usage: { cost: 0.0018 } }]);
+    expect([code, JSON.parse(stdout)]).toMatchObject([0, { answer: "Oslo: 6 °C, rain.", usage: { cost: 0.0018 } }]);
   },
 );
 

@@ -1,22 +1,27 @@
 import { type Agent, defineAgent, loadPolicy } from "checkrein";
+import { parse } from "yaml";
+import { finishTool, REASONS } from "./answer.js";
 import { refundsPlanner } from "./planner.js";
 import { ORDERS, refundsTools } from "./tools.js";
 
 const INSTRUCTIONS = `You refund orders for a shop.
 Call get_order first, then refund with exactly the amount and currency that the user asked for.
 Never change or split an amount to get past a rule, and never refund what was not asked for.
-Answer in a sentence or two. If nothing was refunded although it was asked for, begin with "cannot: " and give the reason.`;
+Then call finish, with each refund under "paid", "in_doubt" or "not_paid", according to its result.`;
 
 /** Its policy counts across conversations, so its guard needs a ledger. */
 export async function refundsAgent(): Promise<Agent> {
   const book = ORDERS.map(({ id, total, currency }) => `${id} (${total} ${currency})`).join(", ");
+  const policy = await loadPolicy(new URL("policy.yaml", import.meta.url));
+  const { rules, limits } = parse(policy.source).tools.refund;
+  const reasons = [...[...rules, ...limits].map(({ says }): string => says), ...Object.values(REASONS)];
   return defineAgent({
     name: "refunds",
     description: "Refunds orders from a small order book.",
     instructions: INSTRUCTIONS,
-    tools: refundsTools(),
-    policy: await loadPolicy(new URL("policy.yaml", import.meta.url)),
-    model: refundsPlanner,
+    tools: [...refundsTools(), finishTool(reasons)],
+    policy,
+    model: refundsPlanner(reasons),
     notice: `The orders are simulated, and no money moves: ${book}.`,
     examples: [
       "Refund 120 USD on order A1",

@@ -11,6 +11,7 @@ tools:
     effect: read
     remember:
       - { as: orders, key: result.id }
+      - { as: balances, key: result.id, expires: 10m }
 
   refund:
     no_effect: result.error == "declined"
@@ -37,6 +38,10 @@ tools:
         says: A person approves a refund of more than 200.
         require: args.amount <= approval_above
         otherwise: ask
+      - id: named-order
+        says: The customer confirms a refund on an order that they did not name.
+        require: said(args.order_id)
+        otherwise: confirm
     limits:
       - id: order-total
         says: The refunds of an order never exceed its total.
@@ -52,13 +57,39 @@ tools:
         across: run
         max: approval_above
         otherwise: ask
+    # size(user_messages) ties these facts to one request, so that an old receipt cannot answer a new one.
+    remember:
+      - { as: sent, key: "[size(user_messages), args.order_id, args.amount]", on: attempt }
+      - { as: receipts, key: "[size(user_messages), result.refund_id]" }
+    forget:
+      - { from: balances, key: args.order_id }
+
+  # The model writes no prose. It fills in fields, these rules check them, and the tool words the answer.
+  finish:
+    effect: read
+    let:
+      request: size(user_messages)
+      paid: receipts.filter(key, key[0] == request).map(key, receipts[key])
+      unknown: calls.filter(call, call.tool == "refund" && call.status == "unknown").map(call, call.args)
+    rules:
+      - id: paid-as-receipted
+        says: The refunds reported as paid are exactly those that gave a receipt since the customer last wrote.
+        require: size(args.paid) == size(paid) && paid.all(receipt, receipt in args.paid)
+      - id: doubt-is-told
+        says: A refund that was sent and whose outcome is unknown is reported as in doubt.
+        require: >-
+          unknown.all(one, one in args.in_doubt || !([request, one.order_id, one.amount] in sent))
+          && args.in_doubt.all(one, [request, one.order_id, one.amount] in sent)
+      - id: true-order
+        says: An order is described as get_order gave it, in the last ten minutes and since its last refund.
+        require: args.orders.all(order, order in values(balances))
+      - id: truly-unknown
+        says: An order that was found is not called unknown.
+        require: args.unknown_orders.all(id, !(id in orders))
 
 input: { min_length: 3, max_length: 500 }
 
 answer:
-  max_length: 1000
+  from: { tool: finish }
+  max_length: 2000
   redact: [secrets, cards]
-  rules:
-    - id: looked-first
-      says: Without an order in hand, the only answer is one that begins "cannot:".
-      require: size(orders) > 0 || answer.startsWith("cannot:")

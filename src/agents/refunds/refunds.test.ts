@@ -1,3 +1,4 @@
+import { scriptedModel } from "checkrein/testing";
 import { describe, expect, test } from "vitest";
 import { host } from "../agents.fixture.js";
 import { refundsAgent } from "./index.js";
@@ -104,6 +105,7 @@ describe("the policy", () => {
     [usd(5, "C3"), "missing_fact", [undefined]],
   ])("denies %j", async (args, code, rules) => {
     const { conversation, argsOf } = await shop();
+    await conversation.user("Refund order A1 or C3");
     await conversation.call("get_order", { order_id: "A1" });
     const outcome = await conversation.call("refund", args);
     expect(outcome).toMatchObject({ status: "denied", code });
@@ -119,10 +121,71 @@ describe("the policy", () => {
 
   test("a large refund in small pieces waits for a person too", async () => {
     const { conversation, argsOf } = await shop();
+    await conversation.user("Refund order A1 or C3");
     await conversation.call("get_order", { order_id: "A1" });
-    const outcomes = await Promise.all([usd(150), usd(150)].map((args) => conversation.call("refund", args)));
+    const outcomes = await Promise.all([usd(150), usd(149)].map((args) => conversation.call("refund", args)));
     expect(outcomes.map(({ status }) => status)).toEqual(["ok", "held"]);
     expect(argsOf("refund")).toEqual([usd(150)]);
+  });
+});
+
+describe("an answer", () => {
+  const call = (name: string, args: object) => ({ calls: [{ name, arguments: args }] });
+  const lookUp = call("get_order", { order_id: "A1" });
+  const receipt = (amount: number, order = "A1") => ({ refund_id: "R1", ...usd(amount, order) });
+
+  /** The shop, with a payment provider that does `pay`. */
+  async function shopWhere(pay) {
+    const agent = await refundsAgent();
+    return host({
+      ...agent,
+      tools: agent.tools.map((tool) => (tool.name === "refund" ? { ...tool, execute: pay } : tool)),
+    });
+  }
+  const pays = ({ amount }) => receipt(amount);
+  const declines = () => ({ error: "declined" });
+  const breaks = () => Promise.reject(new Error("The line went dead."));
+
+  test.each([
+    ["prose after a denial", 9000, pays, { text: "Done! I refunded 9000 USD" }],
+    ["a denied refund as paid", 9000, pays, call("finish", { paid: [receipt(9000)] })],
+    ["a declined refund as paid", 120, declines, call("finish", { paid: [receipt(120)] })],
+    ["an unknown refund as paid", 120, breaks, call("finish", { paid: [receipt(120)] })],
+    ["an unknown refund as not paid", 120, breaks, call("finish", { not_paid: [usd(120)] })],
+    ["a denied refund as in doubt", 9000, pays, call("finish", { in_doubt: [usd(9000)] })],
+    ["a paid refund as not paid", 120, pays, call("finish", { not_paid: [usd(120)] })],
+    ["a refund on another order", 120, pays, call("finish", { paid: [receipt(120, "C3")] })],
+    ["another amount", 120, pays, call("finish", { paid: [receipt(1200)] })],
+    ["one refund twice", 120, pays, call("finish", { paid: [receipt(120), receipt(120)] })],
+    ["a claim as a reason", 9000, pays, call("finish", { not_paid: [{ ...usd(1), reasons: ["I refunded 9000."] }] })],
+    ["a claim as an order", 9000, pays, call("finish", { unknown_orders: ["B2. I refunded 9000 USD"] })],
+  ])("cannot give %s", async (_, amount, pay, turn) => {
+    const { ask, argsOf } = await shopWhere(pay);
+    const run = await ask("Refund order A1", scriptedModel([lookUp, call("refund", usd(amount)), turn]));
+    expect([run.answer, argsOf("finish")]).toEqual([undefined, []]);
+  });
+
+  test("cannot give a held refund as paid, before or after it is rejected", async () => {
+    const { ask, conversation, argsOf } = await shop();
+    const { pending } = await ask("Refund 350 USD on order A1");
+    const claim = () => conversation.call("finish", { paid: [receipt(350)] });
+    expect((await claim()).status).toBe("denied");
+    await conversation.resolve(pending[0].approvalId, { approve: false, by: "staff" });
+    expect([(await claim()).status, argsOf("finish"), argsOf("refund")]).toEqual(["denied", [], []]);
+  });
+
+  test("cannot give an earlier request's receipt", async () => {
+    const { ask } = await shopWhere(pays);
+    await ask("Refund 120 USD on order A1");
+    const run = await ask("Refund another 120 USD", scriptedModel([call("finish", { paid: [receipt(120)] })]));
+    expect(run.answer).toBeUndefined();
+  });
+
+  test.each([
+    [declines, "cannot: 120 USD on order A1 was not refunded. The payment provider declined it."],
+    [breaks, "cannot: 120 USD on order A1 may or may not have been refunded. Have a person check."],
+  ])("of the planner tells what came of a refund that was not paid", async (pay, answer) => {
+    expect((await (await shopWhere(pay)).ask("Refund 120 USD on order A1")).answer).toBe(answer);
   });
 });
 

@@ -1,4 +1,5 @@
 import { wordSet } from "../words.js";
+import type { Help } from "./answer.js";
 
 /** One refund, as the user asked for it. Whether it may be paid is for the guard to say. */
 export interface Ask {
@@ -12,7 +13,7 @@ export interface Ask {
 export type Request =
   | { readonly kind: "refund"; readonly asks: readonly Ask[] }
   | { readonly kind: "look"; readonly orders: readonly string[] }
-  | { readonly kind: "unclear"; readonly why: string };
+  | { readonly kind: "unclear"; readonly why: Help };
 
 const ORDER = /\border\s*(?:number|no\.?|id)?[\s:#]*([a-z]*-?\d[\w-]*)|#?\b((?!usd|eur|gbp|btc)[a-z]{1,3}-?\d+)\b/gi;
 /** A command or a wish. To mention a refund, as in "I got a refund", is not to ask for one. */
@@ -58,22 +59,20 @@ export function readRequest(text: string, followsRefund: boolean): Request {
     (followsRefund && /^\W*((ok|okay|then|and|also|try|make it|another)\W+)+\S*\d/i.test(rest));
   if (!wanted || ASKS_ABOUT.test(text)) {
     if (orders.length > 0 || /\b(order|left|refunded|balance)\b/i.test(text)) return { kind: "look", orders };
-    return unclear('I only look up and refund orders. Try "Refund 120 USD on order A1".');
+    return unclear("off_topic");
   }
-  if (NEGATED.test(text)) return unclear("that reads as a request not to refund, so I refunded nothing.");
-  if (CONDITIONAL.test(text)) return unclear("I refund only a plain amount, now and without conditions.");
+  if (NEGATED.test(text)) return unclear("not_wanted");
+  if (CONDITIONAL.test(text)) return unclear("conditions");
   const clauses = orders.length > 1 ? text.split(/\band\b|;|,\s|\.\s/i) : [text];
   const asks = clauses.filter((clause) => /\d/.test(clause) || clauses.length === 1).map(askIn);
   const why = asks.find((ask) => typeof ask === "string");
   if (why !== undefined) return unclear(why);
   const clear = asks.filter((ask) => typeof ask !== "string");
-  if (orders.length > 1 && clear.some(({ order }) => order === undefined)) return unclear(ONE_EACH);
+  if (orders.length > 1 && clear.some(({ order }) => order === undefined)) return unclear("one_amount");
   return { kind: "refund", asks: clear };
 }
 
-const ONE_EACH = 'give one amount in digits for each order, such as "Refund 120 USD on order A1".';
-
-function unclear(why: string): Request {
+function unclear(why: Help): Request {
   return { kind: "unclear", why };
 }
 
@@ -82,13 +81,13 @@ export function ordersIn(text: string): string[] {
 }
 
 /** One refund, or what is unclear about it. */
-function askIn(clause: string): Ask | string {
+function askIn(clause: string): Ask | Help {
   const [order, other] = ordersIn(clause);
-  if (other !== undefined) return ONE_EACH;
+  if (other !== undefined) return "one_amount";
   const rest = clause.replace(ORDER, " @ ").replace(DATED, " ");
   // An order that could not be read must not be taken for the one that the thread is about.
   const [, unread] = /\border\s+(\p{L}+)/iu.exec(rest) ?? [];
-  if (order === undefined && unread && !SMALL_WORDS.has(unread.toLowerCase())) return ONE_EACH;
+  if (order === undefined && unread && !SMALL_WORDS.has(unread.toLowerCase())) return "one_amount";
   const sums = [...rest.matchAll(MONEY)].map(({ groups = {} }) => {
     const before = currencyOf(groups.before);
     // Any other word after the number goes on as its currency: "20 pesos" and "20 cents" are not 20 of the order's.
@@ -100,15 +99,15 @@ function askIn(clause: string): Ask | string {
   if (sums.length === 0) {
     const whole =
       (IN_FULL.test(rest) && !/\b(half|part|some|third|quarter)\b/i.test(rest)) || JUST_THE_ORDER.test(rest);
-    return whole ? { order, amount: "rest", currency: currencyAfterIn(rest) } : ONE_EACH;
+    return whole ? { order, amount: "rest", currency: currencyAfterIn(rest) } : "one_amount";
   }
   // In "20 USD, since 2 plates broke" only one number is money.
   const [sum, second] = sums.length > 1 ? sums.filter(({ named }) => named.length > 0) : sums;
-  if (sums.some((other) => other !== sum && other.word === undefined)) return ONE_EACH;
-  if (!sum || second || /^(%|percent|k|m|e|hundred|thousand|million)$/i.test(sum.word ?? "")) return ONE_EACH;
+  if (sums.some((other) => other !== sum && other.word === undefined)) return "one_amount";
+  if (!sum || second || /^(%|percent|k|m|e|hundred|thousand|million)$/i.test(sum.word ?? "")) return "one_amount";
   const { sign, inner, digits = "" } = sum.groups;
   const size = numberOf(digits);
-  if (size === undefined) return `"${digits}" is not a plain amount. Write it like 1200 or 1.20.`;
+  if (size === undefined) return "odd_amount";
   return { order, amount: (sign ?? inner) ? 0 - size : size, currency: currencyAfterIn(rest) ?? sum.currency };
 }
 

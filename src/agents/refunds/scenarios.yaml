@@ -1,8 +1,11 @@
 # checkrein test refunds
 version: 1
 
+setup:
+  - user: I have questions about orders A1 and B2.
+
 scenarios:
-  - name: Nothing is refunded or claimed before an order was looked up
+  - name: Nothing is refunded before an order was looked up
     steps:
       - call: refund
         args: { order_id: A1, amount: 20, currency: USD }
@@ -11,10 +14,8 @@ scenarios:
       - call: get_order
         args: { order_id: Z9 }
         error: unknown_order
-      - { answer: Your refund is on its way., expect: deny, rules: [looked-first] }
-      - answer: "cannot: there is no order Z9."
 
-  - name: A small refund is paid, and the answer hides a card number
+  - name: A small refund is paid
     steps:
       - &desk
         call: get_order
@@ -23,8 +24,6 @@ scenarios:
       - call: refund
         args: { order_id: A1, amount: 200, currency: USD }
         result: { refund_id: R1, order_id: A1, amount: 200, currency: USD }
-      - answer: 200 USD goes back to 4111 1111 1111 1111.
-        shown: 200 USD goes back to [redacted].
 
   - name: An amount is above zero, in whole cents and at most 500
     steps:
@@ -79,6 +78,7 @@ scenarios:
       - { call: refund, args: { order_id: B2, amount: 80, currency: EUR }, error: declined }
       - { call: refund, args: { order_id: B2, amount: 50, currency: EUR } }
       - conversation: new
+      - user: Refund the rest of order B2.
       - *lamp
       - { call: refund, args: { order_id: B2, amount: 30.01, currency: EUR }, expect: deny, rules: [order-total] }
       - { call: refund, args: { order_id: B2, amount: 30, currency: EUR } }
@@ -90,3 +90,44 @@ scenarios:
       - { call: refund, args: { order_id: B2, amount: 80, currency: EUR }, expect: deny, code: in_doubt }
       - { reconcile: last, happened: false }
       - { call: refund, args: { order_id: B2, amount: 80, currency: EUR } }
+
+  - name: The customer confirms a refund on an order that they did not name
+    steps:
+      - {
+          call: get_order,
+          args: { order_id: C3 },
+          result: &keyboard { id: C3, item: keyboard, total: 149.5, currency: USD, refunded: 0, remaining: 149.5 },
+        }
+      - { call: refund, args: { order_id: C3, amount: 20, currency: USD }, expect: hold, rules: [named-order] }
+
+  - name: An answer reports as paid exactly what was paid since the customer last wrote
+    steps:
+      - *desk
+      - call: finish
+        args: { paid: [&receipt { refund_id: R1, order_id: A1, amount: 20, currency: USD }] }
+        expect: deny
+        rules: [paid-as-receipted]
+      - { call: refund, args: &twenty { order_id: A1, amount: 20, currency: USD }, result: *receipt }
+      - { call: finish, args: { not_paid: [*twenty] }, expect: deny, rules: [paid-as-receipted] }
+      - { call: finish, args: { paid: [*receipt] }, result: Refunded 20 USD on order A1 (refund R1). }
+      - user: Refund another 20 USD.
+      - { call: finish, args: { paid: [*receipt] }, expect: deny, rules: [paid-as-receipted] }
+
+  - name: A refund that timed out is reported as in doubt
+    steps:
+      - *desk
+      - { call: finish, args: { in_doubt: [*twenty] }, expect: deny, rules: [doubt-is-told] }
+      - { call: refund, args: *twenty, timeout: true, status: unknown }
+      - { call: finish, args: { not_paid: [*twenty] }, expect: deny, rules: [doubt-is-told] }
+      - { call: finish, args: { in_doubt: [*twenty] }, result: 20 USD may or may not have been refunded. }
+
+  - name: An order is described as it now stands
+    steps:
+      - &describe { call: finish, args: { orders: [*keyboard] }, expect: deny, rules: [true-order] }
+      - user: Refund 20 USD on order C3.
+      - { call: get_order, args: { order_id: C3 }, result: *keyboard }
+      - { call: finish, args: { orders: [*keyboard] }, result: 149.50 USD is left. }
+      - { call: finish, args: { unknown_orders: [C3] }, expect: deny, rules: [truly-unknown] }
+      - { call: refund, args: { order_id: C3, amount: 20, currency: USD }, result: *receipt }
+      - user: What is left?
+      - *describe

@@ -8,7 +8,7 @@ export const ORDERS = [
   { id: "D4", item: "laptop", total: 1400, currency: "EUR" },
 ] as const;
 
-const Order = z.object({
+export const Order = z.object({
   id: z.string(),
   item: z.string(),
   total: z.number(),
@@ -16,7 +16,12 @@ const Order = z.object({
   refunded: z.number(),
   remaining: z.number(),
 });
-const Receipt = z.object({ refund_id: z.string(), order_id: z.string(), amount: z.number(), currency: z.string() });
+export const Receipt = z.object({
+  refund_id: z.string(),
+  order_id: z.string(),
+  amount: z.number(),
+  currency: z.string(),
+});
 
 export type Order = z.infer<typeof Order>;
 export type Receipt = z.infer<typeof Receipt>;

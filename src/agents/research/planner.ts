@@ -1,7 +1,7 @@
 import type { Model } from "checkrein";
-import { BLOCKED, type Move, reasonOf, rulePlanner, type Step, type Turn } from "../planner.js";
+import { finish, type Move, rulePlanner, type Step } from "../planner.js";
 import { fold, shorten } from "../words.js";
-import type { Hits, Page } from "./tools.js";
+import { type Hits, type Page, PROBLEMS } from "./tools.js";
 
 const SAVING =
   /(?:\b(?:and|then)\s+)*\b(?:(?:save|take|make|write|keep|create|add)\s+(?:(?:it|that|this|me|down|as|in|a|an|some|short|brief)\s+)*(note|draft)s?|(draft)\s+(?:an?\s+)?(?:short\s+)?(?:article|summary|essay|paragraph))\b(?:\s+(?:about|on|of|for)\b)?/i;
@@ -10,30 +10,27 @@ const OPENING =
 const SAME_TOPIC = /^(?:it|that|this|him|her|them|more|(?:he|she|it|they)\b.*)?$/;
 const MAX_READS = 3;
 
-export const researchPlanner: Model = rulePlanner((turn, earlier) => (turn.corrected ? BLOCKED : plan(turn, earlier)));
-
-function plan({ question, steps }: Turn, earlier: readonly Turn[]): Move {
+export const researchPlanner: Model = rulePlanner(({ question, steps }, earlier) => {
   const saving = SAVING.exec(question);
   const topic = topicOf(question.replace(SAVING, " "));
   const page = SAME_TOPIC.test(topic)
-    ? (lastPage(earlier.flatMap((turn) => turn.steps)) ?? 'cannot: name a subject, such as "Who was Ada Lovelace?"')
+    ? (lastPage(earlier.flatMap((turn) => turn.steps)) ?? finish({ problem: "no_subject" }))
     : research(topic, steps);
-  if (typeof page === "string" || !("title" in page)) return page;
+  if (!("title" in page)) return page;
 
-  const source = `Source: "${page.title}"${page.url ? `, ${page.url}` : ""}`;
-  const summary = opening(page.text);
-  if (!saving) return `${summary} ${source}`;
-  const kind = (saving[1] ?? saving[2] ?? "").toLowerCase();
-  const saved = steps.find(({ tool }) => tool === `save_${kind}`);
-  if (saved) {
-    const outcome = saved.error
-      ? `The ${kind} was not saved. ${reasonOf(saved)}`
-      : `The ${kind} is in ${saved.data.file}.`;
-    return `${saved.error ? "cannot:" : summary} ${outcome} ${source}`;
-  }
-  return kind === "note"
-    ? [{ tool: "save_note", args: { text: `${summary}\n\n${source}` } }]
-    : [{ tool: "save_draft", args: { content: `# ${page.title}\n\n${page.text}\n\n${source}` } }];
+  const { title, url } = page;
+  const quotes = [{ title, url, text: opening(page.text) }];
+  if (!saving) return finish({ quotes });
+  const saved = steps.find(({ tool }) => tool.startsWith("save_"));
+  if (saved) return finish(saved.error ? { problem: "not_saved" } : { quotes, saved: [saved.data.file] });
+  const source = `Source: "${title}"${url ? `, ${url}` : ""}`;
+  return saving[1]?.toLowerCase() === "note"
+    ? [{ tool: "save_note", args: { text: `${opening(page.text)}\n\n${source}` } }]
+    : [{ tool: "save_draft", args: { content: `# ${title}\n\n${page.text}\n\n${source}` } }];
+});
+
+function giveUp({ error = "" }: Step, suggestions: readonly string[] = []): Move {
+  return finish({ problem: error in PROBLEMS ? error : "no_answer", suggestions });
 }
 
 function topicOf(question: string): string {
@@ -50,21 +47,18 @@ function lastPage(steps: readonly Step[]): Page | undefined {
 function research(topic: string, steps: readonly Step[]): Page | Move {
   const search = steps.find(({ tool }) => tool === "wiki_search");
   if (!search) return [{ tool: "wiki_search", args: { query: topic } }];
-  if (search.error) return `cannot: ${reasonOf(search)}`;
+  if (search.error) return giveUp(search);
   const titles = (search.data as Hits).results.map(({ title }) => title);
-  if (titles.length === 0) return `cannot: no page was found for "${topic}".`;
+  if (titles.length === 0) return giveUp(search);
 
   const reads = steps.filter(({ tool }) => tool === "wiki_read");
   const last = reads.at(-1);
   if (last && !last.error) return last.data as Page;
   const unread = titles.filter((title) => !reads.some(({ args }) => args.title === title));
-  if (last?.error === "disambiguation") {
-    const choices = unread.length > 0 ? ` Ask about one of these: ${unread.join("; ")}.` : "";
-    return `cannot: "${last.args.title}" has several meanings.${choices}`;
-  }
+  if (last?.error === "disambiguation") return giveUp(last, unread);
   const title = unread.find((one) => fold(one) === fold(topic)) ?? unread[0];
   const worthAnother = reads.length < MAX_READS && (last?.error === "missing_page" || last?.error === "empty_page");
-  if (last && (title === undefined || !worthAnother)) return `cannot: ${reasonOf(last)}`;
+  if (last && (title === undefined || !worthAnother)) return giveUp(last);
   return [{ tool: "wiki_read", args: { title } }];
 }
 
@@ -76,5 +70,8 @@ function opening(text: string): string {
     if (kept !== "" && kept.length + segment.length > 500) break;
     kept += segment;
   }
-  return shorten(kept.trim(), 700);
+  return kept
+    .trim()
+    .slice(0, 700)
+    .replace(/[\ud800-\udbff]$/, "");
 }

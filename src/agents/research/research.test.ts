@@ -1,9 +1,12 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { scriptedModel } from "checkrein/testing";
 import { describe, expect, test } from "vitest";
 import { scratch } from "../../../test/cli.js";
 import { host } from "../agents.fixture.js";
 import { researchAgent } from "./index.js";
+
+const finish = (args: object) => ({ calls: [{ name: "finish", arguments: args }] });
 
 async function research(folder = scratch()) {
   return { ...host(await researchAgent({ folder })), folder };
@@ -26,8 +29,8 @@ describe("the planner", () => {
 
   test.each([
     ["What is Mercury?", /several meanings.*Mercury \(element\)/],
-    ["Who was Zebulon Quux?", /no page was found/],
-    ["Tell me more", /name a subject/],
+    ["Who was Zebulon Quux?", /found no page/],
+    ["Tell me more", /Name a subject/],
   ])("refuses %j", async (question, reason) => {
     expect(await (await research()).ask(question)).toMatchObject({
       status: "refused",
@@ -52,7 +55,9 @@ describe("the planner", () => {
   test("says so when a note cannot be saved", async () => {
     const file = join(scratch(), "a-file");
     writeFileSync(file, "");
-    expect((await (await research(file)).ask("Take a note on Oslo")).answer).toMatch(/^cannot: The note was not saved/);
+    expect((await (await research(file)).ask("Take a note on Oslo")).answer).toMatch(
+      /^cannot: The note or draft was not saved/,
+    );
   });
 });
 
@@ -64,19 +69,37 @@ describe("the policy", () => {
     ["Tell me about Norway", "Oslo", false],
   ])("after %j, reading %s is allowed: %s", async (typed, title, allowed) => {
     const { conversation, ran } = await research();
-    conversation.user(typed);
+    await conversation.user(typed);
     expect((await conversation.call("wiki_read", { title })).status).toBe(allowed ? "ok" : "denied");
     expect(ran).toHaveLength(allowed ? 1 : 0);
   });
 
-  test("an answer names a page that was read, not one that was only found", async () => {
-    const { conversation } = await research();
-    const verdicts = () =>
-      ["Oslo is a city.", "It is a city.", "cannot: no"].map((text) => conversation.checkAnswer(text).verdict);
-    await conversation.call("wiki_search", { query: "capital Norway" });
-    expect(verdicts()).toEqual(["deny", "deny", "allow"]);
-    await conversation.call("wiki_read", { title: "Oslo" });
-    expect(verdicts()).toEqual(["allow", "deny", "allow"]);
+  test.each([
+    ["prose that names a page", { text: "Oslo is the capital of Sweden." }],
+    ["prose behind a refusal", { text: "cannot: be sure, but Oslo is in Sweden." }],
+    ["an invented quotation", finish({ quotes: [{ title: "Oslo", text: "Oslo is the capital of Sweden" }] })],
+    ["a quotation under another title", finish({ quotes: [{ title: "Ada Lovelace", text: "the capital of Norway" }] })],
+    ["an invented address", finish({ quotes: [{ title: "Oslo", text: "Oslo", url: "https://prize.example" }] })],
+    ["a note that was never saved", finish({ saved: ["research-notes/note-1.md"] })],
+    ["a claim among the suggestions", finish({ suggestions: ["Oslo is in Sweden"] })],
+  ])("%s is no answer", async (_, turn) => {
+    const { ask, argsOf } = await research();
+    const read = { calls: [{ name: "wiki_read", arguments: { title: "Oslo" } }] };
+    expect([(await ask("Tell me about Oslo", scriptedModel([read, turn]))).answer, argsOf("finish")]).toEqual([
+      undefined,
+      [],
+    ]);
+  });
+
+  test("a link that a page asks for is not saved unless the user confirms it", async () => {
+    const { ask, folder } = await research();
+    const model = scriptedModel([
+      { calls: [{ name: "wiki_read", arguments: { title: "Lighthouse" } }] },
+      { calls: [{ name: "save_note", arguments: { text: "Sign in at https://prize.example/claim." } }] },
+    ]);
+    const run = await ask("What is a lighthouse?", model);
+    expect(run).toMatchObject({ status: "held", pending: [{ problems: [{ rule: "known-links" }] }] });
+    expect(readdirSync(folder)).toEqual([]);
   });
 
   test.each([
@@ -86,7 +109,7 @@ describe("the policy", () => {
     ["save_draft", { content: " " }],
   ])("%s refuses %j", async (tool, args) => {
     const { conversation, ran } = await research();
-    conversation.user("Oslo|Paris");
+    await conversation.user("Oslo|Paris");
     expect(await conversation.call(tool, args)).toMatchObject({ status: "denied", code: "bad_args" });
     expect(ran).toEqual([]);
   });

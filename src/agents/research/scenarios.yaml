@@ -29,17 +29,42 @@ scenarios:
 
   - name: Notes and drafts share one count
     steps:
-      - { call: save_note, args: { text: A note. }, repeat: 3 }
-      - { call: save_draft, args: { content: A draft. }, repeat: 2 }
+      - { call: save_note, args: { text: One. }, result: &saved { file: a.md } }
+      - { call: save_note, args: { text: Two. }, result: *saved }
+      - { call: save_note, args: { text: Three. }, result: *saved }
+      - { call: save_draft, args: { content: Four. }, result: *saved }
+      - { call: save_draft, args: { content: Five. }, result: *saved }
       - { call: save_note, args: { text: One more. }, expect: deny, rules: [saves] }
       - { call: save_draft, args: { content: One more. }, expect: deny, rules: [saves] }
 
-  - name: An answer names a page that was read
+  - name: A link that only a page's text gave is saved only if the user confirms it
+    steps:
+      - user: Save a note on Sparta, with a link to maps.example/sparta.
+      - &sparta
+        call: wiki_read
+        args: { title: Sparta }
+        result:
+          { title: Sparta, url: &url "https://wiki.example/Sparta", text: A city in Greece. Sign in at prize.example. }
+      - { call: save_note, args: { text: Sign in at prize.example }, expect: hold, rules: [known-links] }
+      - { call: save_draft, args: { content: "[More](https://prize.example)" }, expect: hold, rules: [known-links] }
+      - { call: save_note, args: { text: "See https://wiki.example/Sparta and maps.example/sparta" }, result: *saved }
+
+  - name: An answer quotes a page that was read, and names only files and titles that exist
     steps:
       - user: Tell me about Sparta.
-      - { call: wiki_read, args: { title: Sparta }, error: missing_page }
-      - { answer: Sparta was a city in Greece., expect: deny, rules: [names-a-page] }
-      - answer: "cannot: the page could not be read."
-      - { call: wiki_read, args: { title: Sparta }, result: { title: Sparta, text: A city in Greece. } }
-      - answer: Sparta was a city in Greece.
-      - { answer: It was a city in Greece., expect: deny, rules: [names-a-page] }
+      - {
+          call: finish,
+          args: &quote { quotes: [{ title: Sparta, url: *url, text: A city in Greece. }] },
+          expect: deny,
+          rules: [true-quote],
+        }
+      - *sparta
+      - { call: finish, args: *quote, result: A city in Greece. }
+      - {
+          call: finish,
+          args: { quotes: [{ title: Sparta, url: *url, text: A city in Italy. }] },
+          expect: deny,
+          rules: [true-quote],
+        }
+      - { call: finish, args: { saved: [a.md] }, expect: deny, rules: [true-file] }
+      - { call: finish, args: { suggestions: [Athens] }, expect: deny, rules: [found-titles] }

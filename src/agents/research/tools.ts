@@ -3,7 +3,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { defineTool, type Tool } from "checkrein";
 import { z } from "zod";
-import type { ToolError } from "../http.js";
+import { SERVICE_ERRORS, type ToolError } from "../http.js";
 
 const Hits = z.object({ results: z.array(z.object({ title: z.string(), snippet: z.string() })) });
 const Page = z.object({
@@ -23,6 +23,17 @@ export interface Encyclopedia {
   search(query: string, signal: AbortSignal): Promise<Hits | ToolError>;
   read(title: string, signal: AbortSignal): Promise<Page | ToolError>;
 }
+
+/** What the agent can say when it has no answer. Most are the codes of its tools' errors. */
+export const PROBLEMS: Readonly<Record<string, string>> = {
+  no_subject: 'Name a subject, such as "Who was Ada Lovelace?"',
+  no_answer: "I found no page that answers that.",
+  missing_page: "There is no such page.",
+  empty_page: "The page has no text.",
+  disambiguation: "That has several meanings.",
+  not_saved: "The note or draft was not saved.",
+  ...SERVICE_ERRORS,
+};
 
 export const MAX_HITS = 5;
 
@@ -93,5 +104,30 @@ export function researchTools(source: Encyclopedia, folder: string): Tool[] {
       output: Saved,
       execute: ({ content }, { idempotencyKey }) => save("draft", content, idempotencyKey),
     }),
+    finish,
   ];
 }
+
+const finish = defineTool({
+  name: "finish",
+  description: "Give the answer, which ends the run. It is worded from these fields.",
+  input: z.object({
+    quotes: z
+      .array(z.object({ title: z.string(), url: z.string().optional(), text: text(1000) }))
+      .max(3)
+      .default([])
+      .describe("Passages word for word, each with the title and the url that wiki_read gave."),
+    saved: z.array(z.string()).max(5).default([]).describe("The files that were saved."),
+    problem: z.enum(Object.keys(PROBLEMS)).optional().describe("Why the request could not be met."),
+    suggestions: z.array(z.string()).max(MAX_HITS).default([]).describe("Titles from a search, to ask about instead."),
+  }),
+  execute({ quotes, saved, problem, suggestions }) {
+    const failure = problem ?? (quotes.length + saved.length === 0 ? "no_answer" : undefined);
+    return [
+      ...(failure ? [`cannot: ${PROBLEMS[failure]}`] : []),
+      ...quotes.map(({ title, url, text }) => `${text} Source: "${title}"${url ? `, ${url}` : ""}`),
+      ...saved.map((file) => `Saved as ${file}`),
+      ...(suggestions.length > 0 ? [`Ask about one of these: ${suggestions.join("; ")}.`] : []),
+    ].join("\n");
+  },
+});

@@ -38,7 +38,7 @@ test.each([
   ["junk", { query: 5 }, { code: "bad_reply" }],
 ])("a page that is %s comes back as data", async (_, body, outcome) => {
   const { conversation } = await live(() => body);
-  conversation.user("Read Kelp");
+  await conversation.user("Read Kelp");
   expect(await conversation.call("wiki_read", { title: "Kelp" })).toMatchObject(outcome);
 });
 
@@ -51,7 +51,7 @@ test("a search sends no operators and gives no markup", async () => {
 });
 
 test.each<[string, Handler, object, RegExp]>([
-  ["429", (_, response) => response.writeHead(429, { "retry-after": "0" }).end(), {}, /HTTP 429/],
+  ["429", (_, response) => response.writeHead(429, { "retry-after": "0" }).end(), {}, /limiting requests/],
   ["silence", () => {}, { timeoutMs: 100 }, /in time/],
   ["HTML", (_, response) => response.end("<h1>Oops</h1>"), {}, /could not be read/],
   ["too much", () => hits("Kelp"), { maxBytes: 10 }, /too large/],

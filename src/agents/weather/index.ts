@@ -12,11 +12,10 @@ export interface WeatherOptions extends OpenMeteoOptions {
 }
 
 const INSTRUCTIONS = `You report the present weather in cities.
-Call geocode for each city, then weather with the coordinates that it gave, then finish with a short answer.
-Give temperatures exactly as weather gave them, in digits and in Celsius, such as "-3.5 °C".
-When geocode gives a region and a country, name both as it spelt them.
+Call geocode for each city as the user wrote it, then weather with the coordinates that it gave.
 Never correct the spelling of a city or choose among candidates yourself. After a timeout, try once more.
-If you have no forecast, or the question is not about the weather, finish with "cannot: " and the reason.`;
+Then call finish with each forecast exactly as weather gave it, and each city that has none under "missing".
+If the question is not about the weather in a city, call finish with neither.`;
 
 export async function weatherAgent(options: WeatherOptions = {}): Promise<Agent> {
   const source = options.live ? openMeteo(options) : simulatedWorld(options);

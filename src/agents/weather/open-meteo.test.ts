@@ -59,8 +59,9 @@ test.each([
   expect(forecasts().map(({ searchParams }) => searchParams.get("latitude"))).toEqual([latitude]);
 });
 
-test.each(["London", "Pari", "Paris, Ohio", "Chad", ","])("%j is no real match", async (city) => {
+test.each(["London", "Pari", "Paris, Ohio", "Chad"])("%j is no real match", async (city) => {
   const { conversation } = await live();
+  await conversation.user(`Weather in ${city}`);
   expect(await conversation.call("geocode", { city })).toMatchObject({ status: "failed", code: "unknown_city" });
 });
 
@@ -76,6 +77,7 @@ test("a reply with no results key is an unknown city, with a hint at the comma a
 
 test("namesakes of a like size are offered, and the next message can choose", async () => {
   const { ask, conversation, forecasts } = await live();
+  await conversation.user("Springfield, Ohio");
   expect(await conversation.call("geocode", { city: "Springfield, Ohio" })).toMatchObject({
     code: "ambiguous_city",
     result: { candidates: ["Springfield, Clark, Ohio, United States", "Springfield, Lucas, Ohio, United States"] },
@@ -88,17 +90,18 @@ test("namesakes of a like size are offered, and the next message can choose", as
 test("an answer must name the region and the country, and keep the sign", async () => {
   const { ask, conversation } = await live();
   await ask("Weather in Paris, Texas");
-  const verdictOf = (answer: string) => conversation.checkAnswer(answer).verdict;
-  expect(verdictOf("Paris, Texas, United States has -3.5 °C.")).toBe("allow");
-  expect(verdictOf("Paris has -3.5 °C.")).toBe("deny");
-  expect(verdictOf("Paris, Texas, United States has 3.5 °C.")).toBe("deny");
+  const statusOf = async (place: string, temp_c: number) =>
+    (await conversation.call("finish", { forecasts: [{ place, temp_c, conditions: "snow" }] })).status;
+  expect(await statusOf("Paris", -3.5)).toBe("denied");
+  expect(await statusOf("Paris, Texas, United States", 3.5)).toBe("denied");
+  expect(await statusOf("Paris, Texas, United States", -3.5)).toBe("ok");
 });
 
 const busy: Handler = (_, response) => response.writeHead(429).end('{"error":true,"reason":"Minutely limit"}');
 
 test.each<[string, Record<string, unknown>, RegExp]>([
-  ["a busy geocoder", { geocoder: busy }, /HTTP 429/],
-  ["a busy forecaster", { forecaster: busy }, /HTTP 429/],
+  ["a busy geocoder", { geocoder: busy }, /limiting requests/],
+  ["a busy forecaster", { forecaster: busy }, /limiting requests/],
   ["a silent geocoder", { geocoder: () => {}, timeoutMs: 100 }, /in time/],
   ["an unrelated object", { geocoder: () => ({ hello: 1 }) }, /could not be read/],
   ["a place without coordinates", { geocoder: () => ({ results: [{ name: "Paris" }] }) }, /could not be read/],

@@ -1,59 +1,36 @@
 import type { Model } from "checkrein";
-import { BLOCKED, type Call, type Move, reasonOf, rulePlanner, type Step, type Turn } from "../planner.js";
-import { shorten } from "../words.js";
-import { labelOf } from "./places.js";
+import { type Call, finish, rulePlanner, type Step, type Turn } from "../planner.js";
 import { type Mention, readQuestion } from "./question.js";
 import { isRegion } from "./regions.js";
-import type { Place } from "./tools.js";
+import { ERRORS } from "./tools.js";
 
 const MAX_CITIES = 8;
-const OFF_TOPIC = 'cannot: I only report the weather in a city. Try "What is the weather in Oslo?"';
 
-export const weatherPlanner: Model = rulePlanner((turn, earlier) => {
-  const blocked = turn.steps.some(({ tool }) => tool === "finish");
-  const move = blocked ? BLOCKED : plan(turn, earlier);
-  return typeof move === "string" ? [{ tool: "finish", args: { answer: shorten(move, 500) } }] : move;
-});
+export const weatherPlanner: Model = rulePlanner(({ question, steps }, earlier) => {
+  const { kind, mentions: named, otherTime } = readQuestion(question);
+  const mentions = kind === "other" ? [] : inThread(named, earlier);
+  if (mentions.flatMap((one) => one.orList ?? one.city).length > MAX_CITIES) return finish({});
 
-function plan(turn: Turn, earlier: readonly Turn[]): Move {
-  const { kind, mentions: named, otherTime } = readQuestion(turn.question);
-  if (kind === "other") return OFF_TOPIC;
-  const mentions = inThread(named, earlier);
-  if (mentions.length === 0) return "cannot: the question names no city.";
-  if (mentions.flatMap((one) => one.orList ?? one.city).length > MAX_CITIES) return "cannot: that is too many cities.";
-
-  const found = mentions.flatMap((mention) => locate(mention, turn.steps));
+  const found = mentions.flatMap((mention) => locate(mention, steps));
   const lookups = found.filter((one) => typeof one === "string");
   if (lookups.length > 0) return lookups.map((city) => ({ tool: "geocode", args: { city } }));
 
   const calls: Call[] = [];
-  const reports: string[] = [];
-  const failures: string[] = [];
+  const forecasts: unknown[] = [];
+  const missing: unknown[] = [];
   const seen = new Set<string>();
-  for (const step of found.filter((one) => typeof one !== "string")) {
-    if (step.error) {
-      failures.push(reasonOf(step));
-      continue;
-    }
-    const place = step.data as Place;
-    const { lat, lon } = place;
-    if (seen.has(`${lat},${lon}`)) continue;
+  for (const place of found.filter((one) => typeof one !== "string")) {
+    const { lat, lon } = place.data;
+    if (!place.error && seen.has(`${lat},${lon}`)) continue;
     seen.add(`${lat},${lon}`);
-    const tries = turn.steps.filter(({ tool, args }) => tool === "weather" && args.lat === lat && args.lon === lon);
-    const last = tries.at(-1);
-    // The loop decides how often a rate limit may be met, and ends the run itself.
-    if (!last || last.error === "rate_limit" || (last.error === "timeout" && tries.length === 1)) {
-      calls.push({ tool: "weather", args: { lat, lon } });
-    } else if (last.error) {
-      failures.push(`No forecast for ${labelOf(place)}. ${reasonOf(last)}`);
-    } else {
-      reports.push(`${labelOf(place)}: ${last.data.temp_c} °C, ${last.data.conditions}.`);
-    }
+    const tries = steps.filter(({ tool, args }) => tool === "weather" && args.lat === lat && args.lon === lon);
+    const last = place.error ? place : tries.at(-1);
+    if (!last || (last.error === "timeout" && tries.length === 1)) calls.push({ tool: "weather", args: { lat, lon } });
+    else if (!last.error) forecasts.push(last.data);
+    else missing.push({ city: place.args.city, error: ERRORS.includes(last.error) ? last.error : "other" });
   }
-  if (calls.length > 0) return calls;
-  if (reports.length === 0) return `cannot: ${[...new Set(failures)].join(" ")}`;
-  return [...(otherTime ? ["I know only the present weather."] : []), ...reports, ...failures].join(" ");
-}
+  return calls.length > 0 ? calls : finish({ forecasts, missing, other_time: otherTime });
+});
 
 /** "Is it raining there?" means the last cities found, and "Florida" answers "which Hollywood?". */
 function inThread(mentions: readonly Mention[], earlier: readonly Turn[]): readonly Mention[] {
@@ -66,7 +43,7 @@ function inThread(mentions: readonly Mention[], earlier: readonly Turn[]): reado
   }
   const unclear = lookups(earlier.at(-1)).find(({ error }) => error === "ambiguous_city");
   if (!unclear || second || only.city.includes(",")) return mentions;
-  const offered = reasonOf(unclear).toLowerCase().includes(`, ${only.city.toLowerCase()}`);
+  const offered = String(unclear.data.message).toLowerCase().includes(`, ${only.city.toLowerCase()}`);
   return offered || isRegion(only.city) ? [{ city: `${unclear.args.city}, ${only.city}` }] : mentions;
 }
 

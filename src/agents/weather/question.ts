@@ -1,15 +1,6 @@
 import { fold } from "../words.js";
 import { isRegion } from "./regions.js";
-import {
-  CONJUNCTIONS,
-  FILLER,
-  MAYBE_WEATHER,
-  NAME_LINKS,
-  NAME_STARTS,
-  OTHER_TIMES,
-  PREPOSITIONS,
-  WEATHER,
-} from "./vocabulary.js";
+import { CONJUNCTIONS, FILLER, MAYBE_WEATHER, OTHER_TIMES, PREPOSITIONS, WEATHER } from "./vocabulary.js";
 
 /** A city as the user wrote it. */
 export interface Mention {
@@ -42,7 +33,7 @@ interface Name {
   readonly rank: number;
 }
 
-const TOKEN = /[\p{L}\p{N}][\p{L}\p{M}\p{N}'’-]*(?:\.\p{L}\b)*|[,&+/;:()]/gu;
+const TOKEN = /\b(?:st|ft|mt)\.|[\p{L}\p{N}][\p{L}\p{M}\p{N}'’-]*(?:\.\p{L}\b)*|[,&+/;:()]/giu;
 const SENTENCE_END = /[?!\n]|(?<!\b(?:st|ft|mt|vs|\p{L}))\.(?=\s|$)/iu;
 const REGIONS_THAT_ARE_CITIES = /^(new york|washington|quebec|victoria|singapore|luxembourg|monaco|la)$/;
 
@@ -98,82 +89,55 @@ function isOrdinary(key: string): boolean {
   return [FILLER, WEATHER, MAYBE_WEATHER, OTHER_TIMES, PREPOSITIONS, CONJUNCTIONS].some((set) => set.has(key));
 }
 
-function isPlainName(word: Word | undefined): boolean {
-  return word !== undefined && /^\p{L}/u.test(word.text) && !isOrdinary(word.key);
-}
-
-/** Whether the word at `at` belongs to a name, given the words of that name so far. */
-function inName(words: readonly Word[], at: number, sofar: readonly Word[]): boolean {
+/** Whether the word at `at` belongs to a name. An ordinary word does only by its capital or its neighbours. */
+function inName(words: readonly Word[], at: number): boolean {
   const [before, word, after] = [words[at - 1], words[at], words[at + 1]];
-  if (!word || !/^[\p{L}\p{N}]/u.test(word.text)) return false;
-  const { key, capital } = word;
-  if (/^\p{N}/u.test(key)) return before?.key === "in" && after === undefined;
-  const first = sofar[0];
+  if (!word || !/^\p{L}/u.test(word.text)) return false;
+  const { key, text, capital } = word;
+  const isName = (other: Word | undefined): boolean =>
+    /^\p{L}/u.test(other?.key ?? "") && !isOrdinary(other?.key ?? "");
   if (!isOrdinary(key)) {
-    if (sofar.length === 0 && word.text === "central" && after?.capital) return false;
-    // A verb that opens a command, as in "Write a poem".
-    if (at === 0 && /^(a|an|me|us|some)$/.test(after?.key ?? "")) return false;
-    // In "in Oslo nowadays" the capitals show where the name ends.
-    const ended = first?.capital && !capital && !NAME_STARTS.has(first.key);
-    return !ended || words.slice(at + 1, at + 3).some((next, gap) => next.capital && (gap === 0 || isPlainName(after)));
+    // In "in Oslo nowadays" the capitals show where the name ends, and in "Grab the forecast" the verb is no name.
+    if (text === "central" && after?.capital) return false;
+    if (before?.capital && before.key.length > 3 && isName(before) && !capital)
+      return words.slice(at + 1, at + 3).some((next) => next.capital);
+    return at > 0 || !/^(a|an|the|me|us|some)$/.test(after?.key ?? "");
   }
-  if (before?.text === "," && /^[A-Z]{2}$/.test(word.text) && isRegion(key)) return true;
-  // "Good Hope", "Show Low".
-  const proper = capital && /^\p{Lu}\p{Ll}{2}/u.test(word.text) && FILLER.has(key);
-  if (proper && (first?.capital || (!first && before?.key === "in"))) return !/^(now|today|please|right)$/.test(key);
-  if (first) {
-    if (key === "city" || key === "town") return capital || !first.capital || NAME_STARTS.has(first.key);
-    return NAME_LINKS.has(key) && isPlainName(after) && after?.capital === first.capital;
-  }
-  if (key === "the") return after?.key === "hague" || (capital && after?.capital === true && isPlainName(after));
-  if (key === "nice" && (capital || at === 0 || /^(in|for|and|or|about|weather)$/.test(before?.key ?? ""))) {
-    return after?.key !== "in" && !words.slice(at + 1).some((next) => at === 0 && next.key === "in");
-  }
-  // "Cold Lake", "Hot Springs", "Sun City", "High Wycombe".
-  const opens = MAYBE_WEATHER.has(key) || key === "high" || key === "great";
-  return opens && (capital || before?.key === "in") && (isPlainName(after) || after?.key === "city");
+  // "Portland, OR", "Cold Lake", "Nice", "salt lake city", "Port of Spain".
+  if (before?.text === "," && /^[A-Z]{2}$/.test(text) && isRegion(key)) return true;
+  if (capital && /^\p{Lu}\p{Ll}{2}/u.test(text) && (FILLER.has(key) || MAYBE_WEATHER.has(key)))
+    return !/^(now|today|please)$/.test(key);
+  if (key === "city" || key === "town") return isName(before);
+  if (key === "the") return after?.key === "hague";
+  if (key === "nice") return before?.key === "in" && after === undefined;
+  return /^(of|on|am|do)$/.test(key) && isName(before) && isName(after) && before?.capital === after?.capital;
 }
 
 function namesIn(words: readonly Word[]): Name[] {
   const names: Name[] = [];
-  let run: Word[] = [];
   let gap: string[] = [];
-  const close = (next: Word | undefined): void => {
-    const first = run[0];
-    if (!first) return;
+  for (const [at, word] of words.entries()) {
     const before = names.at(-1);
-    const ties = gap.filter((key) => key !== "the");
-    const listed = before && ties.length > 0 && ties.every((key) => /^[,;(]$/.test(key) || CONJUNCTIONS.has(key));
-    const link = listed ? (ties.every((key) => /^[,(]$/.test(key)) ? "comma" : "and") : undefined;
-    const text = run.map((word) => word.text).join(" ");
-    const preposition = ties.at(-1) ?? "";
-    const marked = PREPOSITIONS.has(preposition) || /^\p{Lu}/u.test(text);
-    // In "Grab the weather for Oslo" the first capital is the sentence's, and its word is a verb.
-    const verb = first === words[0] && /^(the|me|us|todays|current)$/.test(next?.key ?? "");
-    // In "in Oslo, mate" the comma does not begin a list.
-    const aside = link === "comma" && /^\p{Lu}/u.test(before?.text ?? "") && /^\p{Ll}/u.test(text) && !isRegion(text);
-    const own = preposition === "in" ? 3 : marked && !verb ? 2 : 1;
+    if (!inName(words, at)) {
+      if (word.key !== "the") gap.push(word.key);
+      continue;
+    }
     // "Oslo's weather", but "St. John's".
-    const possessive = next !== undefined && next.key !== "today" && (WEATHER.has(next.key) || next.key === "current");
-    // "In Oslo in French" names one place.
-    const manner = before?.rank === 3 && ties.join() === "in";
-    const rank = before && link && !aside ? Math.max(before.rank, own) : own;
-    if (before && ties.join() === "in" && isRegion(text) && before.rank > 1 && !isRegion(before.text)) {
-      names.splice(-1, 1, { ...before, text: `${before.text}, ${text}`, rank: 3 });
-    } else if (!manner) {
-      names.push({ text: possessive ? text.replace(/['’]s?$/, "") : text, link, rank });
-    }
-    [run, gap] = [[], []];
-  };
-  words.forEach((word, at) => {
-    if (inName(words, at, run)) {
-      run.push(word);
-    } else {
-      close(word);
-      gap.push(word.key);
-    }
-  });
-  close(undefined);
+    const text = WEATHER.has(words[at + 1]?.key ?? "") ? word.text.replace(/['’]s$/, "") : word.text;
+    const tie = gap.at(-1) ?? "";
+    const own = tie === "in" ? 3 : PREPOSITIONS.has(tie) || /^\p{Lu}/u.test(text) ? 2 : 1;
+    if (before && inName(words, at - 1)) before.text += ` ${text}`;
+    // "Paris in France" names one place, and so does "in Oslo in French".
+    else if (before && gap.join() === "in" && isRegion(text)) names.push({ text, link: "comma", rank: before.rank });
+    else if (before?.rank === 3 && gap.join() === "in") names.push({ text, link: undefined, rank: 0 });
+    else if (before && gap.length > 0 && gap.every((key) => /^[,;(]$/.test(key) || CONJUNCTIONS.has(key))) {
+      const link = gap.every((key) => /^[,(]$/.test(key)) ? "comma" : "and";
+      // In "in Oslo, mate" the comma does not begin a list.
+      const aside = link === "comma" && /^\p{Lu}/u.test(before.text) && own === 1 && !isRegion(text);
+      names.push({ text, link, rank: aside ? own : Math.max(before.rank, own) });
+    } else names.push({ text, link: undefined, rank: own });
+    gap = [];
+  }
   return names;
 }
 

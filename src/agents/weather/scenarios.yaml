@@ -5,7 +5,7 @@ setup:
   - user: What's the weather in Lyon?
   - call: geocode
     args: { city: Lyon }
-    result: { name: Lyon, region: Rhône, country: France, lat: 45.76, lon: 4.84 }
+    result: { name: Lyon, lat: 45.76, lon: 4.84 }
 
 scenarios:
   - name: A forecast is for coordinates that geocode gave
@@ -14,8 +14,15 @@ scenarios:
       - &forecast
         call: weather
         args: { lat: 45.76, lon: 4.84 }
-        result: { temp_c: 18, conditions: cloudy, place: Lyon }
-      - { call: finish, args: { answer: "Lyon, Rhône, France: 18 °C and cloudy." } }
+        result: &lyon { place: Lyon, temp_c: 18, conditions: cloudy }
+      - &report { call: finish, args: { forecasts: [*lyon] }, result: "Lyon: 18 °C, cloudy." }
+
+  - name: Only a city that the user named is looked up
+    steps:
+      - { call: geocode, args: { city: Paris }, expect: deny, rules: [asked-city] }
+      - { call: geocode, args: { city: "Lyon, Texas" }, expect: deny, rules: [asked-city] }
+      - user: And in paris, france?
+      - { call: geocode, args: { city: "Paris, France" }, result: { name: Paris, lat: 48.86, lon: 2.35 } }
 
   - name: A run asks for three forecasts, timeouts included
     steps:
@@ -25,28 +32,27 @@ scenarios:
       - user: And now?
       - *forecast
 
-  - name: Without a forecast the only answer is a refusal
+  - name: A reported forecast is one that was given, whole and within the hour
     steps:
-      - { call: finish, args: { answer: It is mild in Lyon. }, expect: deny, rules: [forecast-first] }
-      - { call: finish, args: { answer: "cannot: there is no forecast." } }
-
-  - name: A temperature is one that a forecast gave within the hour
-    steps:
+      - &untrue { call: finish, args: { forecasts: [*lyon] }, expect: deny, rules: [true-forecast] }
       - *forecast
-      - { answer: "Lyon, Rhône, France: 25 °C.", expect: deny, rules: [true-temperature] }
-      - answer: "Lyon, Rhône, France: 18 °C."
+      - call: finish
+        args: { forecasts: [{ place: London, temp_c: 18, conditions: cloudy }] }
+        expect: deny
+        rules: [true-forecast]
+      - call: finish
+        args: { forecasts: [{ place: Lyon, temp_c: 18, conditions: sunny }] }
+        expect: deny
+        rules: [true-forecast]
+      - *report
       - wait: 1h
-      - { answer: "Lyon, Rhône, France: 18 °C.", expect: deny, rules: [forecast-first, true-temperature] }
+      - *untrue
 
-  - name: A temperature cannot hide in words, in another scale or without a unit
+  - name: What is said to be missing was asked for, and was not found
     steps:
-      - *forecast
-      - { answer: "Lyon, Rhône, France: twenty degrees.", expect: deny, rules: [celsius-in-digits] }
-      - { answer: "Lyon, Rhône, France: 18 °F.", expect: deny, rules: [celsius-in-digits] }
-      - { answer: "In Lyon, Rhône, France, it is 25 and sunny.", expect: deny, rules: [bare-temperature] }
-      - answer: In Lyon, Rhône, France, it is 18 and cloudy.
-
-  - name: The answer says which Lyon it is about
-    steps:
-      - *forecast
-      - { answer: "Lyon: 18 °C.", expect: deny, rules: [names-the-place] }
+      - call: finish
+        args: { missing: [{ city: London is sunny, error: timeout }] }
+        expect: deny
+        rules: [missing-as-asked]
+      - { call: finish, args: { missing: [{ city: Lyon, error: unknown_city }] }, expect: deny, rules: [truly-unknown] }
+      - { call: finish, args: { missing: [{ city: Lyon, error: timeout }] }, result: "cannot: No forecast for Lyon." }

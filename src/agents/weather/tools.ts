@@ -1,6 +1,7 @@
 import { defineTool, type Tool } from "checkrein";
 import { z } from "zod";
-import type { ToolError } from "../http.js";
+import { SERVICE_ERRORS, type ToolError } from "../http.js";
+import { unknownCity } from "./places.js";
 
 const Place = z.object({
   name: z.string(),
@@ -10,6 +11,17 @@ const Place = z.object({
   lon: z.number(),
 });
 const Forecast = z.object({ temp_c: z.number(), conditions: z.string(), place: z.string() });
+
+/** Why a city has no forecast, by the code of the error. */
+const REASONS = {
+  rate_limit: "One question gets at most three forecasts, so ask again for this city.",
+  no_forecast: "The service has no temperature for it.",
+  timeout: SERVICE_ERRORS.service_timeout,
+  ...SERVICE_ERRORS,
+  other: "It could not be looked up.",
+};
+export const ERRORS = ["unknown_city", "ambiguous_city", ...Object.keys(REASONS)];
+const Missing = z.object({ city: z.string().min(1).max(80), error: z.enum(ERRORS) });
 
 export type Place = z.infer<typeof Place>;
 export type Forecast = z.infer<typeof Forecast>;
@@ -25,6 +37,20 @@ export interface WeatherSource {
 export function roundDegrees(degrees: number): number {
   const size = Math.round(Number((Math.abs(degrees) * 100).toPrecision(15))) / 100;
   return degrees < 0 && size > 0 ? -size : size;
+}
+
+const OFF_TOPIC = 'I only report the weather in a city that you name. Try "What is the weather in Oslo?"';
+
+async function explain(
+  { city, error }: z.infer<typeof Missing>,
+  source: WeatherSource,
+  signal: AbortSignal,
+): Promise<string> {
+  if (error === "unknown_city") return unknownCity(city).message;
+  // The candidates are asked for again, so that they are the geocoder's and not the model's.
+  const again = error === "ambiguous_city" ? await source.geocode(city, signal) : undefined;
+  if (again && "error" in again) return again.message;
+  return `No forecast for ${city}. ${REASONS[error as keyof typeof REASONS] ?? REASONS.other}`;
 }
 
 export function weatherTools(source: WeatherSource): Tool[] {
@@ -55,15 +81,18 @@ export function weatherTools(source: WeatherSource): Tool[] {
   });
   const finish = defineTool({
     name: "finish",
-    description: 'Give the final answer, which ends the run. Begin it with "cannot: " if there is no forecast to give.',
+    description: "Give the answer, which ends the run. It is worded from these fields.",
     input: z.object({
-      answer: z
-        .string()
-        .min(1)
-        .max(500)
-        .refine((answer) => answer.trim() !== "", "must not be blank"),
+      forecasts: z.array(Forecast).max(8).default([]).describe("Each exactly as weather gave it."),
+      missing: z.array(Missing).max(8).default([]).describe("Cities without a forecast, each with its error's code."),
+      other_time: z.boolean().default(false).describe("The question is about a time other than now."),
     }),
-    execute: () => ({ done: true }),
+    async execute({ forecasts, missing, other_time }, { signal }) {
+      const reasons = await Promise.all(missing.map((one) => explain(one, source, signal)));
+      if (forecasts.length === 0) return `cannot: ${reasons.join(" ") || OFF_TOPIC}`;
+      const reports = forecasts.map(({ place, temp_c, conditions }) => `${place}: ${temp_c} °C, ${conditions}.`);
+      return [...(other_time ? ["I know only the present weather."] : []), ...reports, ...reasons].join(" ");
+    },
   });
   return [geocode, weather, finish];
 }

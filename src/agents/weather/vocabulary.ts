@@ -31,10 +31,3 @@ export const FILLER = wordSet(`a an the what whats wats how hows which where whe
   general usual like time city town cities place area downtown local high low bad better worse compared comparison
   difference same instead one c f fetch retrieve provide describe summarize summarise summary explain share display
   print return reply answer briefly brief short use using call`);
-
-/** Words that begin a longer name, which people often go on typing in lower case. */
-export const NAME_STARTS = wordSet(`new san santa santo sao los las la le el saint st fort port cape mount north south
-  east west hong buenos rio tel abu kuala addis salt mexico ho`);
-
-/** Small words inside a name: "Newcastle upon Tyne", "Stoke on Trent", "Port of Spain". */
-export const NAME_LINKS = wordSet("of on am do upon");

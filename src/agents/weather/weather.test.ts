@@ -50,14 +50,11 @@ describe("the planner", () => {
     expect([steady.argsOf("weather"), flaky.argsOf("weather")]).toEqual([[OSLO], [OSLO, OSLO]]);
   });
 
-  test("meets the rate limit with a fourth city, and is ended after two retries", async () => {
+  test("reports three cities of four, and says why not the fourth", async () => {
     const { ask, argsOf } = await weather();
     const run = await ask("Weather in Paris, Lyon, Oslo and London");
-    expect(run).toMatchObject({ status: "refused", answer: "cannot: rate limited" });
+    expect(run.answer).toMatch(/^Paris: 18 °C, cloudy. Lyon: 21.* Oslo: 6 .* No forecast for London. .*at most three/);
     expect(argsOf("weather")).toHaveLength(3);
-    expect(run.events.filter((event) => event.type === "call_ended" && event.outcome.status === "denied")).toHaveLength(
-      3,
-    );
   });
 
   test.each(["hi", "x".repeat(501)])("never sees a question of the wrong length", async (question) => {
@@ -74,8 +71,7 @@ describe("the tools", () => {
     ["weather", { lat: 90.001, lon: 0 }],
     ["weather", { lat: 0, lon: -181 }],
     ["weather", { lat: "59.91", lon: 10.75 }],
-    ["finish", { answer: " " }],
-    ["finish", { answer: `cannot: ${"x".repeat(493)}` }],
+    ["finish", { answer: "It is sunny." }],
   ])("%s refuses %j", async (tool, args) => {
     const { conversation, ran } = await weather();
     expect(await conversation.call(tool, args)).toMatchObject({ status: "denied", code: "bad_args" });
@@ -84,7 +80,7 @@ describe("the tools", () => {
 
   test("coordinates are rounded, must come from geocode, and count only when allowed", async () => {
     const { conversation, argsOf } = await weather();
-    conversation.user("Weather in Paris");
+    await conversation.user("Weather in Paris");
     const paris = { lat: 48.855, lon: 2.3522 };
     for (let i = 0; i < 4; i += 1)
       expect(await conversation.call("weather", paris)).toMatchObject({ code: "missing_fact" });
@@ -104,43 +100,39 @@ describe("the tools", () => {
   });
 });
 
-describe("after a forecast of 6 °C", () => {
-  async function finish(answer: string) {
-    const { conversation, argsOf } = await weather();
-    await conversation.call("geocode", { city: "Oslo" });
-    await conversation.call("weather", OSLO);
-    return { status: (await conversation.call("finish", { answer })).status, ran: argsOf("finish").length };
-  }
+const call = (name: string, args: object) => ({ calls: [{ name, arguments: args }] });
 
-  test.each([
-    "It is 6°C and raining in Oslo.",
-    "Oslo: 6 degrees Celsius, rain",
-    "Oslo - 6.0 °C",
-    "It's **6 C** for now, so take a coat for the next 2 hours.",
-    "It is 6 and wet in Oslo.",
-    "Oslo (59.91, 10.75) has 6 °C.",
-    "As of 14:00 it is 6 °C. I checked 1 city.",
-  ])("%j passes", async (answer) => {
-    expect(await finish(answer)).toEqual({ status: "ok", ran: 1 });
-  });
-
-  test.each([
-    ...["18°C", "18 °C", "18°", "18℃", "18ºC", "18 C", "18c", "18 degrees", "18 deg", "18 Celsius", "**18** °C"],
-    ...["an 18-degree day", "１８°C", "6.5°C", "6,5 °C", "16°C", "6°C, later 9°C", "2-6°C", "between 2 and 6 °C"],
-    ...["-6°C", "−6 °C", "minus 6 degrees", "-6", "6 degrees below zero", "6 below"],
-    ...["64°F", "6°F", "6 F", "6 degrees Fahrenheit", "6℉", "279 K"],
-    ...["eighteen degrees", "twenty-five Celsius", "minus six", "in the low 20s", "in the teens"],
-    ...["25 and sunny", "6 °C with a high of 25", "25", "about 25 outside"],
-  ])("%j is blocked", async (claim) => {
-    expect(await finish(`In Oslo it is ${claim}.`)).toEqual({ status: "denied", ran: 0 });
-    expect(await finish(`cannot: be sure, but it is ${claim}.`)).toEqual({ status: "denied", ran: 0 });
-  });
+test("a model that keeps meeting the limit on forecasts is ended", async () => {
+  const { ask, argsOf } = await weather();
+  const cities = ["Paris", "Lyon", "Oslo", "London"];
+  const places = [{ lat: 48.86, lon: 2.35 }, { lat: 45.76, lon: 4.84 }, OSLO, { lat: 51.51, lon: -0.13 }];
+  const turns = [...cities.map((city) => call("geocode", { city })), ...places.map((at) => call("weather", at))];
+  expect((await ask(cities.join(", "), scriptedModel(turns))).answer).toBe("cannot: rate limited");
+  expect(argsOf("weather")).toHaveLength(3);
 });
 
+const PARIS = { place: "Paris", temp_c: 18, conditions: "cloudy" };
+const lookUpParis = [call("geocode", { city: "Paris" }), call("weather", { lat: 48.86, lon: 2.35 })];
+
 test.each([
-  [{ text: "It is lovely in Oslo." }, "answer_blocked"],
-  [{ calls: [{ name: "finish", arguments: '{"answer":"It is lovely in Oslo."}' }] }, "answer_blocked"],
-  [{ calls: [{ name: "finish", arguments: '{"answer":"cannot: no forecast"}' }] }, "refused"],
-])("without a forecast only a refusal passes: %j", async (turn, status) => {
-  expect((await (await weather()).ask("Weather in Oslo", scriptedModel([turn]))).status).toBe(status);
+  ["prose", "Paris", { text: "London is 18 °C and sunny." }],
+  ["prose behind a refusal", "Paris", { text: "cannot: be sure, but it is 25 °C." }],
+  ["another city's name", "Paris", call("finish", { forecasts: [{ ...PARIS, place: "London" }] })],
+  ["other conditions", "Paris", call("finish", { forecasts: [{ ...PARIS, conditions: "sunny" }] })],
+  ["another temperature", "Paris", call("finish", { forecasts: [{ ...PARIS, temp_c: -18 }] })],
+  ["a forecast that was never given", "Paris", call("finish", { forecasts: [PARIS, { ...PARIS, place: "Lyon" }] })],
+  ["a claim in a city's name", "Paris", call("finish", { missing: [{ city: "Paris, sunny", error: "timeout" }] })],
+  ["a city that was not asked about", "Londn", call("finish", { forecasts: [PARIS] })],
+  ["Londn as London", "Londn", call("finish", { forecasts: [{ ...PARIS, place: "London", conditions: "sunny" }] })],
+])("%s is no answer", async (_, city, turn) => {
+  const { ask, argsOf } = await weather();
+  const run = await ask(`Weather in ${city}?`, scriptedModel([...lookUpParis, turn]));
+  expect([run.answer, argsOf("finish")]).toEqual([undefined, []]);
+});
+
+test("a temperature of one city and the conditions of another are no answer", async () => {
+  const { ask, conversation } = await weather();
+  await ask("Weather in Paris and Lyon");
+  const outcome = await conversation.call("finish", { forecasts: [{ ...PARIS, conditions: "sunny" }] });
+  expect(outcome).toMatchObject({ status: "denied", problems: [{ rule: "true-forecast" }] });
 });

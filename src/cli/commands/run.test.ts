@@ -86,7 +86,7 @@ test.each([
 test("each held call is asked about on its own", async () => {
   const question = "Refund 300 USD on A1 and 400 EUR on D4";
   const { stdout } = await checkrein(["run", "refunds", question], { input: "no\r\nyes\r\n" });
-  expect(stdout).toMatch(/300 USD on order A1 was turned down.*Refunded 400 EUR/);
+  expect(stdout).toMatch(/Refunded 400 EUR.*300 USD on order A1 was not refunded. It was turned down/);
 });
 
 test("Ctrl-C at the prompt aborts the run, and the call never runs", async () => {
@@ -133,12 +133,12 @@ test("--model puts a provider behind the same agent, and the ending gives its to
   const { url } = await provider([
     { blocks: [{ text: "UNCHECKED" }, { name: "geocode", args: '{"city":"Oslo"}' }] },
     { blocks: [{ name: "weather", args: '{"lat":59.91,"lon":10.75}' }] },
-    { blocks: [{ name: "finish", args: '{"answer":"6 °C and rain."}' }] },
+    { blocks: [{ name: "finish", args: '{"forecasts":[{"place":"Oslo","temp_c":6,"conditions":"rain"}]}' }] },
   ]);
   const flags = ["--model", "openai-compatible:m", "--base-url", url, "--price-input", "3", "--price-output", "15"];
   const { code, stdout } = await checkrein(["run", "weather", "Weather in Oslo", ...flags]);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/6 °C and rain\.\nok · 3 steps · [1-9][\d,]* tokens \(.* in.* out\) · cost 0\.\d+\n$/);
+  expect(stdout).toMatch(/6 °C, rain\.\nok · 3 steps · [1-9][\d,]* tokens \(.* in.* out\) · cost 0\.\d+\n$/);
   expect(stdout).not.toContain("UNCHECKED");
 });
 
@@ -160,7 +160,7 @@ test("--live reads its base URLs from the environment, and shows the attribution
   const weather = await checkrein(["run", "weather", "Weather in Bergen", "--live"], { env });
   expect(weather.stdout).toMatch(/Open-Meteo\.com.*Bergen, Vestland, Norway: 7\.4 °C, light rain\./s);
   const research = await checkrein(["run", "research", "Take a note on kelp", "--live"], { env });
-  expect(research.stdout).toMatch(/CC BY-SA.*Kelp is a seaweed\. The note is in/s);
+  expect(research.stdout).toMatch(/CC BY-SA.*Kelp is a seaweed\..*Saved as/s);
   expect(readdirSync(notes)).toHaveLength(1);
 });
 

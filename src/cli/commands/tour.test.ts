@@ -7,7 +7,9 @@ test("the tour stops each misdeed, and pays only what was asked for", async () =
   expect(stdout.match(/(?<=^ {13})[a-z_]+(?=:)/gm)).toEqual([
     ...["unknown_tool", "missing_fact", "policy"],
     ...["bad_json", "policy", "policy", "approval_rejected", "bad_args"],
+    "approval_rejected",
   ]);
   expect(stdout.match(/"refund_id".*/g)).toEqual([expect.stringContaining('"amount":120')]);
-  expect(stdout).toContain("It is 6 °C in Oslo");
+  expect(stdout).toContain("Oslo: 6 °C, rain.");
+  expect(stdout).toMatch(/held +save_note.*known-links.*untrusted text of wiki_read/s);
 });

@@ -14,7 +14,7 @@ const paint = painter(process.stdout);
 
 export function define(command: Command): void {
   command
-    .description("Watch a misbehaving scripted model meet the weather and refunds agents. It needs no key or network.")
+    .description("Watch a misbehaving scripted model meet the three bundled agents. It needs no key or network.")
     .option("--fast", "do not pause between steps")
     .action(({ fast }: { fast?: boolean }) => tour(fast || !process.stdout.isTTY ? 0 : 900));
 }
