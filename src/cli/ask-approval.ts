@@ -53,15 +53,17 @@ export class Approver {
   }
 
   /** The arguments are neither clipped nor redacted: they are exactly what runs. */
-  #show({ tool, args, seen }: PendingCall): void {
+  #show({ tool, args, seen, origins, otherwise }: PendingCall): void {
     const paint = painter(this.#screen);
     const lines = JSON.stringify(toJson(args), null, 2).split("\n").map(visible);
     const facts = visible(seen.map(({ expression, value }) => `${expression} is ${value}`).join("; "));
-    const why = facts && `    ${paint("dim", `The policy saw: ${facts}`)}\n`;
-    const body = lines.map((line) => `    ${paint("yellow", "│")} ${line}\n`).join("") + why;
-    this.#screen.write(
-      `\n    ${paint("yellow", `${visible(tool)} waits for your approval, with exactly these arguments:`)}\n${body}`,
-    );
+    const notes = [
+      ...origins.map(({ path, says }) => visible(`${path}: ${says}`)),
+      ...(facts ? [`The policy saw: ${facts}`] : []),
+    ];
+    const heading = `${visible(tool)} waits for your ${otherwise === "confirm" ? "confirmation" : "approval"}, with exactly these arguments:`;
+    const body = [paint("yellow", heading), ...lines.map((line) => `${paint("yellow", "│")} ${line}`), ...notes];
+    this.#screen.write(`\n${body.map((line) => `    ${line}\n`).join("")}`);
   }
 
   #listen(): void {
@@ -84,13 +86,14 @@ export class Approver {
 
   async #nextLine(signal: AbortSignal): Promise<string | undefined> {
     if (this.#lines.length === 0 && !this.#ended && !signal.aborted) {
-      const { promise, wake } = alarm();
-      const timer = this.#input.isTTY ? undefined : setTimeout(wake, this.#pipeWaitMs);
-      this.#wake = wake;
-      signal.addEventListener("abort", wake);
+      const woken = new Promise<void>((resolve) => {
+        this.#wake = () => resolve();
+      });
+      const timer = this.#input.isTTY ? undefined : setTimeout(this.#wake, this.#pipeWaitMs);
+      signal.addEventListener("abort", this.#wake);
       this.#reader?.resume();
-      await promise;
-      signal.removeEventListener("abort", wake);
+      await woken;
+      signal.removeEventListener("abort", this.#wake);
       clearTimeout(timer);
     }
     return signal.aborted ? undefined : this.#lines.shift();
@@ -107,12 +110,4 @@ const NEITHER = "(neither y nor n)";
 function describe(line: string): string {
   const word = line.trim().toLowerCase();
   return /^(y|yes)$/.test(word) ? "yes" : /^(n|no|)$/.test(word) ? "no" : NEITHER;
-}
-
-function alarm(): { readonly promise: Promise<void>; readonly wake: () => void } {
-  let wake = (): void => {};
-  const promise = new Promise<void>((resolve) => {
-    wake = resolve;
-  });
-  return { promise, wake };
 }

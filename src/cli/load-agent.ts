@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import type { Ledger } from "../conversation/index.js";
 import { ConfigError, isObject, nearest, quote } from "../core/index.js";
 import type { Agent } from "../hosts/loop/types.js";
 import { defaultOf, loadModule } from "./load-module.js";
@@ -14,7 +15,7 @@ const BUNDLED: Readonly<Record<string, (options: AgentOptions) => Promise<Agent>
       forecastUrl: setting("CHECKREIN_FORECAST_URL"),
       apiKey: setting("OPEN_METEO_API_KEY"),
     }),
-  refunds: async () => (await import("../agents/refunds/index.js")).refundsAgent(),
+  refunds: async ({ ledger }) => (await import("../agents/refunds/index.js")).refundsAgent(ledger),
   research: async ({ live }) =>
     (await import("../agents/research/index.js")).researchAgent({
       live,
@@ -31,6 +32,8 @@ export interface AgentOptions {
   readonly live?: boolean | undefined;
   /** Make Oslo's first simulated forecast time out. */
   readonly flaky?: boolean | undefined;
+  /** Where the refunds agent keeps its order book. The default is memory. */
+  readonly ledger?: Pick<Ledger, "commit"> | undefined;
 }
 
 /** A bundled agent with fresh state, or the default export of a module. A function there is called with `options`. */

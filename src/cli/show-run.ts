@@ -6,7 +6,14 @@ export type Screen = NodeJS.WritableStream & { readonly isTTY?: boolean; readonl
 
 export type RunSummary = Pick<RunEnded, "status" | "answer" | "reason" | "wouldDeny" | "steps" | "usage">;
 
-const COLOURS = { ok: "green", denied: "red", held: "yellow", failed: "magenta", unknown: "magenta" } as const;
+const COLOURS = {
+  ok: "green",
+  denied: "red",
+  withheld: "red",
+  held: "yellow",
+  failed: "magenta",
+  unknown: "magenta",
+} as const;
 /** The width of the step and verdict columns. */
 const MARGIN = 13;
 
@@ -42,11 +49,15 @@ export class RunView {
         // The last failure is the run's reason, which the ending shows.
         const retry =
           event.retryInMs === undefined ? [] : [event.error, `Trying again in ${seconds(event.retryInMs)}.`];
-        this.#row("magenta", "failed", "model request", retry);
+        this.#row("magenta", event.stopped ? "stopped" : "failed", "model request", retry);
         break;
       }
       case "call_ended":
         this.#call(redactEvent(event) as CallEnded);
+        break;
+      case "looked_up":
+        // The result is for the policy alone.
+        this.#row("dim", "fetched", `${safe(event.tool, 60)} (${event.outcome.status})`, []);
         break;
       case "answer_blocked":
         this.#row("red", "denied", "answer", event.problems.map(sentence));
@@ -66,12 +77,16 @@ export class RunView {
     this.#print(`${this.#paint(colour, status)} ${this.#paint("dim", `· ${figures}`)}`);
   }
 
-  #call({ tool, arguments: sent, outcome, fixes = [], notes = [] }: CallEnded): void {
+  #call({ tool, arguments: sent, outcome, pending, fixes = [], notes = [] }: CallEnded): void {
     const isAnswer = tool === this.#answerTool;
     const name = safe(tool, 60);
     const args = isAnswer ? "" : safe(sent.replace(/\s*\n\s*/g, " "), this.#room(MARGIN + name.length + 1));
     const shadow = (outcome.wouldDeny ?? []).map((problem) => `would deny: ${sentence(problem)}`);
     this.#row(COLOURS[outcome.status], outcome.status, `${name} ${args}`.trimEnd(), reasonsOf(outcome));
+    for (const { path, from, says } of pending?.origins ?? []) {
+      if (from === "untrusted")
+        for (const line of this.#wrap(safe(`${path}: ${says}`, 1000), MARGIN)) this.#detail(line);
+    }
     const result = "result" in outcome && !isAnswer ? outcome.result : undefined;
     if (outcome.status === "ok" && result !== undefined) {
       this.#detail(this.#paint("dim", `→ ${safe(stringify(result), this.#room(MARGIN + 2))}`));
@@ -114,6 +129,7 @@ function reasonsOf(outcome: Outcome): string[] {
     case "ok":
       return [];
     case "held":
+    case "withheld":
       return outcome.problems.map(sentence);
     case "denied":
       return outcome.problems.map((problem) => `${outcome.code}: ${sentence(problem)}`);

@@ -1,7 +1,14 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { CallEnded, ModelReplied, Problem, ShadowProblem, Usage } from "../core/index.js";
 
-const VERDICTS = { ok: "allow", failed: "allow", unknown: "allow", denied: "deny", held: "hold" } as const;
+const VERDICTS = {
+  ok: "allow",
+  withheld: "allow",
+  failed: "allow",
+  unknown: "allow",
+  denied: "deny",
+  held: "hold",
+} as const;
 
 /** The conventions' names for providers, by the names that their AI SDK packages use where these differ. */
 const PROVIDERS = new Map([
@@ -38,13 +45,14 @@ export function usageAttributes(usage: Usage): Attributes {
 }
 
 /** What the guard decided. The messages of problems quote arguments, so they count as content and are not here. */
-export function verdictAttributes({ outcome, fixes }: CallEnded): Attributes {
+export function verdictAttributes({ outcome, fixes, pending }: CallEnded): Attributes {
   return {
     "checkrein.verdict": VERDICTS[outcome.status],
     "checkrein.outcome": outcome.status,
     "checkrein.code": outcome.status === "denied" ? outcome.code : undefined,
-    "checkrein.rules": "problems" in outcome ? rulesOf(outcome.problems) : undefined,
+    "checkrein.rules": "problems" in outcome ? ruleIds(outcome.problems) : undefined,
     "checkrein.approval.id": outcome.status === "held" ? outcome.approvalId : undefined,
+    "checkrein.approval.otherwise": pending?.otherwise,
     "checkrein.fixes": distinct(fixes ?? []),
     ...shadowAttributes(outcome.wouldDeny),
   };
@@ -53,11 +61,11 @@ export function verdictAttributes({ outcome, fixes }: CallEnded): Attributes {
 export function shadowAttributes(wouldDeny: readonly ShadowProblem[] = []): Attributes {
   return {
     "checkrein.would_deny.codes": distinct(wouldDeny.map((problem) => problem.code)),
-    "checkrein.would_deny.rules": rulesOf(wouldDeny),
+    "checkrein.would_deny.rules": ruleIds(wouldDeny),
   };
 }
 
-export function rulesOf(problems: readonly Problem[]): string[] | undefined {
+export function ruleIds(problems: readonly Problem[]): string[] | undefined {
   return distinct(problems.flatMap((problem) => problem.rule ?? []));
 }
 

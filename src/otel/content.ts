@@ -35,6 +35,9 @@ export function contentOf(raw: TraceEvent): Attributes {
     }
     case "approval_decided":
     case "reconciled":
+    case "reloaded":
+    case "paused":
+    case "unpaused":
       return { "checkrein.by": event.by && safe(event.by) };
     case "run_ended":
       if (event.answer !== undefined) return output(textParts(event.answer), "stop");

@@ -172,6 +172,35 @@ test.each([
   expect(spans().map(({ attributes }) => attributes["gen_ai.provider.name"])).toEqual([name, name]);
 });
 
+test("a look-up, a withheld result and a reload each have a span, and none holds what was hidden", async () => {
+  const { onEvent, spans } = shop({ content: true });
+  const tools = ["balance", "read"].map((name) => ({
+    name,
+    input: { type: "object" },
+    execute: () => ({ owner: "private" }),
+  }));
+  const policy = parsePolicy(`
+version: 1
+tools:
+  balance: { effect: read, hidden: true }
+  read:
+    fetch: { account: { tool: balance, args: {} } }
+    rules: [{ id: open, says: It is open., require: account.owner != "" }]
+    result: { rules: [{ id: own, says: Only your own., require: result.owner == "me" }] }
+`);
+  const guard = createGuard({ tools, policy, onEvent });
+  await guard.open().call("read", {});
+  await guard.reload(policy, { by: "an operator" });
+  expect(
+    spans().map(({ name, attributes }) => [name, attributes["checkrein.outcome"], attributes["checkrein.rules"]]),
+  ).toEqual([
+    ["fetch balance", "ok", undefined],
+    ["execute_tool read", "withheld", ["own"]],
+    ["reload_policy", undefined, undefined],
+  ]);
+  expect(JSON.stringify(spans().map(({ attributes }) => attributes))).not.toContain("private");
+});
+
 test("an unknown option is refused", () => {
   expect(() => otelListener({ contents: true })).toThrow('Did you mean "content"?');
 });
@@ -201,7 +230,7 @@ test("content, when it is on, is redacted", async () => {
 test("a conversation that is used without the loop opens no span that would never end", async () => {
   const { guard, spans, open } = shop();
   const conversation = guard.open();
-  conversation.user("Refund it");
+  await conversation.user("Refund it");
   await conversation.call("refund", { amount: 1 });
   expect([spans().length, open()]).toEqual([1, 0]);
 });

@@ -14,7 +14,7 @@ import { checkOptions } from "../core/index.js";
 import {
   finishReason,
   providerName,
-  rulesOf,
+  ruleIds,
   shadowAttributes,
   usageAttributes,
   verdictAttributes,
@@ -24,6 +24,7 @@ import { contentOf, safe } from "./content.js";
 const MAX_CONVERSATIONS = 10_000;
 const MAX_IDLE_MS = 60 * 60 * 1000;
 const NOT_ERRORS = new Set(["ok", "refused", "held"]);
+const OPERATIONS = { reloaded: "reload_policy", paused: "pause", unpaused: "unpause" };
 
 export interface OtelOptions {
   /** The default is the global provider's tracer "checkrein". */
@@ -76,11 +77,30 @@ class Spans {
       case "call_ended":
         this.tool(event, state);
         break;
+      case "looked_up":
+        this.endedSpan(`fetch ${event.tool}`, event, state, {
+          "gen_ai.tool.name": event.tool,
+          "gen_ai.tool.call.id": event.callId,
+          "checkrein.outcome": event.outcome.status,
+          "error.type": "code" in event.outcome ? errorType(event.outcome.code) : undefined,
+        });
+        break;
+      case "reloaded":
+      case "paused":
+      case "unpaused":
+        this.endedSpan(OPERATIONS[event.type], event, state, {
+          "gen_ai.tool.name": event.tool,
+          "checkrein.policy.name": event.policy?.name,
+          "checkrein.policy.hash": event.policy?.hash,
+        });
+        break;
       case "approval_decided":
         this.endedSpan("decide_approval", event, state, {
           "gen_ai.tool.call.id": event.callId,
           "checkrein.approval.id": event.approvalId,
           "checkrein.approval.approved": event.approve,
+          "checkrein.approval.changed_args": event.args === undefined ? undefined : true,
+          "checkrein.approval.withdrawn": event.withdrawn,
         });
         break;
       case "reconciled":
@@ -92,7 +112,7 @@ class Spans {
       case "answer_blocked":
         this.endedSpan("check_answer", event, state, {
           "checkrein.verdict": "deny",
-          "checkrein.rules": rulesOf(event.problems),
+          "checkrein.rules": ruleIds(event.problems),
         });
         break;
       case "run_ended":
@@ -123,7 +143,7 @@ class Spans {
       "checkrein.step": event.step,
       ...(event.type === "model_replied"
         ? { "gen_ai.response.finish_reasons": [finishReason(event)], "checkrein.stop": event.stop }
-        : { "error.type": "model_error", "checkrein.retry_in_ms": event.retryInMs }),
+        : { "error.type": event.stopped ? "aborted" : "model_error", "checkrein.retry_in_ms": event.retryInMs }),
     });
   }
 

@@ -1,3 +1,4 @@
+import { memoryLedger } from "checkrein";
 import { scriptedModel } from "checkrein/testing";
 import { describe, expect, test } from "vitest";
 import { host } from "../agents.fixture.js";
@@ -189,14 +190,21 @@ describe("an answer", () => {
   });
 });
 
-test("one idempotency key pays once, and each load has its own order book", async () => {
-  const call = (tools: Awaited<ReturnType<typeof refundsAgent>>["tools"], name: string, args: unknown, key: string) =>
-    tools
-      .find((tool) => tool.name === name)
-      ?.execute(args, { signal: AbortSignal.any([]), idempotencyKey: key, context: {} });
-  const { tools } = await refundsAgent();
-  const receipts = ["a", "a", "b"].map((key) => call(tools, "refund", usd(100), key));
-  expect(receipts).toMatchObject([{ refund_id: "R1" }, { refund_id: "R1" }, { refund_id: "R2" }]);
-  expect(call(tools, "get_order", { order_id: "A1" }, "c")).toMatchObject({ remaining: 700 });
-  expect(call((await refundsAgent()).tools, "get_order", { order_id: "A1" }, "c")).toMatchObject({ remaining: 900 });
+test("one idempotency key pays once, and the order book lasts as long as its ledger", async () => {
+  const call = ({ tools }, name: string, args: unknown, idempotencyKey = "") =>
+    tools.find((tool) => tool.name === name).execute(args, { idempotencyKey });
+  const ledger = memoryLedger();
+  const first = await refundsAgent(ledger);
+  for (const [key, id] of [
+    ["a", "R1"],
+    ["a", "R1"],
+    ["b", "R2"],
+  ]) {
+    expect(await call(first, "refund", usd(100), key)).toMatchObject({ refund_id: id });
+  }
+  const restarted = await refundsAgent(ledger);
+  expect(await call(restarted, "get_order", { order_id: "A1" })).toMatchObject({ remaining: 700 });
+  expect(await call(restarted, "refund", usd(700.01), "c")).toMatchObject({ error: "declined" });
+  expect(await call(restarted, "refund", usd(700), "d")).toMatchObject({ refund_id: "R3" });
+  expect(await call(await refundsAgent(), "get_order", { order_id: "A1" })).toMatchObject({ remaining: 900 });
 });

@@ -1,4 +1,4 @@
-import { defineTool, type Tool } from "checkrein";
+import { defineTool, type Ledger, type Tool } from "checkrein";
 import { z } from "zod";
 
 export const ORDERS = [
@@ -30,15 +30,33 @@ const OrderId = z.string().min(1).max(40).describe('Such as "A1".');
 
 const cents = (amount: number): number => Math.round(amount * 100);
 
-/** Tools over an order book of their own, which lasts as long as they do. */
-export function refundsTools(): Tool[] {
-  const receipts = new Map<string, Receipt>();
-  const refundedCents = new Map<string, number>();
+/** Where the order book keeps its totals. */
+export type Book = Pick<Ledger, "commit">;
 
-  function find(id: string): Order | undefined {
+/** The book's own counters, apart from the policy's: the cents refunded on each order, and the number of receipts. */
+const counter = (...name: string[]): string => JSON.stringify(["refunds-order-book", name[0], "all", ...name.slice(1)]);
+
+/** Tools over an order book that lasts as long as `book` does, so that it agrees with the guard's totals after a restart. */
+export function refundsTools(book: Book): Tool[] {
+  const receipts = new Map<string, Receipt>();
+
+  async function find(id: string): Promise<Order | undefined> {
     const order = ORDERS.find((one) => one.id === id);
-    const refunded = refundedCents.get(id) ?? 0;
-    return order && { ...order, refunded: refunded / 100, remaining: (cents(order.total) - refunded) / 100 };
+    if (!order) return undefined;
+    const charges = [{ key: counter("refunded", id), amount: 0, max: cents(order.total) }];
+    const read = await book.commit({ at: Date.now(), charges });
+    const refunded = "readings" in read ? (read.readings[0]?.used ?? 0) : 0;
+    return { ...order, refunded: refunded / 100, remaining: (cents(order.total) - refunded) / 100 };
+  }
+
+  /** Gives the receipt's number, or nothing if the order has too little left. */
+  async function pay({ id, total }: (typeof ORDERS)[number], amount: number): Promise<number | undefined> {
+    const charges = [
+      { key: counter("receipts"), amount: 1, max: Number.MAX_SAFE_INTEGER },
+      { key: counter("refunded", id), amount: cents(amount), max: cents(total), over: false },
+    ];
+    const paid = await book.commit({ at: Date.now(), charges, reserve: true });
+    return paid.status === "stored" ? (paid.readings[0]?.used ?? 0) + 1 : undefined;
   }
 
   const getOrder = defineTool({
@@ -46,7 +64,8 @@ export function refundsTools(): Tool[] {
     description: "Look up an order: its total, its currency and how much of it has been refunded.",
     input: z.object({ order_id: OrderId }),
     output: Order,
-    execute: ({ order_id }) => find(order_id) ?? { error: "unknown_order", message: `There is no order ${order_id}.` },
+    execute: async ({ order_id }) =>
+      (await find(order_id)) ?? { error: "unknown_order", message: `There is no order ${order_id}.` },
   });
 
   const refund = defineTool({
@@ -59,16 +78,14 @@ export function refundsTools(): Tool[] {
       currency: z.string().min(1).max(20).describe('A code, such as "USD".'),
     }),
     output: Receipt,
-    execute({ order_id, amount, currency }, { idempotencyKey }) {
+    async execute({ order_id, amount, currency }, { idempotencyKey }) {
       const earlier = receipts.get(idempotencyKey);
       if (earlier) return earlier;
-      const order = find(order_id);
-      if (!order || currency !== order.currency || cents(amount) <= 0 || amount > order.remaining) {
-        return { error: "declined", message: "The payment provider declined the refund." };
-      }
-      const receipt = { refund_id: `R${receipts.size + 1}`, order_id, amount, currency };
+      const order = ORDERS.find((one) => one.id === order_id && one.currency === currency);
+      const number = order && cents(amount) > 0 ? await pay(order, amount) : undefined;
+      if (number === undefined) return { error: "declined", message: "The payment provider declined the refund." };
+      const receipt = { refund_id: `R${number}`, order_id, amount, currency };
       receipts.set(idempotencyKey, receipt);
-      refundedCents.set(order_id, cents(order.refunded) + cents(amount));
       return receipt;
     },
   });

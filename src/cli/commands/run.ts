@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
+import { hostGuard } from "../../conversation/index.js";
 import type { JsonObject, TraceEvent } from "../../core/index.js";
 import { ConfigError, redactJson } from "../../core/index.js";
-import { createHostGuard } from "../../guard/index.js";
-import { loadPolicy, memoryLedger, type RunResult, runAgent } from "../../index.js";
+import { createGuard, loadPolicy, memoryLedger, type RunResult, runAgent } from "../../index.js";
 import { Approver } from "../ask-approval.js";
 import { jsonObject } from "../flag-values.js";
 import { type AgentOptions, BUNDLED_AGENTS, loadAgent } from "../load-agent.js";
@@ -42,10 +42,10 @@ async function run(name: string, input: string, options: Options): Promise<void>
   try {
     const agent = await loadAgent(name, options);
     const policy = options.policy === undefined ? agent.policy : await loadPolicy(options.policy);
-    const guard = createHostGuard({ tools: agent.tools, policy, ledger: memoryLedger() });
+    const guard = createGuard({ tools: agent.tools, policy, ledger: memoryLedger() });
     const model = await modelFrom(options, agent.model);
     const trace = options.trace === undefined ? undefined : openTraceFile(options.trace);
-    const view = new RunView(screen, guard.policy.answer.from?.tool);
+    const view = new RunView(screen, hostGuard(guard).policy.answer.from?.tool);
     const onEvent = (event: TraceEvent): void => {
       trace?.write(event);
       view.onEvent(event);
@@ -79,7 +79,12 @@ async function converse(settings: Settings, input: string): Promise<RunResult> {
         const reason = `${call.tool} did not run: it needs approval, and ${reply.unanswered}. Run this in a terminal, or pipe in y or n.`;
         return { ...result, pending: conversation.pending(), reason };
       }
-      if (reply && "approve" in reply) await conversation.resolve(call.approvalId, { ...reply, by, signal });
+      const outcome =
+        reply && "approve" in reply && (await conversation.resolve(call.approvalId, { ...reply, by, signal }));
+      if (outcome && outcome.status === "denied" && outcome.code === "self_approval") {
+        const reason = `${call.tool} did not run: ${by} is the user in --context, and someone else must approve it.`;
+        return { ...result, pending: conversation.pending(), reason };
+      }
       if (conversation.pending().length === 0 || signal.aborted) result = await runAgent(settings);
     }
     return result;

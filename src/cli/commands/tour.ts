@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Command } from "commander";
+import { hostGuard } from "../../conversation/index.js";
 import type { Model } from "../../core/index.js";
 import { wrap } from "../../core/index.js";
-import { createHostGuard } from "../../guard/index.js";
-import { memoryLedger, runAgent } from "../../index.js";
+import { createGuard, memoryLedger, runAgent } from "../../index.js";
 import { scriptedModel } from "../../models/testing.js";
 import { loadAgent } from "../load-agent.js";
 import { RunView } from "../show-run.js";
@@ -32,8 +32,8 @@ async function tour(pauseMs: number): Promise<void> {
 
 async function play({ agent: name, question, moves }: Scene, pauseMs: number): Promise<void> {
   const agent = await loadAgent(name);
-  const guard = createHostGuard({ tools: agent.tools, policy: agent.policy, ledger: memoryLedger() });
-  const view = new RunView(process.stdout, guard.policy.answer.from?.tool);
+  const guard = createGuard({ tools: agent.tools, policy: agent.policy, ledger: memoryLedger() });
+  const view = new RunView(process.stdout, hostGuard(guard).policy.answer.from?.tool);
   const conversation = guard.open({ onEvent: view.onEvent });
   const script = scriptedModel(moves.map(({ turn }) => turn));
   const captions = moves.map(({ caption }) => caption);
@@ -45,7 +45,7 @@ async function play({ agent: name, question, moves }: Scene, pauseMs: number): P
     name: "scripted model",
     async generate(request) {
       await narrate(captions.shift());
-      return { ...(await script.generate(request)), usage: { inputTokens: 0, outputTokens: 0 } };
+      return script.generate(request);
     },
   };
 

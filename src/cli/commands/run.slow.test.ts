@@ -83,6 +83,14 @@ test.each([
   expect(stdout.includes("refund_id")).toBe(exit === 0);
 });
 
+test("the prompt shows where each argument came from, and the user cannot approve their own refund", async () => {
+  const options = { input: "y\ny\n", env: { USER: "sam" } };
+  const { code, stdout, stderr } = await checkrein([...LARGE, "--context", '{"user":"sam"}'], options);
+  expect(stderr).toMatch(/amount: Typed by the user/);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/someone else must approve it\.\nheld/)]);
+  expect(stdout).not.toContain("refund_id");
+});
+
 test("each held call is asked about on its own", async () => {
   const question = "Refund 300 USD on A1 and 400 EUR on D4";
   const { stdout } = await checkrein(["run", "refunds", question], { input: "no\r\nyes\r\n" });
