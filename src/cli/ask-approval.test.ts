@@ -2,12 +2,12 @@ import { PassThrough } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
 import { Approver } from "./ask-approval.js";
 
-function prompt({ isTTY = false, args = {} as unknown, waitMs = 20_000 } = {}) {
+function prompt({ isTTY = false, args = {} as unknown, origins = [], waitMs = 20_000 } = {}) {
   const input = Object.assign(new PassThrough(), { isTTY });
   const screen = new PassThrough().setEncoding("utf8");
   const approver = new Approver(input, screen, waitMs);
   onTestFinished(() => approver.close());
-  const call = { approvalId: "a", callId: "c", tool: "pay", args, problems: [], seen: [], expiresAt: 0 };
+  const call = { approvalId: "a", callId: "c", tool: "pay", args, problems: [], seen: [], origins, expiresAt: 0 };
   return { input, screen, ask: () => approver.ask(call, new AbortController().signal) };
 }
 
@@ -33,6 +33,13 @@ test("on a terminal, a yes that was typed before the question approves nothing",
   input.write("y\n");
   screen.once("data", () => input.write("n\n"));
   expect(await ask()).toEqual({ approve: false });
+});
+
+test("each argument's origin is shown, with hidden characters spelt out", async () => {
+  const { input, screen, ask } = prompt({ origins: [{ path: "to", says: "Seen only in bill\u001b.txt." }] });
+  input.end();
+  await ask();
+  expect(screen.read()).toContain("to: Seen only in bill\\u{1b}.txt.");
 });
 
 test("the arguments are shown whole, with hidden characters spelt out", async () => {

@@ -11,7 +11,7 @@ Then call finish, with each refund under "paid", "in_doubt" or "not_paid", accor
 
 /** Its policy counts across conversations, so its guard needs a ledger. Give it that ledger as `book`. */
 export async function refundsAgent(book: Book = memoryLedger()): Promise<Agent> {
-  const book = ORDERS.map(({ id, total, currency }) => `${id} (${total} ${currency})`).join(", ");
+  const orders = ORDERS.map(({ id, total, currency }) => `${id} (${total} ${currency})`).join(", ");
   const policy = await loadPolicy(new URL("policy.yaml", import.meta.url));
   const { rules, limits } = parse(policy.source).tools.refund;
   const reasons = [...[...rules, ...limits].map(({ says }): string => says), ...Object.values(REASONS)];
@@ -22,7 +22,7 @@ export async function refundsAgent(book: Book = memoryLedger()): Promise<Agent> 
     tools: [...refundsTools(book), finishTool(reasons)],
     policy,
     model: refundsPlanner(reasons),
-    notice: `The orders are simulated, and no money moves: ${book}.`,
+    notice: `The orders are simulated, and no money moves: ${orders}.`,
     examples: [
       "Refund 120 USD on order A1",
       "Refund 350 USD on order A1",
