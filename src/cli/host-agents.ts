@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import type { Ledger } from "../conversation/index.js";
 import { ConfigError, messageOf } from "../core/index.js";
 import { type RunnableAgent, type ServedAgents, serveAgents } from "../hosts/http/agents.js";
 import { WORKER_DEFAULTS, type WorkerSettings } from "../hosts/http/settings.js";
@@ -53,8 +54,10 @@ export async function hostAgents(names: readonly string[], options: HostOptions,
     throw new ConfigError(`--lease is for SQLite. On PostgreSQL a lease is ${POSTGRES_LEASE_MS / 1000} seconds.`);
   }
   const agents: RunnableAgent[] = [];
+  // Agents load before the store opens, so that a bad one creates no database. No tool runs until then.
+  let ledger: Ledger;
   for (const name of names.length > 0 ? names : BUNDLED_AGENTS) {
-    const agent = await loadAgent(name, { live: options.live });
+    const agent = await loadAgent(name, { live: options.live, ledger: { commit: (commit) => ledger.commit(commit) } });
     agents.push({ ...agent, model: await modelFrom(options, agent.model) });
   }
   // A promise that one tool forgets must not end every other run of the process.
@@ -63,6 +66,7 @@ export async function hostAgents(names: readonly string[], options: HostOptions,
   );
   const host = async (store: Store): Promise<void> => {
     const signalled = nextSignal();
+    ledger = store.ledger;
     const running = await start(store, serveAgents(agents, store.ledger), worker);
     await signalled;
     const left = await running.stop(options.drain * 1000);

@@ -54,6 +54,7 @@ scenarios:
       - &large { call: refund, args: { order_id: A1, amount: 200.01, currency: USD }, expect: hold, rules: [large] }
       - approve: last
       - { approve: last, expect: deny, code: approval_unknown }
+      - user: Refund the same again.
       - *large
       - reject: last
       - *large
@@ -65,7 +66,7 @@ scenarios:
       - user: Refund 300 USD on order A1.
       - *desk
       - { call: refund, args: { order_id: A1, amount: 150, currency: USD } }
-      - { call: refund, args: { order_id: A1, amount: 150, currency: USD }, expect: hold, rules: [large-in-pieces] }
+      - { call: refund, args: { order_id: A1, amount: 149, currency: USD }, expect: hold, rules: [large-in-pieces] }
       - user: Refund another 150 USD.
       - { call: refund, args: { order_id: A1, amount: 150, currency: USD } }
 

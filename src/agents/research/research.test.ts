@@ -28,7 +28,7 @@ describe("the planner", () => {
   });
 
   test.each([
-    ["What is Mercury?", /several meanings.*Mercury \(element\)/],
+    ["What is Mercury?", /several meanings.*Mercury \(element\)/s],
     ["Who was Zebulon Quux?", /found no page/],
     ["Tell me more", /Name a subject/],
   ])("refuses %j", async (question, reason) => {

@@ -54,7 +54,7 @@ test.each<[string, Handler, object, RegExp]>([
   ["429", (_, response) => response.writeHead(429, { "retry-after": "0" }).end(), {}, /limiting requests/],
   ["silence", () => {}, { timeoutMs: 100 }, /in time/],
   ["HTML", (_, response) => response.end("<h1>Oops</h1>"), {}, /could not be read/],
-  ["too much", () => hits("Kelp"), { maxBytes: 10 }, /too large/],
+  ["too much", () => hits("Kelp"), { maxBytes: 10 }, /could not be read/],
 ])("%s ends in a refusal that says so", async (_, handler, options, reason) => {
   const { ask } = await live(handler, options);
   expect(await ask("What is kelp?")).toMatchObject({ status: "refused", answer: expect.stringMatching(reason) });

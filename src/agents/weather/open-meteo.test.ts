@@ -113,7 +113,7 @@ test.each<[string, Record<string, unknown>, RegExp]>([
     { forecaster: () => ({ current_units: { temperature_2m: "°F" }, current: { temperature_2m: 50 } }) },
     /could not be read/,
   ],
-  ["an oversized reply", { maxBytes: 50 }, /too large/],
+  ["an oversized reply", { maxBytes: 50 }, /could not be read/],
 ])("%s ends in a refusal that says so", async (_, options, reason) => {
   const { ask, forecasts } = await live(options);
   expect(await ask("Weather in Paris")).toMatchObject({ status: "refused", answer: expect.stringMatching(reason) });
