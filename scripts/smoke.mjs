@@ -42,13 +42,13 @@ async function conversationCheck(model) {
   return summary(second);
 }
 
-/** A name and a schema that providers refuse unless they are mapped. */
+/** A name, a property and a schema that providers refuse unless they are mapped. */
 async function mappingCheck(model) {
   const by = (key) => ({ type: "object", properties: { [key]: { type: "string" } }, required: [key] });
   const tool = {
     name: "notes.find",
     description: "Finds a note by its title or its tag.",
-    input: { anyOf: [by("title"), by("tag")] },
+    input: { anyOf: [by("title"), by("filter[tag]")] },
     execute: () => ({ note: "Buy oat milk." }),
   };
   const run = await ask({ tools: [tool] }, model, 'Find the note titled "shopping" and tell me what it says.');

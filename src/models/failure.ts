@@ -1,5 +1,5 @@
 import { clip, labelOf, ModelError, messageOf, redactSecrets, retryAfterMs } from "../core/index.js";
-import { type Chunk, objectOf } from "./wire/reader.js";
+import { type Chunk, objectOf } from "./wire-reader.js";
 
 /** An error event inside a stream that began with HTTP 200. */
 export class StreamError extends Error {

@@ -14,10 +14,10 @@ import {
 } from "../core/index.js";
 import { Draft, type DraftPart, type Flaw, isCommentary, type ProviderFields, tooLarge } from "./draft.js";
 import { StreamError } from "./failure.js";
-import { ChatReader } from "./wire/chat.js";
-import { MessagesReader } from "./wire/messages.js";
-import { type Chunk, NOT_TEXT, UNFINISHED_CALL, type WireReader } from "./wire/reader.js";
-import { ResponsesReader } from "./wire/responses.js";
+import { ChatReader } from "./read-chat.js";
+import { MessagesReader } from "./read-messages.js";
+import { ResponsesReader } from "./read-responses.js";
+import { type Chunk, NOT_TEXT, UNFINISHED_CALL, type WireReader } from "./wire-reader.js";
 
 type BlockPart = Extract<StreamPart, { type: `${"text" | "reasoning"}-${string}` }>;
 type ToolCallPart = Extract<StreamPart, { type: "tool-call" }>;

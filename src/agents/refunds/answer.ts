@@ -18,8 +18,8 @@ export const REASONS: Readonly<Record<string, string>> = {
   approval_rejected: "It was turned down by the approver.",
   approval_expired: "Nobody approved it in time.",
   declined: "The payment provider declined it.",
-  duplicate: "It repeats a refund that was just paid.",
-  in_doubt: "An earlier refund like it may have gone through. Have a person check.",
+  duplicate: "It is the same as another in this request.",
+  in_doubt: "A person must check an earlier attempt first.",
 };
 
 // No space fits in these fields, so they cannot carry a sentence into the answer.

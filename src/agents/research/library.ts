@@ -46,7 +46,7 @@ function wordsOf(text: string): string[] {
 /** A few short pages, so that the agent works without a network. */
 export const builtInLibrary: Encyclopedia = {
   notice:
-    "The encyclopedia is simulated, with pages on Ada Lovelace, Alan Turing, lighthouses, Mercury, Oslo and Python. Pass --live for Wikipedia.",
+    "The encyclopedia is simulated, with pages on Ada Lovelace, Alan Turing, Lighthouse, Mercury, Oslo and Python.",
 
   async search(query) {
     const words = wordsOf(query);

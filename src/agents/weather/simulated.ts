@@ -16,7 +16,7 @@ const CITIES = [
 export function simulatedWorld({ flaky }: { readonly flaky?: boolean | undefined }): WeatherSource {
   let timesOut = flaky === true;
   return {
-    notice: "The weather is simulated, for Paris, Lyon, Oslo and London. Pass --live for the real thing.",
+    notice: "The weather is simulated, for Paris, Lyon, Oslo and London.",
     async geocode(city) {
       const found = choose(city, matching(city, CITIES));
       return "error" in found ? found : { name: found.name, lat: found.lat, lon: found.lon };

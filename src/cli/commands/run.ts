@@ -50,7 +50,8 @@ async function run(name: string, input: string, options: Options): Promise<void>
       trace?.write(event);
       view.onEvent(event);
     };
-    view.heading(agent.name, model.name, agent.notice);
+    const offersLive = !options.live && (name === "weather" || name === "research");
+    view.heading(agent.name, model.name, offersLive ? `${agent.notice} Pass --live for the real thing.` : agent.notice);
     const settings = { conversation: guard.open({ context, onEvent }), model, instructions: agent.instructions };
     const result = await converse({ ...settings, signal: interruption() }, input);
     trace?.close();

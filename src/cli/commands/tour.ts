@@ -50,7 +50,7 @@ async function play({ agent: name, question, moves }: Scene, pauseMs: number): P
   };
 
   console.log();
-  view.heading(agent.name, `"${question}"`, agent.notice?.replace(/ Pass --live.*/, ""));
+  view.heading(agent.name, `"${question}"`, agent.notice);
   let result = await runAgent({ conversation, model, input: question });
   while (result.status === "held") {
     await narrate("A person sees the exact arguments, and says no.");

@@ -1,7 +1,7 @@
 import type { JSONObject, JSONValue } from "@ai-sdk/provider";
-import { isObject, labelOf, type StreamedCall, StreamedCalls, stringify } from "../../core/index.js";
-import type { Draft, DraftPart } from "../draft.js";
-import { AMBIGUOUS_CALLS, type Chunk, NOT_TEXT, objectOf, type WireReader } from "./reader.js";
+import { isObject, labelOf, type StreamedCall, StreamedCalls, stringify } from "../core/index.js";
+import type { Draft, DraftPart } from "./draft.js";
+import { AMBIGUOUS_CALLS, type Chunk, NOT_TEXT, objectOf, type WireReader } from "./wire-reader.js";
 
 /** What servers ask to have back. Other fields of a delta describe the chunk, and a strict server refuses them. */
 const MESSAGE_FIELDS = ["reasoning", "reasoning_content", "reasoning_details", "extra_content"];

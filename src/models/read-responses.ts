@@ -1,6 +1,13 @@
-import { labelOf, quote } from "../../core/index.js";
-import type { Draft, DraftPart } from "../draft.js";
-import { AMBIGUOUS_CALLS, type Chunk, objectOf, STRAY_ARGUMENTS, UNFINISHED_CALL, type WireReader } from "./reader.js";
+import { labelOf, quote } from "../core/index.js";
+import type { Draft, DraftPart } from "./draft.js";
+import {
+  AMBIGUOUS_CALLS,
+  type Chunk,
+  objectOf,
+  STRAY_ARGUMENTS,
+  UNFINISHED_CALL,
+  type WireReader,
+} from "./wire-reader.js";
 
 /** OpenAI's Responses. */
 export class ResponsesReader implements WireReader {

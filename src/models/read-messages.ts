@@ -1,5 +1,5 @@
-import { labelOf } from "../../core/index.js";
-import type { Draft, DraftPart } from "../draft.js";
+import { labelOf } from "../core/index.js";
+import type { Draft, DraftPart } from "./draft.js";
 import {
   AMBIGUOUS_CALLS,
   type Chunk,
@@ -8,7 +8,7 @@ import {
   STRAY_ARGUMENTS,
   UNFINISHED_CALL,
   type WireReader,
-} from "./reader.js";
+} from "./wire-reader.js";
 
 /** Anthropic's Messages. */
 export class MessagesReader implements WireReader {
