@@ -1,6 +1,9 @@
-import { memoryLedger } from "checkrein";
+import { join } from "node:path";
+import { createGuard, memoryLedger, runAgent } from "checkrein";
+import { sqliteLedger } from "checkrein/store";
 import { scriptedModel } from "checkrein/testing";
 import { describe, expect, test } from "vitest";
+import { scratch } from "../../../test/cli.js";
 import { host } from "../agents.fixture.js";
 import { refundsAgent } from "./index.js";
 
@@ -207,4 +210,17 @@ test("one idempotency key pays once, and the order book lasts as long as its led
   expect(await call(restarted, "refund", usd(700.01), "c")).toMatchObject({ error: "declined" });
   expect(await call(restarted, "refund", usd(700), "d")).toMatchObject({ refund_id: "R3" });
   expect(await call(await refundsAgent(), "get_order", { order_id: "A1" })).toMatchObject({ remaining: 900 });
+});
+
+test("after a restart on SQLite, the order book and the guard agree on what is left", async () => {
+  const file = join(scratch(), "shop.db");
+  const askOnce = async (input: string) => {
+    const ledger = sqliteLedger(file);
+    const { tools, policy, model } = await refundsAgent(ledger);
+    const { answer } = await runAgent({ guard: createGuard({ tools, policy, ledger }), model, input });
+    await ledger.close();
+    return answer;
+  };
+  expect(await askOnce("Refund 50 EUR on order B2")).toBe("Refunded 50 EUR on order B2 (refund R1).");
+  expect(await askOnce("Refund the rest of order B2")).toBe("Refunded 30 EUR on order B2 (refund R2).");
 });

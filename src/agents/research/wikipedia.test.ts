@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
+import { scratch } from "../../../test/cli.js";
 import { type Handler, host, loopback } from "../agents.fixture.js";
 import { researchAgent } from "./index.js";
 
@@ -82,3 +83,18 @@ test("requests name the client, and at most three are open at once", async () =>
 test("a contact that could break the header is refused", async () => {
   await expect(live(() => hits(), { contact: "a\r\nb: c" })).rejects.toThrow(/one URL or email/);
 });
+
+test.each(["Mercury (planet)", "St. John's", "Tromsø", "Washington, D.C.", "Oklahoma!"])(
+  "a note that links to the page %s needs no confirmation",
+  async (title) => {
+    const { ask } = await live(
+      ({ searchParams }) =>
+        searchParams.has("srsearch") ? hits(title) : { query: { pages: { 1: { title, extract: "It is far away." } } } },
+      { folder: scratch() },
+    );
+    expect(await ask("Take a note on that place")).toMatchObject({
+      status: "ok",
+      answer: expect.stringContaining("Saved as"),
+    });
+  },
+);

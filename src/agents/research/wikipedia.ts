@@ -87,7 +87,12 @@ export function wikipedia(options: WikipediaOptions): Encyclopedia {
       if (page.pageprops?.disambiguation !== undefined) return disambiguation(title);
       if (extract.trim() === "") return { error: "empty_page", message: `"${title}" has no opening text.` };
       const from = reply.query.redirects?.[0]?.from;
-      const link = new URL(`/wiki/${encodeURIComponent(title.replaceAll(" ", "_"))}`, url).href;
+      // Punctuation at the end of a link would be read as the end of the sentence around it.
+      const path = encodeURIComponent(title.replaceAll(" ", "_")).replace(
+        /[.!'*~]$/,
+        (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
+      );
+      const link = new URL(`/wiki/${path}`, url).href;
       return { title, text: shorten(extract.trim(), MAX_TEXT), url: link, ...(from && { redirected_from: from }) };
     },
   };
