@@ -2,6 +2,7 @@ export * from "./audit.js";
 export { dialectOf } from "./connect.js";
 export * from "./conversations.js";
 export * from "./ledger/index.js";
+export * from "./notices/index.js";
 export * from "./pauses.js";
 export * from "./prune.js";
 export * from "./public.js";

@@ -1,15 +1,22 @@
 import type { Ledger } from "../conversation/index.js";
 import { ConfigError } from "../core/index.js";
 import { connect, dialectOf } from "./connect.js";
-import { ledgersOn } from "./ledger/index.js";
+import { endOverdueWrites, ledgersOn } from "./ledger/index.js";
+import { type NoticeOptions, receiversOf, type SentNotices, sendNotices } from "./notices/index.js";
 import type { Database, PostgresPool } from "./sql/index.js";
 
+export type { NoticeOptions, SentNotices } from "./notices/index.js";
 export type { PostgresClient, PostgresPool } from "./sql/index.js";
 
 /** A ledger in a database. It connects on first use, and tries again on the next if that fails. */
 export interface DatabaseLedger extends Ledger {
   /** Connects and creates the tables now, so that a wrong path or URL shows at start and not as denied calls. */
   ready(): Promise<void>;
+  /**
+   * Tells the receivers of the calls that are held, about to expire or unknown, in every host on this database.
+   * Call it every few seconds, or from a scheduled job. It rejects only for wrong options or a database that is down.
+   */
+  sendNotices(options: NoticeOptions): Promise<SentNotices>;
   /** Closes its own connections. A pool that it was given stays open. */
   close(): Promise<void>;
 }
@@ -33,14 +40,19 @@ function isPool(database: PostgresPool | undefined): boolean {
   return typeof database?.connect === "function" && !("escapeLiteral" in database);
 }
 
+interface Opened {
+  readonly db: Database;
+  readonly ledgerWith: ReturnType<typeof ledgersOn>;
+}
+
 function lazyLedger(location: string | PostgresPool): DatabaseLedger {
-  let opening: Promise<{ db: Database; ledger: Ledger }> | undefined;
+  let opening: Promise<Opened> | undefined;
   let closed = false;
 
-  async function open(): Promise<{ db: Database; ledger: Ledger }> {
+  async function open(): Promise<Opened> {
     if (closed) throw new Error("The ledger is closed.");
     opening ??= connect(location).then(
-      (db) => ({ db, ledger: ledgersOn(db)() }),
+      (db) => ({ db, ledgerWith: ledgersOn(db) }),
       (error) => {
         opening = undefined;
         throw error;
@@ -51,10 +63,16 @@ function lazyLedger(location: string | PostgresPool): DatabaseLedger {
 
   return {
     durable: true,
-    read: async (id, query) => (await open()).ledger.read(id, query),
-    commit: async (commit) => (await open()).ledger.commit(commit),
-    delete: async (id) => (await open()).ledger.delete(id),
+    read: async (id, query) => (await open()).ledgerWith().read(id, query),
+    commit: async (commit) => (await open()).ledgerWith().commit(commit),
+    delete: async (id) => (await open()).ledgerWith().delete(id),
     ready: async () => void (await open()),
+    async sendNotices(options) {
+      receiversOf(options);
+      const { db, ledgerWith } = await open();
+      await endOverdueWrites(db, ledgerWith);
+      return sendNotices(db, options);
+    },
     async close() {
       const last = opening;
       [closed, opening] = [true, undefined];

@@ -7,7 +7,7 @@ import {
   type UnknownCall,
 } from "../conversation/index.js";
 import { clip, EVENT_VERSION, type PendingCall, type Problem, stringify } from "../core/index.js";
-import { type Addition, lockConversations, Rows } from "./ledger/index.js";
+import { type Addition, endOverdueWrites, lockConversations, Rows } from "./ledger/index.js";
 import { lockThreads, type Queue, resume, type ThreadRow, wake } from "./service/index.js";
 import { type Database, ID, type Page, type Paging, pageOf, storedName, where } from "./sql/index.js";
 
@@ -77,8 +77,6 @@ interface ReviewRow extends Omit<ReviewBase, "decision" | "outcome"> {
 
 const SELECT = `SELECT id, kind, ordinal, conversation_id AS "conversationId", run_id AS "runId", host, agent, user_name AS "user",
   detail, status, decision, outcome, created_at AS "createdAt" FROM checkrein.reviews`;
-/** How many of each kind one sweep takes. */
-const SWEEP = 500;
 
 export class Reviews {
   constructor(
@@ -136,26 +134,11 @@ export class Reviews {
     return this.#decided(review, counts ? undefined : "already_decided");
   }
 
-  /**
-   * Expires the approvals that are past their time, so that their runs go on, and makes unknown the writes that are
-   * `graceMs` past their deadline. The grace lets a live process report first.
-   */
-  async sweep({ graceMs = 10_000 } = {}): Promise<void> {
-    const late = `${SELECT} WHERE kind = 'approval' AND status = 'pending' AND expires_at <= ? LIMIT ?`;
-    for (const row of await this.db.all<ReviewRow>(late, Date.now(), SWEEP)) await this.#expire(reviewOf(row));
-    const overdue = await this.db.all<{ id: string; run_id: string | null }>(
-      `SELECT id, (SELECT max(id) FROM checkrein.runs WHERE thread_id = c.id AND started = 1) AS run_id
-       FROM checkrein.conversations AS c WHERE due_at <= ? LIMIT ?`,
-      ...[Date.now() - graceMs, SWEEP],
-    );
-    await Promise.all(
-      overdue.map(({ id, run_id }) =>
-        loadForReview(
-          this.ledgerWith(() => ({ runId: run_id ?? undefined })),
-          id,
-        ),
-      ),
-    );
+  /** Expires the approvals that are past their time, so that their runs go on, and makes overdue writes unknown. */
+  async sweep(options: { graceMs?: number } = {}): Promise<void> {
+    const late = `${SELECT} WHERE kind = 'approval' AND status = 'pending' AND expires_at <= ? LIMIT 500`;
+    for (const row of await this.db.all<ReviewRow>(late, Date.now())) await this.#expire(reviewOf(row));
+    await endOverdueWrites(this.db, this.ledgerWith, options);
   }
 
   async #decided<R extends Review>(review: R, refused?: Decided<R>["refused"]): Promise<Decided<R>> {

@@ -11,4 +11,5 @@ export {
 export { type CounterRow, Counters } from "./counters.js";
 export { erase } from "./erase.js";
 export { type LedgerDatabase, ledgersOn } from "./ledger.js";
+export { endOverdueWrites } from "./overdue.js";
 export * from "./tallies.js";

@@ -1,0 +1,3 @@
+export type { NoticeOptions } from "./receivers.js";
+export { receiversOf } from "./receivers.js";
+export { type SentNotices, sendNotices } from "./send.js";
