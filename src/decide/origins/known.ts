@@ -55,36 +55,29 @@ export function noteResult(state: WritableState, { reads, holds }: BoundPolicy, 
   if (parts.taints) raise(state, TAINTED);
   if (!keepsTrusted) return;
   const source = { callId: seen.callId, tool: seen.tool, subject: subjectOf(args) };
-  if (parts.trusted.length > 0) keepTrusted(state, parts.trusted, { source, args, isWhole: seen.trusted === true });
+  if (parts.trusted.length > 0) keepTrusted(state, parts, source, args);
   if (holds && parts.untrusted.length > 0) {
     const text = redactSecrets(withinBound(state, parts.untrusted).join(" | "));
     keep(state, "untrusted", { text: fold(text), source });
   }
 }
 
-/** A trusted field vouches for its whole value, and a wholly trusted result for each word in it too. */
-function keepTrusted(
-  state: WritableState,
-  values: Parts["trusted"],
-  { source, args, isWhole }: { source: Source; args: Json; isWhole: boolean },
-): void {
+/** A trusted value vouches only for the whole of itself, and a wholly trusted text for its words too. */
+function keepTrusted(state: WritableState, { trusted, isText }: Parts, source: Source, args: Json): void {
   const isEcho = echoTest(args);
-  const echoes = new Set<string>();
-  const lines: string[] = [];
-  for (const value of withinBound(state, values)) {
-    if (value === REDACTED) continue;
+  if (isText) {
+    const text = withNumbers(mark(withinBound(state, trusted).join()));
+    keep(state, "trusted", { text, source, echoes: new Set([...new Set(termsOf(text))].filter(isEcho)) });
+    return;
+  }
+  const terms = withinBound(state, trusted).map((value) => {
     const marked = mark(String(value));
     const words = termsOf(marked);
+    if (value === REDACTED || repeats(words, isEcho)) return "";
     const number = typeof value === "number" ? value : marked === words[0] ? numberIn(marked) : undefined;
-    if (isWhole && words.length > 0) {
-      const line = typeof value === "number" ? marked + numberTerm(value) : withNumbers(marked);
-      for (const term of termsOf(line)) if (isEcho(term)) echoes.add(term);
-      lines.push(line);
-    } else if (words.length > 0 && !repeats(words, isEcho)) {
-      lines.push(wholeTerm(marked) + (number === undefined ? "" : numberTerm(number)));
-    }
-  }
-  if (lines.length > 0) keep(state, "trusted", { text: lines.join("\n"), source, echoes });
+    return wholeTerm(marked) + (number === undefined ? "" : numberTerm(number));
+  });
+  if (terms.some(Boolean)) keep(state, "trusted", { text: terms.join(""), source });
 }
 
 /** Tells whether a word is made of the arguments, also if the tool has joined, split or respaced them. */

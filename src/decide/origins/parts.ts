@@ -9,6 +9,8 @@ type Paths = Exclude<ToolPolicy["trusted"], true>;
 /** A result's values and keys, sorted by whether the policy trusts them. */
 export interface Parts {
   readonly trusted: Scalar[];
+  /** The result is one text, and all of it is trusted. */
+  readonly isText: boolean;
   readonly untrusted: Scalar[];
   /** Whether any of the untrusted part is text, or something else that can carry an instruction. */
   taints: boolean;
@@ -21,8 +23,13 @@ const MAX_FIELD_NAMES = 8;
 /** Throws for a result that cannot be written as JSON. */
 export function partsOf(result: unknown, value: unknown, trusted: ToolPolicy["trusted"]): Parts {
   const json = toJson(value);
-  if (trusted === true) return { trusted: scalarsIn(json), untrusted: [], taints: false };
-  const parts: Parts = { trusted: [], untrusted: [], taints: false };
+  if (trusted === true) {
+    // An MCP server must wrap a text in an object to send it as structured content.
+    const [only, ...others] = isMcpResult(result) && isObject(json) ? Object.values(json) : [json];
+    const isText = typeof only === "string" && others.length === 0;
+    return { trusted: isText ? [only] : scalarsIn(json), isText, untrusted: [], taints: false };
+  }
+  const parts: Parts = { trusted: [], isText: false, untrusted: [], taints: false };
   const fieldNames = new Set<string>();
   const distrust = (scalar: Scalar): void => {
     parts.untrusted.push(scalar);
