@@ -66,19 +66,18 @@ export function authorize(step: Step, request: Request): Authorized {
   const obstacle = held && spend(step, held, decision ?? checked);
   if (obstacle) return obstacle;
 
-  const call = summarize(step, request, checked, held);
+  const call = summarize(step, request, { checked, held, wouldDeny: decision?.findings.wouldDeny });
   if (request.lookedUp) step.events.push(...request.lookedUp(call.callId));
   if (!decision || checked.kind === "deny") return deny(step, call, checked as Denial);
-  const judged = { ...call, wouldDeny: decision.findings.wouldDeny };
-  if (decision.kind === "deny") return deny(step, judged, decision);
-  if (decision.kind === "hold") return hold(step, judged, checked, decision, request);
+  if (decision.kind === "deny") return deny(step, call, decision);
+  if (decision.kind === "hold") return hold(step, call, checked, decision, request);
 
   if (options.claim && !held) {
     if (step.shared.claimed || step.shared.unreachable)
-      return deny(step, judged, step.shared.claimed ? ALREADY_RUN : STORE_ERROR);
+      return deny(step, call, step.shared.claimed ? ALREADY_RUN : STORE_ERROR);
     step.asks.claim = { key: `call ${step.id} ${call.callId}` };
   }
-  const begun = begin(step, judged, checked, decision, request);
+  const begun = begin(step, call, checked, decision, request);
   state.set(begun.effect === "write" ? IN_DOUBT : UNREPORTED, begun.callId, begun);
   step.events.push({
     type: "call_started",
@@ -103,7 +102,7 @@ export function decideIn(
   const context = contextOf(state);
   const situation = { policy, state, now, context, shared, fetched, approved, reply, run, maxRepeats };
   const decision = decide(checked, replayed ? { ...situation, ...replayed } : situation);
-  asks.charges = decision.counted.flatMap(({ charge }) => (charge.across === "all" ? charge : []));
+  asks.charges = decision.counted.map(({ charge }) => charge).filter(({ across }) => across === "all");
   // An approver is shown how full each limit is, so a hold needs the counters themselves and not only which are over.
   step.needsReadings = decision.kind === "hold" && asks.charges.length > 0 && !shared.readings;
   if (checked.tool.policy.effect === "write" && !shared.paused) asks.write = checked.tool.policy.name;
@@ -185,11 +184,13 @@ export function findCall(state: State, callId: string): Outcome | { status: "els
 
 function summarize(
   step: Step,
-  request: Request,
-  checked: CheckedCall | Denial,
-  held: HeldCall | undefined,
+  { name, text, options }: Request,
+  {
+    checked,
+    held,
+    wouldDeny,
+  }: { checked: CheckedCall | Denial; held: HeldCall | undefined } & Pick<CallSummary, "wouldDeny">,
 ): CallSummary {
-  const { name, text, options } = request;
   const passed = checked.kind === "checked" ? checked : undefined;
   const changedArgs = held?.approval?.arguments === undefined ? held?.changedArgs : JSON.parse(held.approval.arguments);
   return {
@@ -199,8 +200,9 @@ function summarize(
     args: passed ? passed.args : held?.args,
     fixes: passed?.fixes,
     reply: options.reply ?? held?.reply,
+    wouldDeny,
     changedArgs,
-    keep: options.once || held !== undefined,
+    keep: options.once,
   };
 }
 

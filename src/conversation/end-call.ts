@@ -19,6 +19,7 @@ export interface CallSummary {
 }
 
 interface Extras {
+  readonly keep?: boolean;
   readonly pending?: PendingCall;
   readonly idempotencyKey?: string | undefined;
   readonly notes?: readonly string[] | undefined;
@@ -31,7 +32,7 @@ export function endCall<O extends Outcome>(step: Step, call: CallSummary, bare: 
   if (wouldDeny) outcome = { ...outcome, wouldDeny };
   if (changedArgs !== undefined) outcome = { ...outcome, changedArgs };
   const tool = clip(call.tool, 200);
-  if (call.keep && !extras.pending) step.state.set(ENDED, callId, { tool, outcome: bounded(outcome) });
+  if ((extras.keep ?? call.keep) && !extras.pending) step.state.set(ENDED, callId, { tool, outcome: bounded(outcome) });
   step.events.push({
     type: "call_ended",
     callId,

@@ -7,6 +7,7 @@ import {
   factsFrom,
   factsOf,
   headOf,
+  type Judgement,
   reasonOf,
   type Section,
   type State,
@@ -93,24 +94,22 @@ export function withForgotten(state: State, { forgotten }: BegunCall): State {
 export function learn(
   step: Step,
   call: BegunCall,
-  tool: ToolPolicy,
-  scope: Scope,
-  result: { succeeded: boolean; fault?: string | undefined },
-): string[] {
-  const notes: string[] = [];
+  { tool, scope, judgement, notes }: { tool: ToolPolicy; scope: Scope; judgement: Judgement; notes: string[] },
+): void {
+  if (tool.remember.length + tool.forget.length === 0) return;
   const missed: [Remember, unknown][] = [];
+  let learned: Fact[] = [];
   // Every expression is read before any table changes, so that their order in the policy does not matter.
-  const learned = tool.remember.flatMap((entry) => {
-    if (entry.on !== "result") return [];
+  for (const entry of tool.remember.filter(({ on }) => on === "result")) {
     try {
-      if (result.fault !== undefined) throw new Error(result.fault);
-      return result.succeeded ? factsFrom(entry, scope).filter((fact) => !isOutdated(step.state, fact, call)) : [];
+      if (judgement.fault !== undefined) throw unreadable(tool, judgement.fault);
+      if (judgement.outcome.status === "ok") learned = learned.concat(factsFrom(entry, scope));
     } catch (error) {
       missed.push([entry, error]);
       notes.push(`Nothing was remembered in ${entry.table}: ${messageOf(error)}`);
-      return [];
     }
-  });
+  }
+  learned = learned.filter((fact) => !isOutdated(step.state, fact, call));
   for (const { table, key, error } of outdatedBy(tool.forget, scope, notes)) {
     forget(step, table, key);
     if (error instanceof EvaluationError && error.lacks) step.state.set(TABLES, table, { lacks: error.lacks });
@@ -118,7 +117,12 @@ export function learn(
   for (const entry of tool.remember) sweep(step, entry);
   for (const fact of learned) remember(step.state, fact);
   for (const [entry, error] of missed) markIncomplete(step, entry, error);
-  return notes;
+}
+
+/** A fault quotes the result, and why a table is incomplete may be told to the model. */
+function unreadable({ name, result }: ToolPolicy, fault: string): Error {
+  const isGuarded = result.rules.length > 0 || result.redact !== undefined;
+  return new Error(`The result of ${name} could not be read${isGuarded ? "." : `: ${fault}`}`);
 }
 
 function outdatedBy(

@@ -23,7 +23,7 @@ export function recordUser(
   if (earlier !== undefined) return earlier;
   const { run } = headOf(state);
   state.set(USER_MESSAGES, String(run), text);
-  changeHead(state, { run: run + 1, answer: undefined });
+  changeHead(state, { run: run + 1 });
   if (id !== undefined) state.set(MESSAGE_IDS, `user ${id}`, run + 1);
   noteUserText(state, policy, text);
   events.push({ type: "run_started", input: text });

@@ -63,10 +63,17 @@ export function reportable(state: State, callId: string): BegunCall | Outcome {
     : denied(callId, denial("not_run", "No call with this id has been allowed."));
 }
 
+export interface Reported {
+  readonly outcome: Outcome;
+  /** Of the result rules, in a replay. */
+  readonly checks?: Judgement["checks"] | undefined;
+  readonly notes: readonly string[];
+}
+
 /** Ends a call that was allowed: judges its result, learns from it, and gives back what it did not use. */
-export function report(step: Step, call: BegunCall, given: Report): Judgement & { notes: string[] } {
+export function report(step: Step, call: BegunCall, given: Report): Reported {
   const { state } = step;
-  const { policy, tool, ending, args } = given;
+  const { policy, tool, ending, args, keep, listed } = given;
   const { callId } = call;
   state.delete(call.effect === "write" && !call.givenBack ? IN_DOUBT : UNREPORTED, callId);
   if (!tool || (ending.kind !== "returned" && ending.kind !== "broken")) return reportWithoutResult(step, call, given);
@@ -76,16 +83,16 @@ export function report(step: Step, call: BegunCall, given: Report): Judgement & 
   const scope = scopeOf(given.circumstances ? { ...circumstances, ...given.circumstances } : circumstances, args);
   if (ending.kind === "returned") scope.result = ending.value;
   const judgement = judgeResult(ending, { callId, tool, policy, scope, explain: given.circumstances?.explain });
-  const { outcome, fault } = judgement;
+  const { outcome, fault, wouldDeny, checks } = judgement;
   const { status } = outcome;
 
-  if (fault !== undefined) scope.result = undefined;
-  // The fault quotes the result, and a table's notes may reach the model.
-  const isGuarded = tool.result.rules.length > 0 || tool.result.redact !== undefined;
-  const why = fault && `The result of ${tool.name} could not be read${isGuarded ? "." : `: ${fault}`}`;
-  const notes = [...given.notes, ...learn(step, call, tool, scope, { succeeded: status === "ok", fault: why })];
-  if (fault !== undefined) notes.unshift(`The result could not be read: ${fault}`);
-  if (fault !== undefined) taint(state);
+  const notes = [...given.notes];
+  if (fault !== undefined) {
+    notes.push(`The result could not be read: ${fault}`);
+    scope.result = undefined;
+    taint(state);
+  }
+  learn(step, call, { tool, scope, judgement, notes });
   if (ending.kind === "returned" && "result" in outcome) {
     const { result } = outcome;
     const value = readRedacted(ending, result, tool.parse);
@@ -102,49 +109,41 @@ export function report(step: Step, call: BegunCall, given: Report): Judgement & 
   if (status === "ok" || status === "withheld") noteSuccess(step, call);
   if (status === "ok" && outcome.answer !== undefined) changeHead(state, { answer: outcome.answer });
 
-  const wouldDeny = judgement.wouldDeny ? [...(call.wouldDeny ?? []), ...judgement.wouldDeny] : call.wouldDeny;
+  const shadowed = wouldDeny ? { ...call, wouldDeny: [...(call.wouldDeny ?? []), ...wouldDeny] } : call;
   const isFinal = ending.kind === "returned" || ending.code !== "interrupted";
-  const ended = end(step, wouldDeny ? { ...call, wouldDeny } : call, outcome, { ...given, notes, isFinal });
-  return { ...judgement, outcome: ended, notes };
+  return { outcome: end(step, shadowed, outcome, { notes, keep, listed, isFinal }), checks, notes };
 }
 
-function reportWithoutResult(step: Step, call: BegunCall, given: Report): Judgement & { notes: string[] } {
+function reportWithoutResult(step: Step, call: BegunCall, { ending: { kind }, notes, keep, listed }: Report): Reported {
   const { callId } = call;
-  const { kind } = given.ending;
-  const notes = [...given.notes];
   if (kind === "cancelled" || kind === "not_sent") {
     giveBack(step, call, call.charges);
-    const outcome =
-      kind === "cancelled" ? denied(callId, ABORTED) : ({ status: "failed", callId, code: kind } as const);
-    return { outcome: endCall(step, { ...call, keep: given.keep }, outcome, { notes }) as Judgement["outcome"], notes };
+    const outcome: Outcome = kind === "cancelled" ? denied(callId, ABORTED) : { status: "failed", callId, code: kind };
+    return { outcome: endCall(step, call, outcome, { notes, keep }), notes };
   }
-  notes.push("The policy no longer has this tool, so its result could not be judged.");
-  const outcome = { status: call.effect === "write" ? "unknown" : "failed", callId, code: "bad_result" } as const;
-  return { outcome: end(step, call, outcome, { ...given, notes, isFinal: true }), notes };
+  const outcome: Outcome = { status: call.effect === "write" ? "unknown" : "failed", callId, code: "bad_result" };
+  const all = [...notes, "The policy no longer has this tool, so its result could not be judged."];
+  return { outcome: end(step, call, outcome, { notes: all, keep, listed, isFinal: true }), notes: all };
 }
 
 /** Lists a call that ran, and keeps an unknown write in doubt. Unless that `isFinal`, a late report may settle it. */
-function end<O extends Outcome>(
+function end(
   step: Step,
   call: BegunCall,
-  outcome: O,
-  options: Pick<Report, "notes" | "keep" | "listed"> & { isFinal: boolean },
-): O {
+  outcome: Outcome,
+  { notes, keep, listed, isFinal }: Pick<Report, "notes" | "keep" | "listed"> & { isFinal: boolean },
+): Outcome {
   const { state } = step;
-  const { callId, tool, args } = call;
-  const index = call.unknown ? call.unknown.index : headOf(state).ran;
-  if (!call.unknown) changeHead(state, { ran: headOf(state).ran + 1 });
-  if (options.listed && index !== undefined) state.set(CALLS, String(index), { tool, args, status: outcome.status });
-  if (outcome.status !== "unknown") return endCall(step, { ...call, keep: options.keep }, outcome, options);
-  if (!call.givenBack) {
-    state.set(IN_DOUBT, callId, { ...call, unknown: { code: outcome.code, reported: options.isFinal, index } });
-  }
+  const { callId, tool, args, unknown } = call;
+  const index = unknown ? unknown.index : headOf(state).ran;
+  if (!unknown) changeHead(state, { ran: headOf(state).ran + 1 });
+  if (listed && index !== undefined) state.set(CALLS, String(index), { tool, args, status: outcome.status });
+  if (outcome.status !== "unknown") return endCall(step, call, outcome, { notes, keep });
+  if (!call.givenBack)
+    state.set(IN_DOUBT, callId, { ...call, unknown: { code: outcome.code, reported: isFinal, index } });
   // People have already been told of this one.
-  if (call.unknown) return (state.get(ENDED, callId)?.outcome ?? outcome) as O;
-  return endCall(step, { ...call, keep: true }, outcome, {
-    notes: options.notes,
-    idempotencyKey: idempotencyKeyOf(step.id, call),
-  });
+  if (unknown) return state.get(ENDED, callId)?.outcome ?? outcome;
+  return endCall(step, call, outcome, { notes, keep: true, idempotencyKey: idempotencyKeyOf(step.id, call) });
 }
 
 /** Ends as `unknown` the writes that nothing has reported by their deadline, but for those that this process is running. */

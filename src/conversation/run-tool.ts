@@ -31,14 +31,14 @@ export async function runTool(run: Run): Promise<Ran> {
   const notes: string[] = [];
   if (signal?.aborted) return { ending: { kind: "cancelled" }, notes };
   for (let attempt = 0; ; attempt += 1) {
-    const context = new CallContext(run);
-    const ending = await waitFor(start(run, context), timeoutMs, signal);
+    const controller = new AbortController();
+    const ending = await waitFor(start(run, contextFor(run, controller)), timeoutMs, signal);
     let ran: Ran;
     if (ending.kind === "returned") ran = await endingOf(tool, { result: ending.value });
     else if (ending.kind === "threw") ran = await endingOf(tool, { error: ending.error });
     else {
       const timedOut = ending.kind === "timeout";
-      CallContext.abort(context, timedOut ? new DOMException("The tool timed out.", "TimeoutError") : signal?.reason);
+      controller.abort(timedOut ? new DOMException("The tool timed out.", "TimeoutError") : signal?.reason);
       ran = {
         ending: { kind: "broken", code: ending.kind },
         notes: timedOut ? [`The tool gave no result in ${timeoutMs} ms.`] : [],
@@ -76,36 +76,12 @@ export async function endingOf(
 }
 
 /** The signal and the key cost as much as all the checks together, so they are made only for a tool that reads them. */
-class CallContext implements ToolContext {
-  // Own properties, so that `{ ...context }` in a wrapper keeps them.
-  static readonly #FIELDS: PropertyDescriptorMap = {
-    signal: {
-      enumerable: true,
-      get(this: CallContext) {
-        return this.#controller.signal;
-      },
+function contextFor(run: Run, controller: AbortController): ToolContext {
+  const fields = { signal: undefined, idempotencyKey: undefined, context: run.context } as unknown as ToolContext;
+  return new Proxy(fields, {
+    get(_, name) {
+      if (name === "signal") return controller.signal;
+      return name === "idempotencyKey" ? run.idempotencyKey() : Reflect.get(fields, name);
     },
-    idempotencyKey: {
-      enumerable: true,
-      get(this: CallContext) {
-        return this.#run.idempotencyKey();
-      },
-    },
-  };
-
-  declare readonly signal: AbortSignal;
-  declare readonly idempotencyKey: string;
-  readonly context: JsonObject;
-  readonly #run: Run;
-  readonly #controller = new AbortController();
-
-  constructor(run: Run) {
-    this.context = run.context;
-    this.#run = run;
-    Object.defineProperties(this, CallContext.#FIELDS);
-  }
-
-  static abort(context: CallContext, reason: unknown): void {
-    context.#controller.abort(reason);
-  }
+  });
 }

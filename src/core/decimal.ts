@@ -82,6 +82,12 @@ export class Decimal {
     return typeof this.units === "number" && power ? this.units / power + 0 : Number(this.toString());
   }
 
+  /** What `of` takes back: a number while a double holds every digit, and text beyond that. */
+  toJSON(): number | string {
+    const fits = typeof this.units === "number" && Math.abs(this.units) < 1e15 && this.scale < POWERS.length;
+    return fits ? this.toNumber() : this.toString();
+  }
+
   /** Every digit, with no exponent and no trailing zeros. */
   toString(): string {
     const digits = String(this.units < 0 ? -this.units : this.units).padStart(this.scale + 1, "0");

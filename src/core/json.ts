@@ -9,6 +9,7 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 
 /** One text for equal values, whatever the order of their keys. */
 export function canonical(value: unknown): string {
+  if (typeof value === "string") return quoted(value);
   if (typeof value === "bigint" || Number.isFinite(value)) return String(value);
   if (typeof value !== "object" || value === null) return JSON.stringify(value) ?? "null";
   if (Array.isArray(value)) return `[${value.map(canonical).join(",")}]`;
@@ -18,9 +19,14 @@ export function canonical(value: unknown): string {
   let members = "";
   for (const key of Object.keys(object).sort()) {
     const member = object[key];
-    if (member !== undefined) members += `${members && ","}${JSON.stringify(key)}:${canonical(member)}`;
+    if (member !== undefined) members += `${members && ","}${quoted(key)}:${canonical(member)}`;
   }
   return `{${members}}`;
+}
+
+/** Every call is made canonical, and `JSON.stringify` would be a fifth of its whole cost. */
+function quoted(text: string): string {
+  return /^[ !#-[\]-~]*$/.test(text) ? `"${text}"` : JSON.stringify(text);
 }
 
 /** `JSON.stringify` that also writes big integers, as text. Throws on a cycle. */

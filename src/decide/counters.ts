@@ -8,9 +8,12 @@ export interface Reading {
   readonly over: boolean;
 }
 
+/** An exact decimal, as JSON. */
+type Amount = number | string;
+
 /** A running total. With a window, each amount is also an entry, numbered from `first` up to `next`. */
 export interface Counter {
-  readonly total: string;
+  readonly total: Amount;
   readonly first: number;
   readonly next: number;
   /** The time of the first entry, or of the last charge if there is none. Until it leaves the window, no entry is read. */
@@ -22,7 +25,7 @@ export interface Counter {
 }
 
 export const COUNTERS: Section<Counter> = "counter";
-export const ENTRIES: Section<readonly [at: number, amount: string]> = "entry";
+export const ENTRIES: Section<readonly [at: number, amount: Amount]> = "entry";
 
 export const entryKey = (key: string, index: number): string => `${index} ${key}`;
 
@@ -43,11 +46,11 @@ export function addToCounter(state: WritableState, charge: Charge, moment: Momen
   const before = state.get(COUNTERS, key);
   let { total, first, next, oldest } = counterAt(state, charge, moment);
   for (let index = before?.first ?? first; index < first; index += 1) state.delete(ENTRIES, entryKey(key, index));
-  const untimed = first === next && total !== "0";
+  const untimed = first === next && total !== 0;
   if (withinMs !== undefined && untimed) state.set(ENTRIES, entryKey(key, next++), [oldest, total]);
   if (first === next) oldest = now;
-  if (withinMs !== undefined) state.set(ENTRIES, entryKey(key, next++), [now, Decimal.of(amount).toString()]);
-  total = Decimal.of(total).plus(Decimal.of(amount)).toString();
+  if (withinMs !== undefined) state.set(ENTRIES, entryKey(key, next++), [now, Decimal.of(amount).toJSON()]);
+  total = Decimal.of(total).plus(Decimal.of(amount)).toJSON();
   // A clock that steps back must not bring the end forward.
   const spentAt = withinMs === undefined ? undefined : Math.max(now + withinMs, before?.spentAt ?? 0);
   state.set(COUNTERS, key, { total, first, next, oldest, run, spentAt });
@@ -78,19 +81,19 @@ function counterAt(state: State, { key, withinMs }: Charge, { now, run }: Moment
   const counter = state.get(COUNTERS, key);
   if (!counter || counter.run !== run) {
     const next = counter?.next ?? 0;
-    return { total: "0", first: next, next, oldest: now };
+    return { total: 0, first: next, next, oldest: now };
   }
   if (withinMs === undefined || now - counter.oldest < withinMs) return counter;
   let { total, first } = counter;
   for (; first < counter.next; first += 1) {
-    const [at, amount] = state.get(ENTRIES, entryKey(key, first)) ?? [now, "0"];
+    const [at, amount] = state.get(ENTRIES, entryKey(key, first)) ?? [now, 0];
     if (now - at < withinMs) return { ...counter, total, first, oldest: at };
     total = less(total, Decimal.of(amount));
   }
-  return { ...counter, total: "0", first };
+  return { ...counter, total: 0, first };
 }
 
-function less(total: string, amount: Decimal): string {
+function less(total: Amount, amount: Decimal): Amount {
   const rest = Decimal.of(total).minus(amount);
-  return rest.compare(Decimal.zero) > 0 ? rest.toString() : "0";
+  return rest.compare(Decimal.zero) > 0 ? rest.toJSON() : 0;
 }

@@ -56,7 +56,13 @@ export function decide(call: CheckedCall, situation: Situation): Decision {
   const { policy, shared } = situation;
   const tool = call.tool.policy;
   const findings = new Findings(scopeOf(situation, call.args), situation.explain);
-  const deny = (why: Denial, counted: Counted[] = []): Decision => ({ ...why, findings, counted });
+  const deny = (why: Denial, counted: Counted[] = []): Decision => ({
+    kind: "deny",
+    code: why.code,
+    problems: why.problems,
+    findings,
+    counted,
+  });
   const writes = tool.effect === "write";
 
   if (writes && shared.paused) return deny(denial("paused", "An operator has paused this tool. Tell the user."));
@@ -114,15 +120,16 @@ function requireFetched({ fetched }: Situation, name: string): void {
 
 /** The facts that a call notes before it runs. One that cannot be noted denies it. */
 function attemptFacts(remembers: readonly Remember[], findings: Findings, { shadow }: BoundPolicy): Fact[] {
-  return remembers.flatMap((remember) => {
+  let facts: Fact[] = [];
+  for (const remember of remembers) {
     try {
-      return remember.on === "attempt" ? factsFrom(remember, findings.scope) : [];
+      if (remember.on === "attempt") facts = facts.concat(factsFrom(remember, findings.scope));
     } catch (error) {
       const message = `The call could not be noted in ${remember.table}: ${reasonOf(error)}`;
       findings.object("policy", { message }, { shadow, error });
-      return [];
     }
-  });
+  }
+  return facts;
 }
 
 /** Throws `EvaluationError`. */
@@ -149,7 +156,8 @@ function duplicate(call: CheckedCall, { state, reply, now = 0, run }: Situation)
   const { repeatable, place } = call.tool.policy;
   if (repeatable) return undefined;
   const head = headOf(state);
-  const earlier = call.identities.map((identity) => state.get(SUCCEEDED, identity));
+  const earlier =
+    head.run > 0 || reply !== undefined ? call.identities.map((identity) => state.get(SUCCEEDED, identity)) : [];
   const inThisReply = reply !== undefined && earlier.some((one) => one?.reply === reply);
   const sinceUserSpoke =
     head.run > 0
@@ -173,7 +181,8 @@ export function countLimits(limits: readonly Limit[], findings: Findings, situat
       }
       const { amount, max } = charge;
       const { used, over } = readingOf(charge, situation);
-      counted.push({ charge: { ...charge, over }, use: { id: limit.id, says: limit.says, used, amount, max } });
+      charge.over = over;
+      counted.push({ charge, use: { id: limit.id, says: limit.says, used, amount, max } });
       if (!over) {
         findings.passed(limit, "pass");
         continue;
@@ -202,7 +211,7 @@ function chargeOf(limit: Limit, scope: Scope, policyName: string): LimitCharge |
   if (!Number.isFinite(amount) || !Number.isFinite(max)) throw new EvaluationError("an amount is not a finite number.");
   const { id, across, withinMs, per } = limit;
   const key = canonical(per ? [policyName, id, across, per.evaluate(scope)] : [policyName, id, across]);
-  return { key, amount, max, withinMs, across, isSum: limit.sum !== undefined };
+  return { key, amount, max, withinMs, across, isSum: limit.sum !== undefined, over: undefined };
 }
 
 function readingOf(charge: LimitCharge, { state, shared, now = 0 }: Situation): Reading {

@@ -66,7 +66,7 @@ export interface Charge {
   /** An amount counts while `now - at < withinMs`, or for ever without a window. */
   readonly withinMs?: number | undefined;
   /** Whether the decision took this charge to pass `max`. Absent when nothing rests on that. */
-  readonly over?: boolean | undefined;
+  over?: boolean | undefined;
 }
 
 export interface LimitCharge extends Charge {
@@ -178,7 +178,16 @@ export function headOf(state: State): Head {
 }
 
 export function changeHead(state: WritableState, changes: Partial<Head>): void {
-  state.set(HEAD, ONLY, { ...headOf(state), ...changes });
+  const head = headOf(state);
+  const {
+    run = head.run,
+    replies = head.replies,
+    ran = head.ran,
+    lastWrite = head.lastWrite,
+    forgotAt = head.forgotAt,
+  } = changes;
+  const answer = run === head.run ? (changes.answer ?? head.answer) : undefined;
+  state.set(HEAD, ONLY, { run, replies, ran, lastWrite, forgotAt, answer });
 }
 
 export function contextOf(state: State): JsonObject {

@@ -108,7 +108,7 @@ function upgradeCounter(
 ): void {
   for (const [index, entry] of entries.entries()) state.set(ENTRIES, entryKey(key, index), entry);
   state.set(COUNTERS, key, {
-    total: Decimal.of(total).toString(),
+    total: Decimal.of(total).toJSON(),
     first: 0,
     next: entries.length,
     oldest: entries[0]?.[0] ?? now,

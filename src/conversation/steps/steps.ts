@@ -1,6 +1,7 @@
 import {
   cut,
   EVENT_VERSION,
+  type EventBase,
   type EventBody,
   type EventListener,
   type JsonObject,
@@ -199,8 +200,11 @@ export class Steps {
       // Until the ledger has the step, `pending()` and the like must not show it.
       state.undo();
     }
-    const { charges = [] } = step.asks;
-    const commit: Commit = step.needsReadings ? { at: step.now, charges } : { at: step.now, changes, ...step.asks };
+    const { now: at, asks } = step;
+    const { charges = [], reserve, release, write, claim } = asks;
+    const commit: Commit = step.needsReadings
+      ? { at, charges }
+      : { at, changes, charges, reserve, release, write, claim };
     const ending = await waitFor(this.#options.ledger.commit(commit), CHECK_TIMEOUT_MS);
     if (ending.kind !== "returned") {
       if (!this.isStored) return { unreachable: true };
@@ -215,7 +219,7 @@ export class Steps {
     if (result.status !== "stored" || step.needsReadings) {
       const { paused = step.shared.paused, claimed = step.shared.claimed } = result.status === "conflict" ? result : {};
       if (result.readings.length < charges.length) throw new LedgerError("The ledger did not read every counter.");
-      const readings = new Map(charges.map(({ key }, at) => [key, result.readings[at] as Reading]));
+      const readings = new Map(charges.map(({ key }, index) => [key, result.readings[index] as Reading]));
       return { readings: charges.length > 0 ? readings : step.shared.readings, paused, claimed };
     }
     state.redo();
@@ -276,15 +280,16 @@ export class Steps {
       ];
     }
     const { run } = headOf(state);
-    return bodies.map((body, at) =>
-      Object.assign(body, {
-        version: EVENT_VERSION,
-        conversationId: this.id,
-        run,
-        seq: revision + at,
-        at: now,
-      } as const),
-    );
+    return bodies.map((body, at) => {
+      // The body was made for this event alone, so it is added to and not copied.
+      const event = body as EventBody & { -readonly [Key in keyof EventBase]: EventBase[Key] };
+      event.version = EVENT_VERSION;
+      event.conversationId = this.id;
+      event.run = run;
+      event.seq = revision + at;
+      event.at = now;
+      return event;
+    });
   }
 
   #deliver(events: readonly TraceEvent[]): void {
