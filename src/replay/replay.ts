@@ -22,7 +22,7 @@ export interface ReplayOptions {
 }
 
 /** Under a shared limit, this many steps wait to be put in order of time with those of later conversations. */
-const SORTED_STEPS = 10_000;
+const SORTED_STEPS = 5000;
 
 interface UnderWay {
   readonly replayed: Replayed;

@@ -113,17 +113,33 @@ describe("spans without a model's messages", () => {
   });
 });
 
+test("two conversations in one trace keep their own tools' spans", async () => {
+  const records = ["A", "B"].flatMap((name) => WRITERS["GenAI spans"][1](story(name)));
+  expect((await read(lines(records).replace(/trace-\w-\d+/g, "one-trace"))).told).toEqual([told("A"), told("B")]);
+});
+
+test("a time that is cut to the second does not put a reply before its question", async () => {
+  const rows = [
+    { role: "user", content: "Hi.", time: "2025-03-01T09:00:00.400Z" },
+    { role: "assistant", content: "Hello.", time: "2025-03-01T09:00:00Z" },
+    { role: "user", content: "Bye.", time: "2025-03-01T09:00:05.100Z" },
+    { role: "assistant", content: "Bye.", time: "2025-03-01T09:00:07Z" },
+  ];
+  expect((await read(lines(rows))).told).toEqual([["user Hi.", "assistant Hello.", "user Bye.", "assistant Bye."]]);
+});
+
 describe("separate conversations stay separate", () => {
   const hello = [{ role: "user", content: "Hi." }];
   const calling = (id) => ({
     role: "assistant",
-    tool_calls: [{ id: "0", function: { name: "get_order", arguments: `{"id":"${id}"}` } }],
+    tool_calls: [{ id: "functions.get_order:0", function: { name: "get_order", arguments: `{"id":"${id}"}` } }],
   });
 
   test.each([
     ["that begin alike", [[...hello, calling("A")], hello, [...hello, calling("B")]]],
     ["that are equal under two ids", ["a", "b"].map((id) => ({ id, messages: [...hello, calling("A")] }))],
     ["that share an id", ["A", "B"].map((id) => ({ id: 1, messages: [...hello, calling(id)] }))],
+    ["whose server numbers its calls", ["Hi.", "Ho."].map((content) => ({ model: "m", messages: [{ role: "user", content }, calling("A")] }))],
     ["in a list of rows", [{ messages: ["A", "B"].map((id) => ({ chat_id: id, ...calling(id) })) }]],
   ])("%s", async (_, records) => expect((await read(lines(records))).told).toHaveLength(2));
 
@@ -147,6 +163,10 @@ describe("a prefix on a tool's name", () => {
 
   test.each(["partial_refund", "mcp__shop__partial_refund"])("is not seen in %s", async (name) => {
     expect(await named(name)).toEqual([name]);
+  });
+
+  test("is not stretched to fit a server's other tool", async () => {
+    expect((await named("mcp_shop_get_order", "mcp_shop_partial_refund"))[0]).toBe("get_order & mcp_shop_partial_refund");
   });
 
   test("stays where two servers have the tool", async () => {
@@ -175,6 +195,7 @@ test.each([
   ],
   ["an unknown message", { messages: [{ role: "user", content: "Hi." }, { who: "me" }] }, "message 2"],
   ["a call under another name", { role: "assistant", toolCalls: [{ name: "refund" }] }, "`toolCalls`"],
+  ["a streamed reply", { messages: [], response: [1, 2].map(() => ({ choices: [{ delta: { tool_calls: [{}] } }] })) }, "`tool_calls`"],
   ["a call without a name", { role: "model", parts: [{ functionCall: {} }] }, "`name`"],
   [
     "a tagged call that is not JSON",

@@ -4,6 +4,8 @@ import { isUnique, type Part } from "../messages/index.js";
 import { fingerprintOf } from "./merge.js";
 import type { Placed } from "./recording.js";
 
+const LONG_ID = 12;
+
 /** A history that names no conversation. */
 interface Nameless {
   readonly position: number;
@@ -22,6 +24,8 @@ export class Grouping {
   /** For each record, a later record of its conversation, or itself. A repeated record has -1. */
   private readonly next: number[] = [];
   private readonly byLink = new Map<number, number>();
+  private readonly firstInTrace = new Map<number, number>();
+  private readonly executions: { position: number; traced: number; call: number }[] = [];
   private readonly seen = new Set<number>();
   private readonly nameless: Nameless[] = [];
   private readonly byHistory = new Map<number, number[]>();
@@ -30,25 +34,30 @@ export class Grouping {
     const { position, file } = fragment;
     this.next[position] = position;
     const { conversation, trace, response, previous, links = [] } = fragment;
-    const ids = [
-      [fragment.kind === "event" ? "checkrein" : "conversation", conversation],
-      ["trace", trace],
-      ["response", response],
-      ["response", previous],
-      ...links.map((link) => ["link", link]),
-    ];
     // A short id, such as a row number, means another conversation in another file. Our own ids never do.
-    const keys = ids.flatMap(([kind, id]) =>
-      id ? `${kind} ${id} ${isUnique(id) || kind === "checkrein" ? "" : file}` : [],
-    );
-    if (fragment.kind === "history" || fragment.kind === "outline" || (fragment.kind === "addition" && response)) {
-      if (!this.addHistory(fragment, keys)) return;
-    }
-    for (const key of keys) this.link(hashOf(key), position);
+    const keyOf = (kind: string, id: string | undefined): number[] =>
+      id ? [hashOf(`${kind} ${id} ${id.length >= LONG_ID || fragment.kind === "event" ? "" : file}`)] : [];
+    const [named] = keyOf(fragment.kind === "event" ? "checkrein" : "conversation", conversation);
+    const [traced] = keyOf("trace", trace);
+    const keys = [...keyOf("response", response), ...keyOf("response", previous), ...links.flatMap((link) => keyOf("link", link))];
+    if (named !== undefined) keys.push(named);
+    const mayRepeat = fragment.kind === "history" || fragment.kind === "outline" || (fragment.kind === "addition" && response);
+    if (mayRepeat && !this.addHistory(fragment, [...keys, traced])) return;
+
+    if (traced !== undefined && named !== undefined && !this.firstInTrace.has(traced)) this.firstInTrace.set(traced, named);
+    if (traced !== undefined && named === undefined && fragment.kind === "execution") {
+      this.executions.push({ position, traced, call: hashOf(`${traced} ${fragment.execution.id}`) });
+    } else if (traced !== undefined && named !== undefined && this.firstInTrace.get(traced) !== named) {
+      // One trace may hold several conversations. The tools' spans of the later ones are found by their calls' ids.
+      const parts = "messages" in fragment ? fragment.messages.flatMap((message) => message.parts) : [];
+      for (const part of parts) if (part.kind === "call" && isUnique(part.id)) keys.push(hashOf(`${traced} ${part.id}`));
+    } else if (traced !== undefined) keys.push(traced);
+    for (const key of keys) this.link(key, position);
   }
 
   /** For each record, the position of the last record of its conversation, or -1 if it repeats an earlier record. */
   finish(): readonly number[] {
+    for (const { position, traced, call } of this.executions.splice(0)) this.link(this.byLink.has(call) ? call : traced, position);
     const taken = new Map<number, number>();
     for (const { position, beginnings, labels, isTraced } of this.nameless) {
       const hash = beginnings
@@ -62,13 +71,13 @@ export class Grouping {
       if (earlier !== undefined && !(isTraced && candidates.length > 1)) this.join(position, earlier);
     }
     const groups = this.next.map((next, position) => (next < 0 ? next : this.lastOf(position)));
-    for (const table of [this.byLink, this.seen, this.byHistory]) table.clear();
+    for (const table of [this.byLink, this.firstInTrace, this.seen, this.byHistory]) table.clear();
     this.nameless.length = 0;
     return groups;
   }
 
   /** Gives false if it repeats an earlier record. */
-  private addHistory(fragment: Extract<Placed, { messages: unknown }>, keys: readonly string[]): boolean {
+  private addHistory(fragment: Extract<Placed, { messages: unknown }>, keys: readonly (number | undefined)[]): boolean {
     const { position, label = "", isRequest, trace, messages, context = null } = fragment;
     const parts = messages.flatMap((message) => message.parts).filter(({ kind }) => kind !== "next_turn");
     const digest = createHash("sha1").update(stringify(context));

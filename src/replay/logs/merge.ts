@@ -30,6 +30,7 @@ export function mergeMessages(fragments: readonly Placed[]): Merged[] {
   const toldUnderId = new Tellings();
   for (const from of records) {
     const messages = withoutEchoes(isNewestFirst(from.messages) ? from.messages.toReversed() : from.messages);
+    if (records.length === 1 && messages.every(({ id }) => id === "")) return messages.map((one) => ({ ...one, from }));
     const parts = messages.flatMap((message) => message.parts).filter(({ kind }) => kind !== "next_turn");
     const isKnownCall = (part: Part): boolean =>
       part.kind === "call" && isUnique(part.id) && told.has(fingerprintOf(part));
@@ -97,7 +98,9 @@ function inOrder(records: readonly WithMessages[]): WithMessages[] {
   let latest = Number.NEGATIVE_INFINITY;
   const sorted = (isNewestFirst(asMessages) ? records.toReversed() : records)
     .map((record) => {
-      latest = record.at ?? latest;
+      const { at = latest } = record;
+      // A provider's time is cut to the second, and may seem to come before the message that it answers.
+      if (at % 1000 !== 0 || at > latest || latest - at >= 1000) latest = at;
       return {
         record,
         at: latest,

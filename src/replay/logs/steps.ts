@@ -94,7 +94,7 @@ class StepBuilder {
       this.early.delete(id);
     }
     for (const { from } of this.early.values()) this.note("strayResult", from);
-    return { steps: this.steps, format: this.format ?? "chat messages", others: this.notes };
+    return { steps: this.steps, format: this.format ?? "messages without calls", others: this.notes };
   }
 
   private addCall({ id, tool, format, arguments: text }: CallPart): void {

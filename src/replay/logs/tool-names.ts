@@ -22,11 +22,14 @@ export class ToolNames {
     const prefixes = new Set<string>();
     for (const { prefix } of [...readings.values()].flat())
       (prefixes.has(prefix) ? this.servers : prefixes).add(prefix);
+    // Beside `mcp_shop_find`, `mcp_shop_partial_refund` is another tool of that server.
+    const hasShorter = (prefix: string): boolean =>
+      !prefix.endsWith("__") && [...prefixes].some((other) => other !== prefix && prefix.startsWith(other));
     const meanings = new Map<string, string[]>();
     const claims = new Map<string, number>();
     for (const [name, all] of readings) {
       const byServer = all.filter(({ prefix }) => this.servers.has(prefix));
-      const tools = (byServer.length > 0 ? byServer : all.filter(({ prefix }) => CLIENT_PREFIX.test(prefix))).map(
+      const tools = (byServer.length > 0 ? byServer : all.filter(({ prefix }) => CLIENT_PREFIX.test(prefix) && !hasShorter(prefix))).map(
         ({ tool }) => tool,
       );
       meanings.set(name, tools);

@@ -10,7 +10,8 @@ const Result = z.object({ toolCallId: Id, toolName: Id, output: Anything, result
 
 /** A part of the AI SDK's model messages or UI messages, from version 4 on. Mastra stores the same parts. */
 export function aiSdkPart(part: Fields): Part[] | undefined {
-  const type = typeOf(part);
+  // The SDK's telemetry leaves out a call's type.
+  const type = typeOf(part) || ("toolName" in part && ("input" in part || "args" in part) && !("state" in part) ? "tool-call" : "");
   if (type === "step-start") return [{ kind: "next_turn" }];
   if (!type.startsWith("tool-") && type !== "dynamic-tool") return undefined;
   if (part.providerExecuted === true) return type === "tool-result" ? [] : [providerCall(part.toolName ?? type)];

@@ -78,9 +78,9 @@ export function idOf(id: unknown): string {
   return typeof id === "string" || typeof id === "number" ? String(id) : "";
 }
 
-/** Whether an id is long enough to be random. Servers and databases that count from 1 reuse theirs. */
+/** Whether a call's id looks random. Some servers count from 0 in each reply, as in `functions.refund:0`. */
 export function isUnique(id: string): boolean {
-  return id.length >= 12;
+  return id.length >= 12 && (id.match(/[a-z\d]{7,}/gi) ?? []).some((run) => run.length >= 16 || /\d/.test(run));
 }
 
 export function typeOf(block: unknown): string {

@@ -27,7 +27,7 @@ const BLOCK_READERS = [anthropicBlock, aiSdkPart, genAiPart, responsesItem, bedr
 
 const USER = /^(user|human|customer)$/i;
 const MODEL = /^(assistant|model|ai|gpt|bot|chatbot|agent)$/i;
-const TOOL = /^(tool|function|ipython|tool_?result)$/i;
+const TOOL = /^(tool|function|ipython|(tool|function)[-_]?(result|response))$/i;
 const INSTRUCTIONS = /^(system|developer)$/i;
 
 export function isMessage(value: unknown): value is Fields {

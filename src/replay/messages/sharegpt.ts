@@ -19,7 +19,7 @@ export function taggedCalls(text: string): Part[] {
   const spoken = text.startsWith("<think>")
     ? text.slice(text.indexOf("</think>") + 1).replace(/^\/think>\s*/, "")
     : text;
-  const [before = "", ...tagged] = spoken.split(/<tool_call>(?=\s*[[{])/);
+  const [before = "", ...tagged] = spoken.split(/<(?:tool_call|functioncall)>(?=\s*(?:[[{]|<function))/);
   const calls = tagged.flatMap((rest) => listed(embedded(fromPython(upTo("</tool_call>", rest)))));
   return [
     { kind: "assistant", text: tagged.length > 0 ? before.trim() : before },

@@ -61,19 +61,20 @@ export type RecordReader = (record: Fields, file: FileState) => readonly (Fragme
 
 export const inner = (value: unknown): Inner => ({ kind: "inner", value });
 
-const CONVERSATION_KEYS = ["conversation", "thread", "chat", "dialog", "dialogue", "session"].flatMap((word) => [
-  `${word}_id`,
-  `${word}Id`,
-  `${word}ID`,
-]);
+/** The narrowest come first, since one session may hold several chats. */
+const CONVERSATION_WORDS = ["conversation", "conv", "thread", "chat", "dialog", "dialogue", "session"];
+const RANKS = new Map(CONVERSATION_WORDS.flatMap((word, rank) => ["_id", "Id", "ID", "_uuid"].map((end) => [word + end, rank])));
 
 /** The first id of a conversation that any of these objects gives. */
 export function conversationIn(...holders: unknown[]): string | undefined {
-  const objects = holders.filter(isObject);
-  for (const key of CONVERSATION_KEYS) {
-    for (const holder of objects) if (idOf(holder[key])) return idOf(holder[key]);
+  let best: { id: string; rank: number } | undefined;
+  for (const holder of holders.filter(isObject)) {
+    for (const key in holder) {
+      const rank = RANKS.get(key) ?? Infinity;
+      if (rank < (best?.rank ?? Infinity) && idOf(holder[key])) best = { id: idOf(holder[key]), rank };
+    }
   }
-  return undefined;
+  return best?.id;
 }
 
 /** The value at a path of keys, if every level is an object. */

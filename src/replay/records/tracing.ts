@@ -18,7 +18,7 @@ import {
   timeOf,
   Unreadable,
 } from "../messages/index.js";
-import { readMessages, spanMessages } from "./exchange.js";
+import { readMessages, replyIn, spanMessages } from "./exchange.js";
 import { type Content, conversationIn, dig, type Fragment, inner, type RecordReader } from "./fragment.js";
 
 /** What every tracing tool records of one piece of work. */
@@ -36,7 +36,10 @@ export function contentOf(span: Span): Content {
   if (span.role === "tool") return executionOf(span);
   const { role, input, output, endedAt } = span;
   if (role === "model") {
-    const messages = spanMessages(input, output, endedAt);
+    // Some integrations keep a reply's fields or its content blocks, and leave out the role.
+    const bare = replyIn(output) ? undefined : embedded(output);
+    const fields = Array.isArray(bare) ? { content: bare } : isObject(bare) && !("choices" in bare) ? bare : undefined;
+    const messages = spanMessages(input, fields ? { ...fields, role: "assistant" } : output, endedAt);
     if (!messages.some(({ parts }) => parts.some(({ kind }) => kind === "call" || kind === "note"))) {
       refuseUnreadCall([embedded(input), embedded(output)], 7);
     }
