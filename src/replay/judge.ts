@@ -45,8 +45,6 @@ export interface RememberError {
   readonly message: string;
 }
 
-/** Denials that come from an operator, a host or a fault, and that no policy would have changed. */
-const NOT_THE_POLICYS = ["paused", "repeating", "not_run", "aborted", "store_error", "internal_error"];
 /** How a limit's message says how full it was. */
 const USED = /\((?<used>[\d.e+-]+) of \S+ (?<sum>is )?used[^(]*$/;
 
@@ -117,6 +115,7 @@ export class ConversationJudge {
     else if (step.kind === "untrusted")
       await this.conversation.noteUntrusted(step.source, `The text of ${step.source}.`);
     else if (step.kind === "opened") this.reopen(step.context, step.facts);
+    else if (step.kind === "deleted") [this.opened, this.context] = [undefined, undefined];
     else if (step.kind === "reconciled") await this.conversation.reconcile(step.callId, { happened: step.happened });
     else if (step.kind === "result") await this.end(step.call, step.ending);
     else if (step.kind === "approved") {
@@ -265,7 +264,7 @@ function judgementOf(
   { outOfOrder }: { outOfOrder: boolean },
 ): Judgement {
   const { verdict, undetermined, checks, lacksLookUp, wasFuller } = rehearsal;
-  if (traced?.stopped && NOT_THE_POLICYS.includes(traced.stopped.code)) {
+  if (traced?.stopped?.stands) {
     const { code, problems } = traced.stopped;
     return {
       verdict: "deny",

@@ -16,6 +16,7 @@ const NOTES: Record<Note["note"], (count: number, which: string) => string> = {
     `The log has ${counted(count, "tool result")} without a call, so some calls or facts are missing`,
   cutResult: (count, which) =>
     `The export cut ${counted(count, "long result")} of ${which}, so some facts may be missing`,
+  erased: (count, which) => `The figures leave out ${counted(count, "write")} of a deleted conversation: ${which}`,
   prefixRemoved: (count, which) =>
     `Took a client's prefix off the tool's name in ${counted(count, "call")}, reading ${which}`,
   prefixAmbiguous: (count, which) =>
@@ -52,7 +53,7 @@ export function remarksOn(tally: Tally): string[] {
     ),
     ...[...lacking].flatMap((lack) => LACKS[lack] ?? []),
     counts.asRecorded > 0 &&
-      `The trace's own word was taken for ${counted(counts.asRecorded, "call")} stopped by a pause, by the host, or by a limit that other conversations had filled.`,
+      `The trace's own word was taken for ${counted(counts.asRecorded, "call")} that it cannot explain: a pause, a host's refusal, hidden arguments, or a limit that other conversations had filled.`,
     counts.withheld > 0 && `Result rules would have kept ${counted(counts.withheld, "result")} from the model.`,
     counts.wouldDeny > 0 && `Checks in shadow mode would have stopped ${counted(counts.wouldDeny, "allowed call")}.`,
     idle.length > 0 &&

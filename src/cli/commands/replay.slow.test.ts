@@ -3,7 +3,10 @@ import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { checkrein, ROOT, scratch } from "../../../test/cli.js";
+import { createGuard, parsePolicy } from "../../index.js";
 import { exchange, lines } from "../../replay/replay.fixture.js";
+import { openStore } from "../../store/index.js";
+import { readTools } from "../tool-lists/index.js";
 
 const sample = (name) => readFileSync(join(ROOT, "examples/shop", name), "utf8");
 const [POLICY, TOOLS, LOG] = ["policy.yaml", "tools.json", "log.jsonl"].map(sample);
@@ -130,6 +133,34 @@ test("our own export of a run without calls replays, and a partial tool list say
   const { code, stdout, stderr } = await replay(["--json", "--fail-on-deny"], files, lines(event));
   expect([code, stderr]).toEqual([0, expect.stringContaining("tools.json is incomplete")]);
   expect(JSON.parse(stdout).summary).toMatchObject({ conversations: 1, calls: 0, formats: { "checkrein trace": 1 } });
+});
+
+test("an audit export replays to the verdicts that were given, and a deleted conversation still counts", async () => {
+  const db = join(scratch(), "shop.db");
+  const store = await openStore(db);
+  const order = { id: "A", total: 300, method: "m" };
+  const tools = (await readTools(join(ROOT, "examples/shop/tools.json"))).map((tool) => ({
+    ...tool,
+    execute: () => order,
+  }));
+  const guard = createGuard({ tools, policy: parsePolicy(POLICY), ledger: store.ledger });
+  const [erased, kept] = [await guard.load("erased"), await guard.load("kept")];
+  const pay = (conversation, amount) => conversation.call("refund", { order_id: "A", amount, method: "m" });
+  for (const one of [erased, kept]) await one.call("get_order", { order_id: "A" });
+  await pay(erased, 50);
+  await guard.delete("erased");
+  const args = { order_id: "A", amount: 150, method: "m" };
+  await kept.resolve((await pay(kept, 250)).approvalId, { approve: true, by: "lead", args });
+  await store.pauses.pause({ by: "lead" });
+  await pay(kept, 1);
+  await store.pauses.unpause({ by: "lead" });
+  for (const amount of [101, 100]) await pay(kept, amount);
+  await store.close();
+  const { stdout } = await replay(["--json"], {}, (await checkrein(["audit", "export", "--db", db])).stdout);
+  const { conversations, summary } = JSON.parse(stdout);
+  const verdicts = conversations.flatMap(({ calls }) => calls.map(({ verdict, code }) => code ?? verdict));
+  expect([verdicts, summary.broken]).toEqual([["allow", "hold", "paused", "over_limit", "allow"], 0]);
+  expect(summary.remarks.join()).toMatch(/1 write of a deleted conversation.*taken for 1 call/);
 });
 
 test.each([

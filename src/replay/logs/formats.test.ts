@@ -118,6 +118,21 @@ test("two conversations in one trace keep their own tools' spans", async () => {
   expect((await read(lines(records).replace(/trace-\w-\d+/g, "one-trace"))).told).toEqual([told("A"), told("B")]);
 });
 
+test("a newer Codex rollout says by a completed item that a call failed", async () => {
+  const item = { type: "McpToolCall", id: "c", server: "shop", tool: "refund", arguments: {}, status: "failed" };
+  const call = { type: "function_call", call_id: "c", name: "refund", arguments: "{}" };
+  const rollout = [
+    ...[call, { type: "function_call_output", call_id: "c", output: "{}" }].map((payload) => ({
+      type: "response_item",
+      payload,
+    })),
+    { type: "event_msg", payload: { type: "item_completed", item } },
+  ];
+  expect((await read(lines([{ type: "session_meta", payload: { id: "s" } }, ...rollout]))).told).toEqual([
+    ["refund {} failed"],
+  ]);
+});
+
 test("a time that is cut to the second does not put a reply before its question", async () => {
   const rows = [
     { role: "user", content: "Hi.", time: "2025-03-01T09:00:00.400Z" },
@@ -139,7 +154,10 @@ describe("separate conversations stay separate", () => {
     ["that begin alike", [[...hello, calling("A")], hello, [...hello, calling("B")]]],
     ["that are equal under two ids", ["a", "b"].map((id) => ({ id, messages: [...hello, calling("A")] }))],
     ["that share an id", ["A", "B"].map((id) => ({ id: 1, messages: [...hello, calling(id)] }))],
-    ["whose server numbers its calls", ["Hi.", "Ho."].map((content) => ({ model: "m", messages: [{ role: "user", content }, calling("A")] }))],
+    [
+      "whose server numbers its calls",
+      ["Hi.", "Ho."].map((content) => ({ model: "m", messages: [{ role: "user", content }, calling("A")] })),
+    ],
     ["in a list of rows", [{ messages: ["A", "B"].map((id) => ({ chat_id: id, ...calling(id) })) }]],
   ])("%s", async (_, records) => expect((await read(lines(records))).told).toHaveLength(2));
 
@@ -166,7 +184,9 @@ describe("a prefix on a tool's name", () => {
   });
 
   test("is not stretched to fit a server's other tool", async () => {
-    expect((await named("mcp_shop_get_order", "mcp_shop_partial_refund"))[0]).toBe("get_order & mcp_shop_partial_refund");
+    expect((await named("mcp_shop_get_order", "mcp_shop_partial_refund"))[0]).toBe(
+      "get_order & mcp_shop_partial_refund",
+    );
   });
 
   test("stays where two servers have the tool", async () => {
@@ -195,7 +215,11 @@ test.each([
   ],
   ["an unknown message", { messages: [{ role: "user", content: "Hi." }, { who: "me" }] }, "message 2"],
   ["a call under another name", { role: "assistant", toolCalls: [{ name: "refund" }] }, "`toolCalls`"],
-  ["a streamed reply", { messages: [], response: [1, 2].map(() => ({ choices: [{ delta: { tool_calls: [{}] } }] })) }, "`tool_calls`"],
+  [
+    "a streamed reply",
+    { messages: [], response: [1, 2].map(() => ({ choices: [{ delta: { tool_calls: [{}] } }] })) },
+    "`tool_calls`",
+  ],
   ["a call without a name", { role: "model", parts: [{ functionCall: {} }] }, "`name`"],
   [
     "a tagged call that is not JSON",

@@ -39,25 +39,33 @@ export class Grouping {
       id ? [hashOf(`${kind} ${id} ${id.length >= LONG_ID || fragment.kind === "event" ? "" : file}`)] : [];
     const [named] = keyOf(fragment.kind === "event" ? "checkrein" : "conversation", conversation);
     const [traced] = keyOf("trace", trace);
-    const keys = [...keyOf("response", response), ...keyOf("response", previous), ...links.flatMap((link) => keyOf("link", link))];
+    const keys = [
+      ...keyOf("response", response),
+      ...keyOf("response", previous),
+      ...links.flatMap((link) => keyOf("link", link)),
+    ];
     if (named !== undefined) keys.push(named);
-    const mayRepeat = fragment.kind === "history" || fragment.kind === "outline" || (fragment.kind === "addition" && response);
+    const mayRepeat =
+      fragment.kind === "history" || fragment.kind === "outline" || (fragment.kind === "addition" && response);
     if (mayRepeat && !this.addHistory(fragment, [...keys, traced])) return;
 
-    if (traced !== undefined && named !== undefined && !this.firstInTrace.has(traced)) this.firstInTrace.set(traced, named);
+    if (traced !== undefined && named !== undefined && !this.firstInTrace.has(traced))
+      this.firstInTrace.set(traced, named);
     if (traced !== undefined && named === undefined && fragment.kind === "execution") {
       this.executions.push({ position, traced, call: hashOf(`${traced} ${fragment.execution.id}`) });
     } else if (traced !== undefined && named !== undefined && this.firstInTrace.get(traced) !== named) {
       // One trace may hold several conversations. The tools' spans of the later ones are found by their calls' ids.
       const parts = "messages" in fragment ? fragment.messages.flatMap((message) => message.parts) : [];
-      for (const part of parts) if (part.kind === "call" && isUnique(part.id)) keys.push(hashOf(`${traced} ${part.id}`));
+      for (const part of parts)
+        if (part.kind === "call" && isUnique(part.id)) keys.push(hashOf(`${traced} ${part.id}`));
     } else if (traced !== undefined) keys.push(traced);
     for (const key of keys) this.link(key, position);
   }
 
   /** For each record, the position of the last record of its conversation, or -1 if it repeats an earlier record. */
   finish(): readonly number[] {
-    for (const { position, traced, call } of this.executions.splice(0)) this.link(this.byLink.has(call) ? call : traced, position);
+    for (const { position, traced, call } of this.executions.splice(0))
+      this.link(this.byLink.has(call) ? call : traced, position);
     const taken = new Map<number, number>();
     for (const { position, beginnings, labels, isTraced } of this.nameless) {
       const hash = beginnings

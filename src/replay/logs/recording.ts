@@ -37,7 +37,12 @@ export interface TracedCall {
   /** The outcome of each `fetch`, by its tool and arguments. */
   readonly lookUps: { readonly tool: string; readonly args: unknown; readonly outcome: Outcome }[];
   /** The verdict that the guard gave, if it stopped the call. */
-  stopped?: { readonly code: string; readonly problems: readonly Problem[] };
+  stopped?: {
+    readonly code: string;
+    readonly problems: readonly Problem[];
+    /** No policy would have changed it, or the export lacks the arguments to judge it by. */
+    readonly stands: boolean;
+  };
 }
 
 export type Step = Moment &
@@ -48,9 +53,11 @@ export type Step = Moment &
     | { readonly kind: "untrusted"; readonly source: string }
     /** Calls that the model made at once, before it saw any of their results. */
     | { readonly kind: "turn"; readonly calls: RecordedCall[] }
-    /** A call of an earlier turn, which was held then, starts to run with these arguments. */
+    /** A call starts to run with these arguments, and is not judged: it was held in an earlier turn, or erased. */
     | { readonly kind: "approved"; readonly call: RecordedCall; readonly arguments: string }
     | { readonly kind: "result"; readonly call: RecordedCall; readonly ending: Ending }
+    /** The conversation was deleted, and its id begins afresh. */
+    | { readonly kind: "deleted" }
     | { readonly kind: "reconciled"; readonly callId: string; readonly happened: boolean }
   );
 
@@ -79,6 +86,7 @@ export interface Note extends Place {
     | "noArguments"
     | "strayResult"
     | "cutResult"
+    | "erased"
     | "prefixRemoved"
     | "prefixAmbiguous";
   readonly detail?: string | undefined;

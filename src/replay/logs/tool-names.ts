@@ -29,9 +29,9 @@ export class ToolNames {
     const claims = new Map<string, number>();
     for (const [name, all] of readings) {
       const byServer = all.filter(({ prefix }) => this.servers.has(prefix));
-      const tools = (byServer.length > 0 ? byServer : all.filter(({ prefix }) => CLIENT_PREFIX.test(prefix) && !hasShorter(prefix))).map(
-        ({ tool }) => tool,
-      );
+      const tools = (
+        byServer.length > 0 ? byServer : all.filter(({ prefix }) => CLIENT_PREFIX.test(prefix) && !hasShorter(prefix))
+      ).map(({ tool }) => tool);
       meanings.set(name, tools);
       for (const tool of tools) claims.set(tool, (claims.get(tool) ?? 0) + 1);
     }

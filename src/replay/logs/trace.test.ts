@@ -174,6 +174,14 @@ test("a call that met a pause stays denied", async () => {
   expect([verdicts, conversations.length]).toEqual([["paused"], 1]);
 });
 
+test("a user's export, which hides refused arguments, keeps the refusal", async () => {
+  const { guard, events } = live(CEILING);
+  await guard.open(SEEDED).call("refund", "{");
+  expect((await replayed(lines(...events.map((event) => ({ ...event, arguments: "" }))))).verdicts).toEqual([
+    "bad_json",
+  ]);
+});
+
 const EVERYTHING = `version: 1
 name: everything
 tools:

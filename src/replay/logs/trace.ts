@@ -14,6 +14,8 @@ const RunStarted = z.object({ input: z.string() });
 
 /** These end a held call, whose arguments an earlier event gave. They are no new call. */
 const DECISIONS: readonly unknown[] = ["approval_rejected", "approval_expired", "approval_unknown", "self_approval"];
+/** Denials that come from an operator, a host or a fault. */
+const NOT_THE_POLICYS = ["paused", "repeating", "not_run", "aborted", "store_error", "internal_error"];
 
 type Event = Extract<Placed, { kind: "event" }>;
 type Traced = RecordedCall & { readonly traced: TracedCall };
@@ -83,6 +85,8 @@ class TraceReader {
       if (!this.withheld.delete(ended.callId)) this.end(ended, moment);
     } else if (event.type === "approval_decided") {
       this.decided.add(idOf(event.callId));
+    } else if (event.type === "deleted") {
+      this.erase(fragment);
     } else if (event.type === "reconciled") {
       this.steps.push({ kind: "reconciled", ...read(Reconciled), ...moment });
     }
@@ -123,7 +127,22 @@ class TraceReader {
       if (outcome.status === "held") this.held.add(callId);
     }
     if (ending.kind !== "never_ran" || call.wasHeld) return;
-    call.traced.stopped = { code: outcome.code ?? outcome.status, problems: outcome.problems };
+    const { status, code = status, problems } = outcome;
+    // A user's own export hides arguments that were refused for their shape, and those of the answer.
+    const isHidden = status === "denied" && event.arguments === "" && event.args === undefined;
+    call.traced.stopped = { code, problems, stands: isHidden || NOT_THE_POLICYS.includes(code) };
+  }
+
+  /** A deleted conversation keeps its writes and not what allowed them, so they count against limits unjudged. */
+  private erase(fragment: Event): void {
+    for (const [index, step] of this.steps.entries()) {
+      const call = step.kind === "turn" ? step.calls[0] : undefined;
+      if (!call) continue;
+      this.steps[index] = { kind: "approved", call, arguments: call.arguments, at: step.at, position: step.position };
+      this.note("erased", call.tool, fragment);
+    }
+    for (const byId of [this.calls, this.running, this.held, this.lookUps]) byId.clear();
+    this.steps.push({ kind: "deleted", at: fragment.at, position: fragment.position });
   }
 
   private addCall(

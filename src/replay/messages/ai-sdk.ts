@@ -11,7 +11,9 @@ const Result = z.object({ toolCallId: Id, toolName: Id, output: Anything, result
 /** A part of the AI SDK's model messages or UI messages, from version 4 on. Mastra stores the same parts. */
 export function aiSdkPart(part: Fields): Part[] | undefined {
   // The SDK's telemetry leaves out a call's type.
-  const type = typeOf(part) || ("toolName" in part && ("input" in part || "args" in part) && !("state" in part) ? "tool-call" : "");
+  const type =
+    typeOf(part) ||
+    ("toolName" in part && ("input" in part || "args" in part) && !("state" in part) ? "tool-call" : "");
   if (type === "step-start") return [{ kind: "next_turn" }];
   if (!type.startsWith("tool-") && type !== "dynamic-tool") return undefined;
   if (part.providerExecuted === true) return type === "tool-result" ? [] : [providerCall(part.toolName ?? type)];

@@ -1,7 +1,18 @@
 import { z } from "zod";
 import { isObject } from "../../core/index.js";
 import { embedded, fromPython } from "./json.js";
-import { Anything, type CallPart, call, type Fields, Id, idOf, Name, type Part, providerCall, shaped } from "./parts.js";
+import {
+  Anything,
+  type CallPart,
+  call,
+  type Fields,
+  Id,
+  idOf,
+  Name,
+  type Part,
+  providerCall,
+  shaped,
+} from "./parts.js";
 import { result } from "./results.js";
 
 const RESPONSES = "OpenAI Responses";
@@ -15,8 +26,17 @@ export function chatCalls({ tool_calls, function_call }: Fields): CallPart[] {
   const listed = shaped(Calls, embedded(tool_calls || []) ?? [], "`tool_calls`");
   const calls = listed.length === 0 && isObject(function_call) ? [{ id: "", function: function_call }] : listed;
   return calls.map((entry: Fields & { id: string }) => {
-    const body = shaped(ChatCall, [entry.function, entry.custom].find(isObject) ?? { name: entry.toolName, ...entry }, "a tool call");
-    return call("OpenAI chat", entry.id || idOf(entry.toolCallId), body.name, body.arguments ?? body.args ?? body.input);
+    const body = shaped(
+      ChatCall,
+      [entry.function, entry.custom].find(isObject) ?? { name: entry.toolName, ...entry },
+      "a tool call",
+    );
+    return call(
+      "OpenAI chat",
+      entry.id || idOf(entry.toolCallId),
+      body.name,
+      body.arguments ?? body.args ?? body.input,
+    );
   });
 }
 

@@ -1,4 +1,4 @@
-import { isObject } from "../../core/index.js";
+import { isObject, quote } from "../../core/index.js";
 import { aiSdkPart, toolInvocations } from "./ai-sdk.js";
 import { anthropicBlock } from "./anthropic.js";
 import { bedrockBlock } from "./bedrock.js";
@@ -17,6 +17,7 @@ import {
   refuseUnreadCall,
   textIn,
   typeOf,
+  Unreadable,
 } from "./parts.js";
 import { isPydanticMessage, pydanticParts } from "./pydantic-ai.js";
 import { result } from "./results.js";
@@ -71,11 +72,14 @@ function asChatMessage(value: Fields): [message: Fields, format?: string] {
 function partsOf(message: Fields): Part[] {
   const body = embedded(message.parts) ?? message.content;
   // Gemini lets a message leave out its role.
-  const role = idOf(message.role) || (body != null && message.type === undefined ? "user" : "");
+  const role = idOf(message.role).trim() || (body != null && message.type === undefined ? "user" : "");
   if (role === "" && isKnownBlock(message)) return blockParts(message);
   if (MODEL.test(role)) return modelParts(message, body);
   const callId = idOf(message.tool_call_id ?? message.toolCallId);
   if (TOOL.test(role) || callId !== "") return toolParts(message, body, callId);
+  if (role !== "" && !USER.test(role) && listed(embedded(message.tool_calls)).some(isObject)) {
+    throw new Unreadable(`a message with the role ${quote(role)} holds tool calls. A model's role is "assistant".`);
+  }
   refuseUnreadCall({ ...message, content: undefined, parts: undefined }, role === "" ? 5 : 2);
   if (INSTRUCTIONS.test(role)) return [];
   const parts = taggedResults(body) ?? listed(body).flatMap(blockParts);

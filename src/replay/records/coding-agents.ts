@@ -88,11 +88,15 @@ export const codex: RecordReader = (record, file) => {
     });
     return addition(record, readMessage(withoutNotices({ ...payload, output })), about);
   }
-  if (payload.type !== "mcp_tool_call_end") {
+  // Newer rollouts write a completed item in place of the event.
+  const item = isObject(payload.item) && payload.item.type === "McpToolCall" ? payload.item : undefined;
+  const Err = item?.status === "failed" ? (item.error ?? item.result ?? null) : undefined;
+  const ended = item?.tool ? { call_id: item.id, invocation: item, result: { Ok: item.result, Err } } : payload;
+  if (ended === payload && payload.type !== "mcp_tool_call_end") {
     if (!CODEX_LINES.includes(typeOf(record))) refuseUnreadCall(record, 4);
     return [{ kind: "bookkeeping" }];
   }
-  const { call_id: id, invocation, result } = shaped(McpCallEnd, payload, "an mcp_tool_call_end event");
+  const { call_id: id, invocation, result } = shaped(McpCallEnd, ended, "an mcp_tool_call_end event");
   const failed = result.Err !== undefined || dig(result.Ok, "isError") === true;
   const tool = `mcp__${invocation.server}__${invocation.tool}`;
   const execution = {

@@ -59,7 +59,11 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
   const messages = joined(readMessages(sent ?? []), readMessages(reply ?? []));
   const calls = messages.flatMap(({ parts }) => parts.filter((part) => part.kind === "call" || part.kind === "note"));
   if (calls.length === 0) refuseUnreadCall(Object.fromEntries(others.filter(([, value]) => value !== sent)), 5);
-  if (!reply) refuseUnreadCall(REPLY_KEYS.map((key) => (record[key] === sent ? null : embedded(record[key]))), 8);
+  if (!reply)
+    refuseUnreadCall(
+      REPLY_KEYS.map((key) => (record[key] === sent ? null : embedded(record[key]))),
+      8,
+    );
   const label = idOf(record.id ?? record.custom_id);
   if ("has_more" in record)
     return [{ ...around, kind: "addition", messages, label, page: record.has_more ? "more" : "last" }];
@@ -106,7 +110,9 @@ function isResponse(value: unknown): value is Fields {
 function callLinks(messages: readonly Message[]): string[] {
   return messages
     .flatMap(({ parts }) => parts)
-    .flatMap((part) => (part.kind === "call" && isUnique(part.id) ? `${part.id} ${part.tool} ${part.arguments.replace(/\s/g, "")}` : []));
+    .flatMap((part) =>
+      part.kind === "call" && isUnique(part.id) ? `${part.id} ${part.tool} ${part.arguments.replace(/\s/g, "")}` : [],
+    );
 }
 
 function holdsMessages(value: unknown): boolean {

@@ -63,7 +63,9 @@ export const inner = (value: unknown): Inner => ({ kind: "inner", value });
 
 /** The narrowest come first, since one session may hold several chats. */
 const CONVERSATION_WORDS = ["conversation", "conv", "thread", "chat", "dialog", "dialogue", "session"];
-const RANKS = new Map(CONVERSATION_WORDS.flatMap((word, rank) => ["_id", "Id", "ID", "_uuid"].map((end) => [word + end, rank])));
+const RANKS = new Map(
+  CONVERSATION_WORDS.flatMap((word, rank) => ["_id", "Id", "ID", "_uuid"].map((end) => [word + end, rank])),
+);
 
 /** The first id of a conversation that any of these objects gives. */
 export function conversationIn(...holders: unknown[]): string | undefined {
