@@ -1,7 +1,6 @@
-import { memoryLedger } from "checkrein";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { guarded, hurried, never, object, payments, text, tick, word } from "./guard.fixture.js";
+import { guarded, hurried, never, object, payments, text, tick, watchedLedger, word } from "./guard.fixture.js";
 
 const lost = () => Promise.reject(new Error("reset"));
 const total = (across) => `limits: [{ id: total, says: Total., sum: args.amount, max: 10, across: ${across} }]`;
@@ -27,8 +26,9 @@ test.each([[{}], [{ happened: "no" }], [undefined]])("%j settles nothing", async
 test.each([
   ["rejects", lost],
   ["never answers", never],
-])("a write stays in doubt while the ledger %s", async (_, claim) => {
-  const { conversation, pay, paid } = payments("{}", { run: lost, ledger: { ...memoryLedger(), claim } });
+])("a write stays in doubt while the ledger %s", async (_, fail) => {
+  const ledger = watchedLedger({ before: ({ claim }) => claim && fail() });
+  const { conversation, pay, paid } = payments("{}", { run: lost, ledger });
   const { callId } = await pay(1);
   expect(await hurried(() => conversation.reconcile(callId, { happened: false }))).toBe(false);
   expect([word(await pay(1)), paid()]).toEqual(["in_doubt", [1]]);

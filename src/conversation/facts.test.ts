@@ -1,7 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { Facts } from "./facts.js";
 import { guarded, hurried, never, object, text, word } from "./guard.fixture.js";
 
 const id = object({ id: text });
@@ -143,23 +142,29 @@ tools: { edit: { needs: { page: "pages[args.id]" }, forget: [{ from: pages, key:
   expect([word(await conversation.call("edit", { id: "a", n: 2 })), ran.length]).toEqual(["missing_fact", 1]);
 });
 
-test("a table holds exactly the entries whose time is not up, in whatever order they were set", () => {
-  const life = fc.option(fc.integer({ min: 1, max: 12 }), { nil: undefined });
-  const step = fc.record({ wait: fc.nat(2), key: fc.constantFrom(..."abcd"), life, drop: fc.nat(6) });
-  const property = fc.property(fc.array(step, { minLength: 10, maxLength: 40 }), (steps) => {
-    const [facts, deadlines] = [new Facts(undefined), new Map()];
-    let now = 0;
-    return steps.every(({ wait, key, life, drop }) => {
-      const expiresAt = life && now + life;
-      if (drop === 0) facts.delete("t", key);
-      else facts.set({ table: "t", key, value: true, expiresAt });
-      deadlines.set(key, drop === 0 ? 0 : (expiresAt ?? Number.POSITIVE_INFINITY));
-      now += wait;
-      facts.expire(now);
-      return [...deadlines].every(([one, at]) => Boolean(facts.tables.get("t")?.has(one)) === at > now);
-    });
+test("a table holds exactly the entries whose time is not up, and drops the others", async () => {
+  const policy = `tools:
+  find: { effect: read, remember: [{ as: pages, key: args.id, expires: 5ms }] }
+  count: { effect: read, rules: [{ id: r, says: R., require: size(pages) == args.n }] }`;
+  const steps = fc.array(fc.record({ wait: fc.nat(3), key: fc.constantFrom(..."abcdefghijklmnop") }), {
+    minLength: 10,
+    maxLength: 40,
   });
-  fc.assert(property, { seed: 4, numRuns: 100 });
+  const property = fc.asyncProperty(steps, async (all) => {
+    const { conversation, clock } = guarded({ find: { input: id }, count: {} }, policy);
+    const learnedAt = new Map();
+    for (const { wait, key } of all) {
+      clock.now += wait;
+      await conversation.call("find", { id: key });
+      learnedAt.set(key, clock.now);
+      const within = (ms) => [...learnedAt.values()].filter((at) => clock.now - at < ms).length;
+      expect(word(await conversation.call("count", { n: within(5) }))).toBe("ok");
+      expect(
+        conversation.snapshot().records.filter(([section]) => section === "fact.pages").length,
+      ).toBeLessThanOrEqual(within(11));
+    }
+  });
+  await fc.assert(property, { seed: 4, numRuns: 40 });
 });
 
 test("neither the host nor a tool can change the context or a seeded fact afterwards", async () => {
@@ -209,4 +214,49 @@ test.each([
     expected,
     Number(expected === "ok"),
   ]);
+});
+
+const BLOCKED = `tools:
+  flags: { effect: read, remember: [{ as: blocked, each: result.blocked, key: item.id }] }
+  clear: { forget: [{ from: blocked }] }
+  pay: { rules: [{ id: r, says: R., require: '!(args.id in blocked)' }] }`;
+
+test.each([
+  ["errors", { run: () => ({ blocked: [{ name: "a" }] }) }, "policy"],
+  ["breaks its output", { output: object({ blocked: { type: "array" } }), run: () => ({ blocked: 1 }) }, "policy"],
+  ["ranges over null", { run: () => ({ blocked: null }) }, "ok"],
+])("after a remember that %s, a call that needs the whole table ends as %s", async (_, flags, expected) => {
+  const { guard, conversation, ran } = guarded({ flags, clear: {}, pay: { input: id } }, BLOCKED);
+  await conversation.call("flags");
+  const copy = guard.open({ snapshot: conversation.snapshot() });
+  expect([word(await copy.call("pay", { id: "a" })), ran.length]).toEqual([expected, expected === "ok" ? 2 : 1]);
+  await copy.call("clear");
+  expect(word(await copy.call("pay", { id: "b" }))).toBe("ok");
+});
+
+test("a write forgets as it is authorised, and a read that it overtook teaches nothing stale", async () => {
+  const { conversation, call } = library(BY_ID, "forget: [{ from: pages, key: args.id }]");
+  await call("find", "a");
+  const reads = [await conversation.authorize("find", { id: "a" }), await conversation.authorize("find", { id: "b" })];
+  const write = await conversation.authorize("edit", { id: "a" });
+  expect((await conversation.check("edit", { id: "a" })).code).toBe("missing_fact");
+  await conversation.report(write.callId, { result: {} });
+  for (const { callId, args } of reads) await conversation.report(callId, { result: args });
+  expect([await call("edit", "a"), await call("edit", "b")]).toEqual(["missing_fact", "ok"]);
+});
+
+test("what follows a result still reads the fact that its call forgot", async () => {
+  const policy = `facts: [orders]
+tools:
+  close:
+    needs: { order: "orders[args.id]" }
+    forget: [{ from: orders, key: args.id }]
+    remember: [{ as: closed, key: args.id, value: order.total }]
+  repay: { rules: [{ id: r, says: R., require: 'closed["a"] == 7' }] }`;
+  const { guard } = guarded({ close: { input: id }, repay: {} }, policy);
+  const { callId } = await (await guard.load("c", { facts: { orders: { a: { total: 7 } } } })).authorize("close", {
+    id: "a",
+  });
+  await (await guard.load("c")).report(callId, { result: {} });
+  expect(word(await (await guard.load("c")).call("repay"))).toBe("ok");
 });

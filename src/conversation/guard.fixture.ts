@@ -19,10 +19,10 @@ export function gate() {
   return { passed, open };
 }
 
-/** Does the work with every timer cut to a millisecond, to reach the timeouts that cannot be set. */
-export async function hurried(work) {
+/** Does the work with every timer up to `longest` cut to a millisecond, to reach the waits that cannot be set. */
+export async function hurried(work, longest = Infinity) {
   const real = globalThis.setTimeout;
-  globalThis.setTimeout = (callback) => real(callback, 1);
+  globalThis.setTimeout = (callback, ms) => real(callback, ms <= longest ? 1 : ms);
   try {
     return await work();
   } finally {
@@ -48,7 +48,10 @@ export function guarded(specs, policy?: string, options = {}) {
   );
   const guard = createGuard({
     tools,
-    policy: policy === undefined ? undefined : parsePolicy(`version: 1\n${policy}`),
+    policy:
+      policy === undefined
+        ? undefined
+        : parsePolicy(`version: 1\n${/^name:/m.test(policy) ? "" : "name: test\n"}${policy}`),
     ledger: memoryLedger(),
     clock: () => clock.now,
     onEvent: (event) => events.push(event),
@@ -65,27 +68,42 @@ export function payments(lines: string, { run = undefined, top = "", ...options 
   return { ...made, pay, paid: () => made.ran.map(({ args }) => args.amount) };
 }
 
-/** A journal in memory. `fail` decides which commits are refused, as a dying process or a lost lease would. */
-export function memoryJournal(ledger = memoryLedger(), fail = (_batch, _count) => false) {
-  const records = new Map();
-  const events = [];
+/**
+ * A memory ledger that stands for a database, and keeps the events that it stores. `before` and `after` hear of each
+ * commit, and may make it wait or fail. Failing `after` is a commit that was stored and whose answer was lost.
+ */
+export function watchedLedger(hooks = {}) {
+  const inner = memoryLedger();
   let count = 0;
-  const journal = {
-    async commit(batch) {
-      const { reserve, release, ...stored } = JSON.parse(JSON.stringify(batch));
-      await Promise.resolve();
-      count += 1;
-      if (journal.fail(batch, count)) throw new Error("the disk is gone");
-      const readings = reserve && ledger.reserve(reserve.charges, reserve.now);
-      if (readings?.some(({ over }, at) => over && reserve.charges[at].enforce)) return readings;
-      if (release) ledger.release(release.charges, release.at);
-      for (const [key, value] of stored.records) value === null ? records.delete(key) : records.set(key, value);
-      events.push(...stored.events);
-      return readings;
+  const ledger = {
+    ...inner,
+    durable: true,
+    events: [],
+    reads: [],
+    before: (_commit, _count) => {},
+    after: (_commit, _count) => {},
+    ...hooks,
+    async read(id, query) {
+      const found = await inner.read(id, query);
+      ledger.reads.push(found.records.length);
+      return found;
     },
-    fail,
+    async commit(commit) {
+      const number = ++count;
+      await ledger.before(commit, number);
+      if (commit.write && ledger.paused)
+        return {
+          status: "conflict",
+          readings: (await inner.commit({ at: commit.at, charges: commit.charges })).readings,
+          paused: true,
+        };
+      const result = await inner.commit(commit);
+      if (result.status === "stored") ledger.events.push(...JSON.parse(JSON.stringify(commit.changes?.events ?? [])));
+      await ledger.after(commit, number);
+      return result;
+    },
   };
-  const snapshot = () =>
-    records.size > 0 ? structuredClone({ version: 1, id: "c1", records: [...records] }) : undefined;
-  return { journal, events, snapshot, reopen: (guard) => guard.open({ id: "c1", snapshot: snapshot(), journal }) };
+  return ledger;
 }
+
+export const down = () => Promise.reject(new Error("the disk is gone"));

@@ -2,7 +2,19 @@ import { memoryLedger } from "checkrein";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { gate, guarded, hurried, never, number, object, payments, rulesOf, tick, word } from "./guard.fixture.js";
+import {
+  gate,
+  guarded,
+  hurried,
+  never,
+  number,
+  object,
+  payments,
+  rulesOf,
+  tick,
+  watchedLedger,
+  word,
+} from "./guard.fixture.js";
 
 async function inTurn(pay, amounts) {
   const words = [];
@@ -12,7 +24,7 @@ async function inTurn(pay, amounts) {
 
 describe.each(["run", "conversation", "all"])("a limit across %s", (across) => {
   const total = (more = "") =>
-    `limits: [{ id: total, says: Total., sum: args.amount, max: 0.3, across: ${across}, ${more} }]`;
+    `repeatable: true\nlimits: [{ id: total, says: Total., sum: args.amount, max: 0.3, across: ${across}, ${more} }]`;
 
   test("adds up as written, and refuses a negative amount", async () => {
     const { pay, paid } = payments(total());
@@ -110,19 +122,20 @@ test("a group's limit is one counter", async () => {
 });
 
 test.each([
-  ["throws", () => JSON.parse("{")],
-  ["rejects", () => Promise.reject(new Error("down"))],
-  ["gives nothing", () => undefined],
-  ["gives too little", async () => []],
-  ["gives junk", async () => [{}]],
-])("a ledger that %s denies the call, even one that would only ask", async (_, reserve) => {
+  ["throws", () => JSON.parse("{"), "internal_error"],
+  ["rejects", () => Promise.reject(new Error("down")), "over_limit"],
+  ["gives nothing", () => undefined, "internal_error"],
+  ["gives too little", async () => ({ status: "conflict", readings: [] }), "store_error"],
+  ["gives junk", async () => [{}], "internal_error"],
+])("a ledger that %s denies the call, even one that would only ask", async (_, commit, code) => {
   const lines = "limits: [{ id: total, says: Total., sum: args.amount, max: 9, across: all, otherwise: ask }]";
-  const { pay, paid } = payments(lines, { ledger: { ...memoryLedger(), reserve } });
-  expect([word(await pay(1)), paid()]).toEqual(["over_limit", []]);
+  const { pay, paid } = payments(lines, { ledger: { ...memoryLedger(), commit } });
+  expect([word(await pay(1)), paid()]).toEqual([code, []]);
 });
 
 test("two copies of a conversation give an unknown write's sum back once", async () => {
-  const lines = "timeout: 10ms\nlimits: [{ id: total, says: Total., sum: args.amount, max: 10, across: all }]";
+  const lines =
+    "timeout: 10ms\nrepeatable: true\nlimits: [{ id: total, says: Total., sum: args.amount, max: 10, across: all }]";
   const { guard, conversation, pay } = payments(lines, { run: ({ to }) => (to ? never() : {}) });
   await pay(5);
   const { callId } = await pay(5, "slow");
@@ -153,9 +166,8 @@ test("no interleaving of calls passes a limit", async () => {
     fc.constantFrom("read", "write"),
     calls,
     async (order, effect, planned) => {
-      const inner = memoryLedger();
       const later = (work) => order.schedule(Promise.resolve()).then(work);
-      const ledger = { ...inner, reserve: (...args) => later(() => inner.reserve(...args)) };
+      const ledger = watchedLedger({ before: () => later(() => {}) });
       const specs = { pay: { input: object({ amount: number, who: number }), run: () => later(() => ({})) } };
       const { guard, ran } = guarded(specs, policy(effect), { ledger });
       const conversations = [guard.open(), guard.open(), guard.open()];
@@ -205,7 +217,7 @@ test.each([
   - { id: own, says: Own., sum: args.amount, max: 6 }
   - { id: shared, says: Shared., sum: args.amount, max: 6, across: all }`);
   await inTurn(pay, [4, 1, 2]);
-  expect([rulesOf(await pay(2)), paid()]).toEqual([
+  expect([rulesOf(await pay(3)), paid()]).toEqual([
     ["own", "shared"],
     [4, 2],
   ]);
@@ -220,13 +232,13 @@ test("calls that are stopped give nothing back to the conversation's counter", a
 
 test("a ledger that never answers denies the call", async () => {
   const lines = "limits: [{ id: calls, says: Calls., max: 9, across: all }]";
-  const { pay, paid } = payments(lines, { ledger: { ...memoryLedger(), reserve: never } });
+  const { pay, paid } = payments(lines, { ledger: watchedLedger({ before: never }) });
   expect([word(await hurried(() => pay(1))), paid()]).toEqual(["rate_limit", []]);
 });
 
 test("a call that is cancelled while the ledger answers does not run, and keeps no reservation", async () => {
-  const [inner, { passed, open }] = [memoryLedger(), gate()];
-  const ledger = { ...inner, reserve: (...args) => passed.then(() => inner.reserve(...args)) };
+  const { passed, open } = gate();
+  const ledger = watchedLedger({ before: () => passed });
   const { conversation, pay, paid } = payments("limits: [{ id: once, says: Once., max: 1, across: all }]", { ledger });
   const controller = new AbortController();
   const cancelled = conversation.call("pay", { amount: 1 }, controller);
@@ -239,7 +251,7 @@ test("a call that is cancelled while the ledger answers does not run, and keeps 
 test("a counter's key in the ledger is the JSON that earlier releases stored", async () => {
   const ledger = memoryLedger();
   const key = '["shop","once","all","a"]';
-  ledger.reserve([{ key, amount: 1, max: 1, enforce: true }], 0);
+  await ledger.commit({ at: 0, charges: [{ key, amount: 1, max: 1 }], reserve: true });
   const lines = "limits: [{ id: once, says: Once., per: args.to, max: 1, across: all }]";
   const { pay, paid } = payments(lines, { ledger, top: "name: shop" });
   expect([word(await pay(1, "a")), paid()]).toEqual(["rate_limit", []]);

@@ -1,10 +1,10 @@
-import { memoryLedger } from "checkrein";
 import { expect, test } from "vitest";
-import { gate, guarded, tick, word } from "./guard.fixture.js";
+import { gate, guarded, tick, watchedLedger, word } from "./guard.fixture.js";
 
 /** `open` reads a page, after which nothing may be sent. It takes as long as the test says. */
 function mailer(sendLines = "", options = {}) {
-  const { passed, open: finish } = gate();
+  const { passed, open } = gate();
+  const finish = (result = {}) => open(result);
   const policy = `tools:
   open: { effect: read, remember: [{ as: pages, key: 1, value: true }] }
   send:
@@ -43,8 +43,7 @@ test.each([
   ["an approved read", false],
 ])("%s that ends lets nothing overtake a call that is still being decided", async (_, free) => {
   const [reading, reserving] = [gate(), gate()];
-  const inner = memoryLedger();
-  const ledger = { ...inner, reserve: (...args) => reserving.passed.then(() => inner.reserve(...args)) };
+  const ledger = watchedLedger({ before: ({ charges }) => charges.length > 0 && reserving.passed });
   const policy = `tools:
   wait: { effect: read, rules: [{ id: ask, says: Ask., require: ${free}, otherwise: ask }] }
   open:

@@ -54,3 +54,141 @@ test("a wrapper that spreads the tool's context keeps the signal and the idempot
 test.each([() => new Date(), () => Number.NaN, Date.now()])("a clock that gives no number is refused", (clock) => {
   expect(() => guarded({ pay: {} }, undefined, { clock })).toThrow("`clock` does not give a number");
 });
+
+const VERIFY = (more = "") => `tools:
+  verify: { effect: read, remember: [{ as: verified, key: '"c"' }], ${more} }
+  pay: { needs: { customer: 'verified["c"]' } }`;
+
+async function afterVerifying(result, more?, verify = {}) {
+  const { conversation, ran } = guarded({ verify: { run: () => result, ...verify }, pay: {} }, VERIFY(more));
+  const words = [word(await conversation.call("verify")), word(await conversation.call("pay"))];
+  expect(ran.length).toBe(words[1] === "ok" ? 2 : 1);
+  return words.join(" ");
+}
+
+const mcp = (text, more = {}) => ({ content: [{ type: "text", text }], ...more });
+const FAILURES = [
+  { success: false },
+  { ok: false },
+  { isError: true },
+  { error: { code: 7 } },
+  { error: true },
+  { errors: ["no"] },
+  { errors: { id: "no" } },
+  { status: "error" },
+  "Error: no such customer",
+];
+
+test.each(FAILURES)("%j is a failure, as a value, as text and inside an MCP result", async (result) => {
+  const text = typeof result === "string" ? result : JSON.stringify(result);
+  for (const form of [result, text, mcp(text), mcp("", { structuredContent: { result: text } })]) {
+    expect(await afterVerifying(form)).toBe("failed missing_fact");
+  }
+});
+
+test.each([[false], [null], [undefined], ["false"], [mcp("null")], [{ content: [] }]])(
+  "%j teaches nothing",
+  async (result) => {
+    expect(await afterVerifying(result)).toBe("ok missing_fact");
+  },
+);
+
+test.each([{ error: null }, { errors: [] }, { errors: 0 }, { status: "active" }, "Errors are rare."])(
+  "%j is a success",
+  async (result) => {
+    expect(await afterVerifying(result)).toBe("ok ok");
+  },
+);
+
+test.each([
+  [{ status: "error" }, "ok ok"],
+  ["Error: text", "ok ok"],
+  [{ code: 1 }, "failed missing_fact"],
+  [{ error: "gone" }, "failed missing_fact"],
+  [mcp("fine", { isError: true }), "failed missing_fact"],
+  [{ code: 0 }, "failed missing_fact"],
+])("with a failed_when of the policy's own, %j gives %s", async (result, expected) => {
+  expect(await afterVerifying(result, "failed_when: 1 / result.code > 0")).toBe(expected);
+});
+
+test("a write whose failed_when cannot be checked is unknown", async () => {
+  const { conversation } = guarded(
+    { pay: { run: () => ({ code: 0 }) } },
+    "tools: { pay: { failed_when: 1 / result.code > 0 } }",
+  );
+  expect([word(await conversation.call("pay")), word(await conversation.call("pay"))]).toEqual(["unknown", "in_doubt"]);
+});
+
+test.each([
+  ["text", mcp('{"id":"A1"}'), undefined],
+  ["text beside a null", mcp('{"id":"A1"}', { structuredContent: null }), undefined],
+  ["structured content", mcp("An order.", { structuredContent: { id: "A1" } }), object({ id: { type: "string" } })],
+  [
+    "a Python server's string",
+    mcp("", { structuredContent: { result: '{"id":"A1"}' } }),
+    object({ result: { type: "string" } }),
+  ],
+])("an MCP result as %s gives its fields", async (_, result, output) => {
+  const policy = `tools:
+  get: { effect: read, remember: [{ as: orders, key: result.id }] }
+  pay: { needs: { order: 'orders["A1"]' } }`;
+  const { conversation } = guarded({ get: { run: () => result, output }, pay: {} }, policy);
+  expect(await conversation.call("get")).toMatchObject({ status: "ok", result });
+  expect(word(await conversation.call("pay"))).toBe("ok");
+});
+
+describe("result rules", () => {
+  const RULES =
+    "result: { redact: [cards], rules: [{ id: own, says: Only your own., require: result.customer == context.user }] }";
+  const shop = (effect, result) =>
+    guarded(
+      { get: { run: () => result } },
+      `tools: { get: { effect: ${effect}, ${RULES}, limits: [{ id: one, says: One., max: 1 }] } }`,
+    );
+
+  test.each([
+    ["another's", { customer: "u2", address: "Hidden Lane" }, "withheld"],
+    ["one that they cannot read", "Hidden Lane", "withheld"],
+    ["an error that is another's", { error: "Hidden Lane", customer: "u2" }, "failed"],
+  ])("keep %s result from the model and the trace", async (_, result, status) => {
+    const { conversation, events } = shop("read", result);
+    const outcome = await conversation.call("get");
+    expect(outcome.status).toBe(status);
+    expect(JSON.stringify([outcome, conversation.describe(outcome), events])).not.toContain("Hidden Lane");
+  });
+
+  test("let an ordinary error through", async () => {
+    expect(await shop("read", { error: "not_found" }).conversation.call("get")).toMatchObject({
+      result: { error: "not_found" },
+    });
+  });
+
+  test("do not undo a write: it counts, and the model is told that it ran", async () => {
+    const { conversation, ran } = shop("write", { customer: "u2" });
+    expect(conversation.describe(await conversation.call("get"))).toContain("The call ran");
+    expect([word(await conversation.call("get")), word(await conversation.call("get", { n: 1 })), ran.length]).toEqual([
+      "duplicate",
+      "rate_limit",
+      1,
+    ]);
+  });
+
+  test.each([["4111 1111 1111 1111"], [4111111111111111]])("redact the card %j", async (card) => {
+    const { result } = await shop("read", { customer: "u1", card }).conversation.call("get");
+    expect(result).toEqual({ customer: "u1", card: expect.not.stringContaining("4111") });
+  });
+});
+
+test("a clock that starts to throw denies a call, and loses no outcome", async () => {
+  let broken = false;
+  const clock = () => (broken ? JSON.parse("{") : 1);
+  const run = () => {
+    broken = true;
+  };
+  const { conversation, ran } = guarded({ pay: { run } }, undefined, { clock });
+  expect([word(await conversation.call("pay")), word(await conversation.call("pay")), ran.length]).toEqual([
+    "ok",
+    "internal_error",
+    1,
+  ]);
+});

@@ -69,8 +69,8 @@ export function takeFromCounter(state: WritableState, { key, amount, withinMs }:
   for (let index = counter.next - 1; index >= counter.first; index -= 1) {
     const entry = state.get(ENTRIES, entryKey(key, index));
     if (!entry) return;
-    if (entry[0] !== moment.now || Decimal.of(entry[1]).compare(exact) < 0) continue;
-    state.set(ENTRIES, entryKey(key, index), [entry[0], less(entry[1], exact)]);
+    if (entry[0] !== moment.now || Decimal.of(entry[1]).compare(exact) !== 0) continue;
+    state.set(ENTRIES, entryKey(key, index), [entry[0], 0]);
     reduce();
     return;
   }

@@ -1,4 +1,4 @@
-import { canonical, type JsonObject, type LimitUse } from "../core/index.js";
+import type { JsonObject, LimitUse } from "../core/index.js";
 import {
   type BoundPolicy,
   type Check,
@@ -210,7 +210,7 @@ function chargeOf(limit: Limit, scope: Scope, policyName: string): LimitCharge |
   if (amount < 0) throw new EvaluationError("the amount is negative.");
   if (!Number.isFinite(amount) || !Number.isFinite(max)) throw new EvaluationError("an amount is not a finite number.");
   const { id, across, withinMs, per } = limit;
-  const key = canonical(per ? [policyName, id, across, per.evaluate(scope)] : [policyName, id, across]);
+  const key = JSON.stringify(per ? [policyName, id, across, per.evaluate(scope)] : [policyName, id, across]);
   return { key, amount, max, withinMs, across, isSum: limit.sum !== undefined, over: undefined };
 }
 

@@ -1,15 +1,16 @@
 import { memoryLedger } from "checkrein";
 import { expect, test } from "vitest";
 
-const charge = (key, withinMs = undefined) => ({ key, amount: 1, max: 1, withinMs, enforce: true });
+const charge = (key, withinMs = undefined) => ({ key, amount: 1, max: 1, withinMs });
 
-test("a busy ledger forgets only the counters and claims that have run out", () => {
+test("a busy ledger forgets only the counters and claims that have run out", async () => {
   const ledger = memoryLedger();
   const charges = [charge("for ever"), charge("live", 101), charge("spent", 100)];
-  const claims = [["for ever"], ["live", 100], ["spent", 99]];
-  ledger.reserve(charges, 0);
-  for (const [key, until] of claims) ledger.claim(key, 0, until);
-  for (let other = 0; other < 1100; other++) ledger.claim(`other ${other}`, 100);
-  expect(ledger.peek(charges, 100).map(({ over }) => over)).toEqual([true, true, false]);
-  expect(claims.map(([key]) => ledger.claim(key, 100))).toEqual([false, false, true]);
+  const claims = [{ key: "for ever" }, { key: "live", until: 100 }, { key: "spent", until: 99 }];
+  await ledger.commit({ at: 0, charges, reserve: true });
+  for (const claim of claims) await ledger.commit({ at: 0, claim });
+  for (let other = 0; other < 1100; other++) await ledger.commit({ at: 100, claim: { key: `other ${other}` } });
+  expect((await ledger.commit({ at: 100, charges })).readings.map(({ over }) => over)).toEqual([true, true, false]);
+  const again = await Promise.all(claims.map((claim) => ledger.commit({ at: 100, claim })));
+  expect(again.map(({ status }) => status)).toEqual(["conflict", "conflict", "stored"]);
 });

@@ -123,9 +123,10 @@ async function fail(
   const retryInMs = again ? wait : undefined;
   const stopped = interruption && true;
   const step = progress.steps + 1;
-  await run.save(({ events }) =>
+  run.later(({ events }) =>
     events.push({ type: "model_failed", step, model, provider, error, stopped, retryInMs, usage, ms }),
   );
+  await run.save();
   if (again) return wait;
 
   const spent =

@@ -9,7 +9,7 @@ import { answered, blockedAnswer, unusableTurn } from "./stops.js";
 
 /** Adds a turn to the history. Calls that may run are left for `runCalls`; everything else is dealt with here. */
 export async function takeReply(run: Run, turn: Turn): Promise<Stop | undefined> {
-  const { progress, conversation } = run;
+  const { progress } = run;
   const { name: model, provider } = run.options.model;
   const { message, stop, usage, ms } = turn;
   const calls = callsOf(message);
@@ -18,33 +18,25 @@ export async function takeReply(run: Run, turn: Turn): Promise<Stop | undefined>
   progress.steps += 1;
   run.history.push(message);
   const made = calls.map((call) => ({ callId: call.callId, name: call.name, arguments: call.arguments }));
-  const isAnswer = problem === undefined && calls.length === 0 && stop !== "pause";
-  const verdict = await run.save((step) => {
-    const { state, now, events } = step;
-    events.push({
-      type: "model_replied",
-      step: progress.steps,
-      model,
-      provider,
-      text,
-      calls: made,
-      stop,
-      problem,
-      usage,
-      ms,
-    });
-    // These are denied in the same step, or a crash would leave them looking like calls that may run.
-    if (problem !== undefined) for (const call of calls) setAside(step, { ...call, tool: call.name }, problem);
-    if (!isAnswer) return undefined;
-    const { verdict } = decideAnswer(conversation.setup.policy.answer, text, { state, now, context: contextOf(state) });
-    if (verdict.verdict === "deny") events.push({ type: "answer_blocked", problems: verdict.problems });
-    return verdict;
-  });
+  const step = progress.steps;
+  run.later(({ events }) =>
+    events.push({ type: "model_replied", step, model, provider, text, calls: made, stop, problem, usage, ms }),
+  );
 
   if (problem !== undefined) return dropTurn(run, turn, calls, problem);
-  if (!verdict) return undefined;
+  if (calls.length === 0 && stop !== "pause") return takeAnswer(run, text);
+  await run.save();
+  return undefined;
+}
+
+async function takeAnswer(run: Run, text: string): Promise<Stop | undefined> {
+  const { conversation, progress } = run;
   progress.unusable = 0;
+  const { verdict } = await conversation.update(({ state, now }) =>
+    decideAnswer(conversation.setup.policy.answer, text, { state, now, context: contextOf(state) }),
+  );
   if (verdict.verdict === "allow") return answered(verdict.answer, verdict.wouldDeny);
+  run.later(({ events }) => events.push({ type: "answer_blocked", problems: verdict.problems }));
   const reasons = verdict.problems.map(({ message }) => message).join(" ");
   correct(run, `Your answer was not shown to the user. ${reasons} Correct it and answer again.`);
   return blockedAnswer(run);
@@ -90,6 +82,7 @@ function dropTurn(run: Run, { stop }: Turn, calls: readonly CallPart[], problem:
   const outcomes = calls.map(
     ({ callId }): Outcome => ({ status: "denied", callId, code: "not_run", problems: [{ message: problem }] }),
   );
+  for (const call of calls) run.later((step) => setAside(step, { ...call, tool: call.name }, problem));
   if (calls.length > 0) addResults(run, calls, outcomes);
   if (stop === "refusal") return { status: "model_error", reason: problem };
   if (calls.length === 0) correct(run, problem);

@@ -1,7 +1,7 @@
 import { parsePolicy, runAgent } from "checkrein";
 import { scriptedModel } from "checkrein/testing";
 import { expect, test } from "vitest";
-import { guarded } from "../../guard/guard.fixture.js";
+import { guarded } from "../../conversation/guard.fixture.js";
 
 function start(run, answer = "Done.", more = {}) {
   const model = scriptedModel([{ calls: [{ name: "read" }] }, { text: answer }]);
@@ -33,6 +33,7 @@ test("the longest result that is shown by default fits the default token budget"
 
 test.each([
   [{ signal: new AbortController() }, "controller.signal"],
+  [{ budget: { steps: 1 } }, 'Did you mean "budgets"'],
   [{ policy: parsePolicy("version: 1\ntools: {}") }, "createGuard"],
 ])("an option that could not take effect is refused before anything runs", async (more, fix) => {
   const { result, ran } = start(undefined, undefined, more);

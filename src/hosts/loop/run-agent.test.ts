@@ -1,12 +1,13 @@
-import { ModelError, memoryLedger, runAgent } from "checkrein";
+import { ModelError, runAgent } from "checkrein";
 import { scriptedModel } from "checkrein/testing";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { guarded, memoryJournal, never, number, object, text, tick } from "../../guard/guard.fixture.js";
+import { down, guarded, never, number, object, text, tick, watchedLedger } from "../../conversation/guard.fixture.js";
 
 const TOOLS = `tools:
   find: { effect: read, remember: [{ as: found, key: args.n }], limits: [{ id: five, says: Five., max: 5, across: run }] }
   pay:
+    timeout: 300ms
     rules: [{ id: big, says: Big., require: args.n < 100, otherwise: ask }]
     limits: [{ id: total, says: Total., sum: args.n, max: 1000, across: all }]
   finish: { effect: read }`;
@@ -59,7 +60,7 @@ test("a run feeds results back, and ends with the answer and one stream of event
   expect(run.events.map(({ type }) => type).join(" ")).toBe(
     "opened run_started model_replied call_started call_ended call_ended model_replied run_ended",
   );
-  expect(run.events.map(({ seq, version }) => seq * version)).toEqual([1, 2, 3, 4, 5, 6, 7, 8]);
+  expect(run.events.every(({ seq, version }, at) => version === 1 && seq > (run.events[at - 1]?.seq ?? 0))).toBe(true);
 });
 
 test("text blocks are joined with a space, and reasoning is no answer", async () => {
@@ -73,7 +74,7 @@ test("text blocks are joined with a space, and reasoning is no answer", async ()
 });
 
 test("calls that share a provider's id each get their own checks, key and result", async () => {
-  const twice = { calls: [1, 1].map((n) => ({ ...call("pay", n), id: "call_0" })) };
+  const twice = { calls: [1, 2].map((n) => ({ ...call("pay", n), id: "call_0" })) };
   const { go, requests } = agent([twice, DONE], "", { run: (_, { idempotencyKey }) => idempotencyKey });
   await go();
   expect(new Set(requests[1].messages.at(-1).results.map((result) => result.text)).size).toBe(2);
@@ -100,7 +101,7 @@ describe("budgets", () => {
   });
 
   test("a repeat is compared after parsing, and only a call that would run is one", async () => {
-    const forms = ['{"n":1}', '{ "n": 1.0 }', '```\n{"n":1}\n```', '{"n":1e0}'].map((args) => turn("pay", args));
+    const forms = ['{"n":1}', '{ "n": 1.0 }', '```\n{"n":1}\n```', '{"n":1e0}'].map((args) => turn("find", args));
     const repeated = agent(forms);
     expect([(await repeated.go()).status, repeated.ran.length]).toEqual(["repeating", 3]);
     expect((await agent([turn("pay", 2000)]).go()).status).toBe("max_steps");
@@ -357,23 +358,86 @@ describe("a held run", () => {
   });
 });
 
-test.each([1, 2, 3, 4, 5, 6, 7, 8])("a run whose commit %i is lost goes on, and no write runs twice", async (lost) => {
-  const ledger = memoryLedger();
-  const disk = memoryJournal(ledger, (_, count) => count === lost);
-  const { guard, names } = agent([DONE], "", { ledger });
+describe("a stored run", () => {
   const turns = [turn("find", 1), { calls: [call("pay", 1), call("pay", 2)] }, DONE];
   const generate = (request) =>
     scriptedModel([turns[request.messages.filter(({ role }) => role === "assistant").length]]).generate(request);
-  const go = () =>
-    runAgent({
-      conversation: disk.reopen(guard),
-      model: { name: "m", generate },
-      input: disk.snapshot() ? undefined : "Go.",
-    });
-  expect([(await go()).status, (await go()).status, (await go()).steps]).toEqual(["store_error", "ok", 3]);
-  expect(names().filter((name) => name.startsWith("pay"))).toEqual(["pay 1", "pay 2"]);
-  expect(disk.events.filter(({ type }) => type === "run_ended")).toHaveLength(1);
-  expect(disk.events.map(({ seq }) => seq)).toEqual(
-    [...new Set(disk.events.map(({ seq }) => seq))].sort((a, b) => a - b),
-  );
+  const model = { name: "m", generate };
+  const faults = ["before", "after"].flatMap((when) => Array.from({ length: 16 }, (_, at) => [at + 3, when]));
+
+  test.each(faults)("whose commit %i fails %s it is stored goes on, and no write runs twice", async (lost, when) => {
+    const ledger = watchedLedger({ [when]: (_, count) => count === lost && down() });
+    const { guard, names } = agent([DONE], "", { ledger, clock: Date.now });
+    await (await guard.load("c")).user("Go.");
+    const go = async () => runAgent({ conversation: await guard.load("c"), model });
+    await go();
+    expect(await go()).toMatchObject({ status: "ok", steps: 3 });
+    const paid = names().filter((name) => name.startsWith("pay"));
+    const unknown = (await guard.load("c")).unknown().map(({ args }) => `pay ${args.n}`);
+    expect([...paid, ...unknown].sort()).toEqual(["pay 1", "pay 2"]);
+    expect(ledger.events.filter(({ type }) => type === "run_ended")).toHaveLength(1);
+    const numbers = ledger.events.map(({ seq }) => seq);
+    expect(numbers).toEqual([...new Set(numbers)].sort((a, b) => a - b));
+  });
+
+  test("that two requests take up at once runs each write once, and the earlier request stops", async () => {
+    const { guard, names } = agent([DONE], "", { run: tick });
+    await (await guard.load("c")).user("Go.");
+    const conversations = [await guard.load("c"), await guard.load("c")];
+    const runs = await Promise.all(conversations.map((conversation) => runAgent({ conversation, model })));
+    expect([runs.map(({ status }) => status), names().filter((name) => name.startsWith("pay"))]).toEqual([
+      ["store_error", "ok"],
+      ["pay 1", "pay 2"],
+    ]);
+  });
+});
+
+test("equal writes in one reply run once, and equal held ones ask once", async () => {
+  const { go, names, conversation, requests } = agent([{ calls: [1, 1, 200, 200].map((n) => call("pay", n)) }, DONE]);
+  const { pending } = await go();
+  await conversation.resolve(pending[0].approvalId, YES);
+  expect([pending.length, (await go({})).status, names()]).toEqual([1, "ok", ["pay 1", "pay 200"]]);
+  expect(requests[1].messages.at(-1).results[1].text).toMatch(/duplicate.*it succeeded/);
+});
+
+test("a long run uses nearly all of its tokens, since the provider's counts set the estimate", async () => {
+  const script = scriptedModel(Array.from({ length: 12 }, (_, n) => turn("pay", n)));
+  const counts = [];
+  const generate = async (request) => {
+    const inputTokens = Math.ceil(JSON.stringify(request.messages).length / 4);
+    counts.push(inputTokens);
+    return { ...(await script.generate(request)), usage: { inputTokens, outputTokens: 20 } };
+  };
+  const { go } = agent([DONE], "", { run: () => "word ".repeat(5600) });
+  const { status, usage } = await go({ input: "Go.", model: { name: "m", generate }, budgets: { tokens: 198_500 } });
+  expect([status, counts.length]).toEqual(["token_budget", 8]);
+  expect(usage.totalTokens).toBeGreaterThan(197_000);
+  expect(usage.totalTokens).toBeLessThanOrEqual(198_500);
+});
+
+test("where a tool builds the answer, the model's own text is none", async () => {
+  const finish = { input: object({ n: number }), run: ({ n }) => `Paid ${n}.` };
+  const { guard } = guarded({ finish }, "tools: { finish: { effect: read } }\nanswer: { from: { tool: finish } }");
+  const run = await runAgent({
+    guard,
+    model: scriptedModel([{ text: "Paid 9000." }, turn("finish", 5)]),
+    input: "Go.",
+  });
+  expect(run).toMatchObject({ status: "ok", answer: "Paid 5.", steps: 2 });
+});
+
+test("a stop is not blamed on an approver or a provider", async () => {
+  const held = agent([turn("pay", 200)]);
+  await held.go();
+  const { events } = await held.go({ signal: AbortSignal.abort() });
+  expect(events.slice(-3)).toMatchObject([
+    { withdrawn: true },
+    { outcome: { code: "aborted" } },
+    { status: "aborted" },
+  ]);
+
+  const controller = new AbortController();
+  const model = { name: "m", generate: () => never(controller.abort()) };
+  const stopped = await agent([DONE]).go({ input: "Go.", model, signal: controller.signal });
+  expect(stopped.events.at(-2)).toMatchObject({ type: "model_failed", stopped: true });
 });

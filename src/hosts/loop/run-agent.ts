@@ -93,10 +93,11 @@ async function runOnce(
 async function end(run: Run, stop: Stop): Promise<void> {
   run.tick();
   if (stop.status !== "held") run.progress.ended = stop;
-  await run.save((step) => {
+  run.later((step) => {
     if (stop.answer !== undefined) recordAssistant(step, stop.answer);
     step.events.push(endOf(run.progress, stop));
   });
+  await run.save();
 }
 
 function endOf({ steps, validationErrors, usage }: Progress, { status, answer, reason, wouldDeny }: Stop): RunEnded {

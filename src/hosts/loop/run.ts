@@ -19,6 +19,7 @@ export class Run {
   readonly #abort = (): void => this.#controller.abort(this.options.signal?.reason);
   /** How much of the history is stored. */
   #saved: number;
+  #unsaved: ((step: Step) => void)[] = [];
   /** When the clock was last read. */
   at: number;
 
@@ -37,19 +38,24 @@ export class Run {
     options.signal?.addEventListener("abort", this.#abort);
   }
 
-  /** Stores the progress and the new messages, in one step with `work`. */
-  async save<T>(work?: (step: Step) => T): Promise<T | undefined> {
+  /** Leaves work for the next save, so that it is stored together with what follows from it. */
+  later(work: (step: Step) => void): void {
+    this.#unsaved.push(work);
+  }
+
+  /** Stores the progress, the new messages and the work that was left for later, in one step. */
+  async save(): Promise<void> {
     const { history, progress } = this;
-    const value = await this.conversation.update((step) => {
+    await this.conversation.update((step) => {
       if (step.state.get(LOOP, PROGRESS)?.owner !== progress.owner)
         throw new TakenOverError("Another request has taken up the run.");
       step.state.set(LOOP, PROGRESS, { ...progress });
       for (let at = this.#saved; at < history.length; at += 1)
         step.state.set(HISTORY, String(at), history[at] as Message);
-      return work?.(step);
+      for (const work of this.#unsaved) work(step);
     });
     this.#saved = history.length;
-    return value;
+    this.#unsaved = [];
   }
 
   /** Reads the clock, and counts the time since it was last read. */

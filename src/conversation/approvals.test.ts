@@ -1,7 +1,7 @@
-import { memoryLedger } from "checkrein";
+import { memoryLedger, parsePolicy } from "checkrein";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { guarded, payments, rulesOf, word } from "./guard.fixture.js";
+import { down, guarded, payments, rulesOf, watchedLedger, word } from "./guard.fixture.js";
 
 const BIG = "rules: [{ id: big, says: A person approves above 100., require: args.amount <= 100, otherwise: ask }]";
 const total = (more = "") => `limits: [{ id: total, says: Total., sum: args.amount, max: 300, across: all, ${more} }]`;
@@ -29,12 +29,11 @@ test("an approval is used once, by simultaneous approvers and by copies of the c
   const copy = guard.open({ snapshot: JSON.parse(JSON.stringify(conversation.snapshot())) });
   const outcomes = await Promise.all([conversation, conversation, copy].map((one) => one.resolve(approvalId, YES)));
   expect(outcomes.map(word)).toEqual(["ok", "approval_unknown", "approval_unknown"]);
-  expect([outcomes[0].callId, paid(), word(await pay(200))]).toEqual([callId, [200], "held"]);
+  expect([outcomes[0].callId, paid(), word(await pay(200))]).toEqual([callId, [200], "duplicate"]);
 });
 
 test.each([
   ["turned down", { approve: false, by: "ops", reason: "Too much." }, 0, "approval_rejected"],
-  ["not plainly approved", { approve: "no", by: "ops" }, 0, "approval_rejected"],
   ["a day old", YES, 86_400_000, "approval_expired"],
 ])("a call that is %s never runs, in any copy", async (_, decision, waited, code) => {
   const { guard, conversation, pay, paid, clock } = payments(BIG);
@@ -42,7 +41,8 @@ test.each([
   const copy = guard.open({ snapshot: conversation.snapshot() });
   clock.now += waited;
   const outcome = await conversation.resolve(approvalId, decision);
-  expect([word(outcome), word(await copy.resolve(approvalId, YES)), paid()]).toEqual([code, "approval_unknown", []]);
+  const inCopy = waited > 0 ? "approval_expired" : "approval_unknown";
+  expect([word(outcome), word(await copy.resolve(approvalId, YES)), paid()]).toEqual([code, inCopy, []]);
   expect(conversation.describe(outcome)).toContain(decision.reason ?? code);
 });
 
@@ -94,10 +94,10 @@ test.each([
 });
 
 test("while the ledger is out of reach, an approved call goes on waiting", async () => {
-  const { conversation, pay, paid } = payments(BIG, {
-    ledger: { ...memoryLedger(), claim: () => Promise.reject(new Error("down")) },
-  });
+  const ledger = watchedLedger();
+  const { conversation, pay, paid } = payments(BIG, { ledger });
   const { approvalId } = await pay(200);
+  ledger.before = down;
   expect(word(await conversation.resolve(approvalId, YES))).toBe("store_error");
   expect([conversation.pending().length, paid()]).toEqual([1, []]);
 });
@@ -118,7 +118,7 @@ test("a busy ledger remembers a used approval for as long as a copy would accept
   const copy = guard.open({ snapshot: conversation.snapshot() });
   await conversation.resolve(approvalId, YES);
   clock.now += 86_399_999;
-  for (let other = 0; other < 1100; other++) ledger.claim(`other ${other}`, clock.now);
+  for (let other = 0; other < 1100; other++) await ledger.commit({ at: clock.now, claim: { key: `other ${other}` } });
   expect([word(await copy.resolve(approvalId, YES)), paid()]).toEqual(["approval_unknown", [200]]);
 });
 
@@ -147,14 +147,14 @@ test("nobody can change a held call through what they are shown", async () => {
   const { approvalId } = await pay(200);
   const snapshot = conversation.snapshot();
   const copy = guard.open({ snapshot });
-  const stored = snapshot.records.find(([key]) => key.startsWith("held:"))[1];
+  const stored = snapshot.records.find(([section]) => section === "held")[2];
   for (const { args } of [...conversation.pending(), ...copy.pending(), stored]) Reflect.set(args, "amount", 9000);
   expect([conversation, copy].map((one) => one.pending()[0].args.amount)).toEqual([200, 200]);
   await conversation.resolve(approvalId, YES);
   expect(paid()).toEqual([200]);
 });
 
-test("a call whose arguments cannot be shown to a person is denied", async () => {
+test("a call whose checked arguments have no JSON form is shown as it was sent", async () => {
   const cycle = new (class Account {
     self = this;
   })();
@@ -163,7 +163,7 @@ test("a call whose arguments cannot be shown to a person is denied", async () =>
     "tools: { pay: { rules: [{ id: r, says: R., require: false, otherwise: ask }] } }",
   );
   const outcome = await conversation.call("pay", { to: "a" });
-  expect([word(outcome), conversation.pending(), ran]).toEqual(["internal_error", [], []]);
+  expect([word(outcome), conversation.pending(), ran]).toMatchObject(["held", [{ args: { to: "a" } }], []]);
 });
 
 test("a host that only asks for holds gets one where a person is needed, and nothing runs", async () => {
@@ -179,4 +179,99 @@ test("a guard without a ledger still lets an approval be used once", async () =>
   const copy = guard.open({ snapshot: conversation.snapshot() });
   for (const one of [conversation, copy]) await one.resolve(approvalId, YES);
   expect(paid()).toEqual([200]);
+});
+
+const CONFIRM = BIG.replace("ask", "confirm");
+
+test.each([
+  ["by their own name", { by: "u1" }],
+  ["by their name in capitals", { by: " U1" }],
+  ["through their browser", { by: "browser", byUser: true }],
+])("a user who approves their own call %s is refused, and the call still waits", async (_, who) => {
+  const { conversation, pay, paid } = payments(BIG);
+  const { approvalId } = await pay(200);
+  expect([word(await conversation.resolve(approvalId, { approve: true, ...who })), paid()]).toEqual([
+    "self_approval",
+    [],
+  ]);
+  expect(conversation.pending()).toMatchObject([{ approvalId, otherwise: "ask" }]);
+  expect(word(await conversation.resolve(approvalId, { approve: false, ...who }))).toBe("approval_rejected");
+});
+
+test("a user whose id is a number cannot approve their own call either", async () => {
+  const { guard, pay, paid } = payments(BIG);
+  const conversation = guard.open({ context: { user: 7 } });
+  const { approvalId } = await pay(200, undefined, conversation);
+  expect([word(await conversation.resolve(approvalId, { approve: true, by: "7" })), paid()]).toEqual([
+    "self_approval",
+    [],
+  ]);
+});
+
+test("a user may confirm, unless another check asks for someone else", async () => {
+  const { conversation, pay, paid } = payments(`${CONFIRM}\n${total("otherwise: ask")}`);
+  const mine = { approve: true, by: "u1" };
+  expect(word(await conversation.resolve((await pay(200)).approvalId, mine))).toBe("ok");
+  expect([word(await conversation.resolve((await pay(201)).approvalId, mine)), paid()]).toEqual([
+    "self_approval",
+    [200],
+  ]);
+});
+
+test("a confirmation does not waive a rule that has come to ask for someone else", async () => {
+  const { guard, conversation, pay, paid } = payments(CONFIRM);
+  const { approvalId } = await pay(200);
+  guard.reload(parsePolicy(`version: 1\ntools:\n  pay:\n    ${BIG}`));
+  expect([word(await conversation.resolve(approvalId, { approve: true, by: "u1" })), paid()]).toEqual(["held", []]);
+});
+
+test.each([
+  [{ ...YES, amount: 1 }, 'no option "amount"'],
+  [{ approve: "no", by: "ops" }, "true or false"],
+  [{ approve: true }, "who made it"],
+  [{ approve: false, by: "ops", args: {} }, "goes with"],
+  [{ ...YES, args: "1" }, "must be an object"],
+])("the decision %j is refused, and the call still waits", async (decision, message) => {
+  const { conversation, pay, paid } = payments(BIG);
+  await expect(conversation.resolve((await pay(200)).approvalId, decision)).rejects.toThrow(message);
+  expect([conversation.pending().length, paid()]).toEqual([1, []]);
+});
+
+test("changed arguments run in place of the model's, and the model and the trace are told", async () => {
+  const { conversation, pay, paid, events } = payments(`${BIG}\n${total()}`);
+  const outcome = await conversation.resolve((await pay(290)).approvalId, { ...YES, args: { amount: 250 } });
+  expect([outcome.status, paid(), word(await pay(50))]).toEqual(["ok", [250], "ok"]);
+  expect(conversation.describe(outcome)).toContain('changed the arguments to {"amount":250}');
+  expect(events.find(({ type }) => type === "approval_decided")).toMatchObject({ by: "ops", args: { amount: 250 } });
+});
+
+test.each([
+  [{ amount: 301 }, "over_limit", 0],
+  [{ amount: "250" }, "bad_args", 1],
+  [{ amount: Number.NaN }, "bad_json", 1],
+])("the changed arguments %o pass every stage again", async (args, code, waiting) => {
+  const { conversation, pay, paid } = payments(`${BIG}\n${total()}`);
+  const outcome = await conversation.resolve((await pay(290)).approvalId, { ...YES, args });
+  expect([word(outcome), conversation.pending().length, paid()]).toEqual([code, waiting, []]);
+});
+
+test("a call that is sent again while it waits has the same approval, so two approvers cannot pay twice", async () => {
+  const { conversation, pay } = payments(BIG);
+  const first = await pay(200);
+  await conversation.user("Any news?");
+  expect([await pay(200), conversation.pending().length]).toEqual([first, 1]);
+});
+
+test("an approver sees the facts and how full each limit is", async () => {
+  const { guard, pay } = payments(`needs: { payee: "payees[args.to]" }\n${BIG}\n${total()}`, {
+    top: "facts: [payees]",
+  });
+  const conversation = guard.open({ facts: { payees: { a: { since: 2020 } } } });
+  for (const amount of [60, 200]) await pay(amount, "a", conversation);
+  expect(conversation.pending()).toMatchObject([
+    {
+      facts: [{ expression: "payee", value: '{"since":2020}' }],
+      limits: [{ id: "total", used: 60, amount: 200, max: 300 }],
+    },
+  ]);
 });

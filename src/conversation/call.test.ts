@@ -65,7 +65,7 @@ describe("the stages", () => {
     expect(await conversation.check("pay", { amount: 1 })).toEqual({ verdict: "allow", args: { amount: 1 } });
     expect([paid(), events]).toEqual([[], []]);
     expect(word(await pay(1))).toBe("ok");
-    expect(await conversation.check("pay", { amount: 1 })).toMatchObject({ verdict: "deny", code: "rate_limit" });
+    expect(await conversation.check("pay", { amount: 2 })).toMatchObject({ verdict: "deny", code: "rate_limit" });
   });
 
   test("no tool runs without an allow, and call never rejects", async () => {
@@ -223,7 +223,8 @@ describe("shadow mode", () => {
   });
 
   test("a policy in shadow covers facts, limits and approval, and still checks shape", async () => {
-    const lines = `needs: { payee: "payees[args.to]" }
+    const lines = `repeatable: true
+needs: { payee: "payees[args.to]" }
 rules: [{ id: big, says: Big., require: args.amount < 5, otherwise: ask }]
 limits: [{ id: two, says: Two., max: 2 }]`;
     const { guard, pay, paid } = payments(lines, { top: "mode: shadow\nfacts: [payees]" });
