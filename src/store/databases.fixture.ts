@@ -3,6 +3,7 @@ import { afterAll, onTestFinished } from "vitest";
 import { scratch } from "../../test/cli.js";
 import { available } from "../../test/parts.js";
 import { postgresBin, startPostgres } from "./postgres.fixture.js";
+import { postgresLedger, sqliteLedger } from "./public.js";
 import { openStore } from "./store.js";
 
 export const hasPostgres = available("PostgreSQL", postgresBin);
@@ -25,4 +26,11 @@ export async function testStore(location: string) {
   const store = await openStore(location);
   onTestFinished(() => store.close().catch(() => {}));
   return store;
+}
+
+/** A public ledger that closes when the test ends. */
+export function testLedger(location: string) {
+  const ledger = location.startsWith("postgres:") ? postgresLedger(location) : sqliteLedger(location);
+  onTestFinished(() => ledger.close());
+  return ledger;
 }

@@ -1,8 +1,9 @@
-import { execFile, execFileSync } from "node:child_process";
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import pg from "pg";
 
@@ -13,6 +14,19 @@ const installed = existsSync(DEBIAN) ? readdirSync(DEBIAN).map((version) => join
 export const postgresBin = [...(process.env.PATH ?? "").split(delimiter), ...installed].find((folder) =>
   ["initdb", "pg_ctl"].every((name) => existsSync(join(folder, name))),
 );
+
+export const pgbouncerBin = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin"]
+  .map((folder) => join(folder, "pgbouncer"))
+  .find(existsSync);
+
+/** A temporary folder, and the user that a server which refuses to run as root can use it as. */
+function serverFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "checkrein-pg-"));
+  const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
+  const user = process.getuid?.() === 0 ? { uid: id("-u"), gid: id("-g") } : undefined;
+  if (user) chownSync(folder, user.uid, user.gid);
+  return { folder, user };
+}
 
 export function freePort() {
   return new Promise<number>((resolve) => {
@@ -34,14 +48,11 @@ export async function sql(url: string, text: string, values?: unknown[]) {
 }
 
 /**
- * A PostgreSQL of its own, in a temporary folder and on a free loopback port. It refuses to run as root.
+ * A PostgreSQL of its own, in a temporary folder and on a free loopback port.
  * Tests crash its processes and not the machine, so only a benchmark needs `fsync`.
  */
 export async function startPostgres({ fsync = false } = {}) {
-  const folder = mkdtempSync(join(tmpdir(), "checkrein-pg-"));
-  const id = (flag: string) => Number(execFileSync("id", [flag, "nobody"], { encoding: "utf8" }));
-  const user = process.getuid?.() === 0 ? { uid: id("-u"), gid: id("-g") } : undefined;
-  if (user) chownSync(folder, user.uid, user.gid);
+  const { folder, user } = serverFolder();
   const run = (name: string, ...args: string[]) =>
     promisify(execFile)(join(postgresBin ?? "", name), ["-D", join(folder, "data"), ...args], { ...user, cwd: folder });
 
@@ -65,6 +76,26 @@ export async function startPostgres({ fsync = false } = {}) {
     },
     async stop() {
       await crash().catch(() => {});
+      rmSync(folder, { recursive: true, force: true });
+    },
+  };
+}
+
+/** PgBouncer in transaction mode in front of one database, with two connections for all of its clients. */
+export async function startPgbouncer(database: string) {
+  const { folder, user } = serverFolder();
+  const url = new URL(database);
+  const port = await freePort();
+  const settings = `[databases]\n* = host=127.0.0.1 port=${url.port} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1
+listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n`;
+  writeFileSync(join(folder, "pgbouncer.ini"), settings);
+  const child = spawn(pgbouncerBin ?? "", ["pgbouncer.ini"], { ...user, cwd: folder, stdio: "ignore" });
+  url.port = String(port);
+  while (child.exitCode === null && !(await sql(url.href, "SELECT 1").catch(() => false))) await sleep(20);
+  return {
+    url: url.href,
+    stop() {
+      child.kill("SIGKILL");
       rmSync(folder, { recursive: true, force: true });
     },
   };

@@ -1,5 +1,5 @@
 import { loadForReview, upgradeRecords } from "../conversation/index.js";
-import { stringify, type TraceEvent } from "../core/index.js";
+import { messageOf, stringify, type TraceEvent } from "../core/index.js";
 import { type BegunCall, IN_DOUBT } from "../decide/index.js";
 import { type EventRow, isDenial, ledgersOn, nextHash, recordRow, SERVICE_HOST } from "./ledger/index.js";
 import { newId, pagesOf, TABLES, type Transaction, type Upgrade } from "./sql/index.js";
@@ -47,7 +47,11 @@ export const upgrade: Upgrade = async (tx, script, dialect) => {
 
   const sql = "SELECT * FROM checkrein.threads WHERE id > ? ORDER BY id LIMIT ?";
   for await (const threads of pagesOf<OldThread>(tx, { sql, column: "id" })) {
-    for (const thread of threads) await upgradeThread(tx, thread);
+    for (const thread of threads) {
+      await upgradeThread(tx, thread).catch((error) => {
+        throw new Error(`The thread ${thread.id} cannot be upgraded, so the database is left as it was: ${messageOf(error)}`);
+      });
+    }
   }
   for (const table of REPLACED) await script(`DROP TABLE checkrein.old_${table}`);
   await script(

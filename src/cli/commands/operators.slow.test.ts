@@ -1,0 +1,50 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { checkrein, scratch } from "../../../test/cli.js";
+import { testStore } from "../../store/databases.fixture.js";
+import { shop } from "../../store/shop.fixture.js";
+
+async function setUp() {
+  const file = join(scratch(), "shop.db");
+  const store = await testStore(file);
+  return { store, ...shop(store.ledger), run: (...args) => checkrein(args, { env: { CHECKREIN_DB: file } }) };
+}
+
+test("approvals shows what an approver needs, refuses the call's own user, and approves other arguments", async () => {
+  const { load, paid, run } = await setUp();
+  const chat = await load();
+  await chat.call("pay", { amount: 100 });
+  const { approvalId } = await chat.call("pay", { amount: 300, note: "\u001b[2J\u202e" });
+  const [list, own, slip] = await Promise.all([
+    run("approvals"),
+    run("approvals", "approve", approvalId, "--by", "ann"),
+    run("approvals", "approve", approvalId, "--by", "ops", "--args", "250"),
+  ]);
+  for (const part of ["shop, for ann", "held by large", "origin of amount: ", "limit total: 100 of 600 used, and this adds 300", "someone other than its user"]) {
+    expect(list.stdout).toContain(part);
+  }
+  expect(list.stdout).not.toMatch(/[^\n -~]/);
+  expect([own, slip]).toMatchObject([{ code: 2, stderr: expect.stringContaining("ann's own") }, { code: 2, stderr: expect.stringContaining("a JSON object") }]);
+  expect([await chat.resume(), paid]).toEqual([[], [100]]);
+
+  expect((await run("approvals", "approve", approvalId, "--by", "ops", "--args", '{"amount":250}')).stdout).toBe('pay {"amount":250}: approved.\n');
+  expect(await run("approvals", "reject", approvalId)).toMatchObject({ code: 1, stderr: expect.stringContaining("already approved by ops") });
+  await chat.resume();
+  expect(paid).toEqual([100, 250]);
+});
+
+test("pause and unpause reach a running host, and audit exports them and finds an edit", async () => {
+  const { store, load, paid, run } = await setUp();
+  const chat = await load();
+  expect((await run("pause", "--tool", "pay", "--by", "ops")).stdout).toMatch(/^The tool "pay" is paused, by ops/);
+  expect([(await chat.call("pay", { amount: 1 })).code, paid]).toEqual(["paused", []]);
+  expect((await run("unpause", "--by", "ops")).stdout).toBe("Nothing is paused.\n");
+  expect((await chat.call("pay", { amount: 1 })).status).toBe("ok");
+
+  const [exported, whole] = await Promise.all([run("audit", "export"), run("audit", "verify")]);
+  const types = exported.stdout.trim().split("\n").map((line) => JSON.parse(line).type);
+  expect(types).toEqual(["opened", "call_ended", "call_started", "call_ended", "paused", "unpaused"]);
+  expect(whole).toMatchObject({ code: 0, stdout: "Checked 6 events in 2 conversations. Every chain holds.\n" });
+  await store.db.transaction((tx) => tx.run(`DELETE FROM checkrein.events WHERE body LIKE '%"unpaused"%'`));
+  expect(await run("audit", "verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("checkrein:operations: its last events") });
+});
