@@ -16,7 +16,9 @@ describe.each(each)("a database on $name", ({ create }) => {
     const location = await create();
     const stores = await Promise.all([1, 2, 3, 4].map(() => testStore(location)));
     await Promise.all(stores.map(async (store) => (await store.queue()).prepare(["shop"])));
-    expect(await stores[0].db.all("SELECT * FROM checkrein.versions ORDER BY part")).toEqual([{ part: "ledger", version: 2 }]);
+    expect(await stores[0].db.all("SELECT * FROM checkrein.versions ORDER BY part")).toEqual([
+      { part: "ledger", version: 2 },
+    ]);
   });
 
   test("is refused if a newer release has migrated it", async () => {
@@ -96,7 +98,9 @@ describe.runIf(hasPostgres)("on PostgreSQL", () => {
   test("a result that comes while the server is down is stored when it is back, and new writes are denied", async () => {
     const [url, server] = [await postgres.create(), await postgres.server()];
     const down = { now: false };
-    const { load, paid } = shop(postgresLedger(poolAt(url)), { onPay: () => server.crash().then(() => Object.assign(down, { now: true })) });
+    const { load, paid } = shop(postgresLedger(poolAt(url)), {
+      onPay: () => server.crash().then(() => Object.assign(down, { now: true })),
+    });
     const other = shop(testLedger(url));
     const [conversation, second] = [await load(), await other.load("other")];
     const call = conversation.call("pay", { amount: 100 });
@@ -122,21 +126,26 @@ describe.runIf(hasPostgres)("on PostgreSQL", () => {
     expect(() => postgresLedger(new pg.Client())).toThrow("takes a pg Pool");
   });
 
-  test.runIf(available("PgBouncer", pgbouncerBin))("it works through a pooler in transaction mode, and leaves no setting behind", async () => {
-    const pooler = await startPgbouncer(await postgres.create());
-    onTestFinished(pooler.stop);
-    const hosts = [testLedger(pooler.url), testLedger(pooler.url), postgresLedger(poolAt(pooler.url))].map((ledger) =>
-      shop(ledger, { onPay: () => sleep(5) }),
-    );
-    const amounts = [101, 102, 103, 104, 105, 106, 107, 108, 109];
-    await Promise.all(amounts.map(async (amount) => (await hosts[amount % 3].load()).call("pay", { amount })));
-    expect(hosts.flatMap(({ paid }) => paid)).toHaveLength(5);
-    const { approvalId } = await (await hosts[0].load("second", "bo")).call("pay", { amount: 300 });
-    expect((await (await hosts[1].load("second", "bo")).resolve(approvalId, { approve: true, by: "ops" })).status).toBe("ok");
-    const left = `SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'
+  test.runIf(available("PgBouncer", pgbouncerBin))(
+    "it works through a pooler in transaction mode, and leaves no setting behind",
+    async () => {
+      const pooler = await startPgbouncer(await postgres.create());
+      onTestFinished(pooler.stop);
+      const hosts = [testLedger(pooler.url), testLedger(pooler.url), postgresLedger(poolAt(pooler.url))].map((ledger) =>
+        shop(ledger, { onPay: () => sleep(5) }),
+      );
+      const amounts = [101, 102, 103, 104, 105, 106, 107, 108, 109];
+      await Promise.all(amounts.map(async (amount) => (await hosts[amount % 3].load()).call("pay", { amount })));
+      expect(hosts.flatMap(({ paid }) => paid)).toHaveLength(5);
+      const { approvalId } = await (await hosts[0].load("second", "bo")).call("pay", { amount: 300 });
+      expect(
+        (await (await hosts[1].load("second", "bo")).resolve(approvalId, { approve: true, by: "ops" })).status,
+      ).toBe("ok");
+      const left = `SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'
       UNION ALL SELECT name FROM pg_prepared_statements UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory'`;
-    expect(await sql(pooler.url, left)).toEqual([]);
-  });
+      expect(await sql(pooler.url, left)).toEqual([]);
+    },
+  );
 
   const TABLES = `SELECT oid::regclass::text AS name, oid, relrowsecurity, relnamespace::regnamespace::text AS schema
     FROM pg_class WHERE relkind IN ('r', 'p') AND relnamespace::regnamespace::text LIKE 'checkrein%'`;

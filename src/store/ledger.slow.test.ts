@@ -38,12 +38,36 @@ describe.each(ledgers)("the contract of the $name ledger", ({ open }) => {
   test("a read gives the sections and keys that were asked for, and no others", async () => {
     const ledger = await open();
     expect(await all(ledger)).toEqual([0, []]);
-    const records = [["s", "a", "1"], ["s", "b", "2"], ["t", "a", "3"], ["t", "b", "4"], ["u", "a", "5"], ["u", "b", "6"]];
+    const records = [
+      ["s", "a", "1"],
+      ["s", "b", "2"],
+      ["t", "a", "3"],
+      ["t", "b", "4"],
+      ["u", "a", "5"],
+      ["u", "b", "6"],
+    ];
     await ledger.commit(step(0, records));
-    await ledger.commit(step(1, [["s", "a", null], ["s", "b", "7"]]));
-    expect(await all(ledger, { keys: [["t", "a"], ["u", "b"], ["u", "absent"]] })).toEqual([
+    await ledger.commit(
+      step(1, [
+        ["s", "a", null],
+        ["s", "b", "7"],
+      ]),
+    );
+    expect(
+      await all(ledger, {
+        keys: [
+          ["t", "a"],
+          ["u", "b"],
+          ["u", "absent"],
+        ],
+      }),
+    ).toEqual([
       2,
-      [["s", "b", "7"], ["t", "a", "3"], ["u", "b", "6"]],
+      [
+        ["s", "b", "7"],
+        ["t", "a", "3"],
+        ["u", "b", "6"],
+      ],
     ]);
   });
 
@@ -51,7 +75,12 @@ describe.each(ledgers)("the contract of the $name ledger", ({ open }) => {
     const ledger = await open();
     const long = "😀".repeat(5000);
     const names = ["", "a\0", "\ud800", "\ud801", `${long}1`, `${long}2`, "'; --", "{a,b}", '"\\', "NULL"];
-    const records = names.flatMap((name, n) => [["s", name, `${n}`], [name, "k", `${n}`]]).toSorted();
+    const records = names
+      .flatMap((name, n) => [
+        ["s", name, `${n}`],
+        [name, "k", `${n}`],
+      ])
+      .toSorted();
     await ledger.commit(step(0, records));
     expect(await all(ledger, { sections: ["s", ...names] })).toEqual([1, records]);
     expect(await all(ledger, { sections: [], keys: records })).toEqual([1, records]);
@@ -73,21 +102,28 @@ describe.each(ledgers)("the contract of the $name ledger", ({ open }) => {
     await claim(ledger, "taken");
     const over = { charges: [charge(11)], reserve: true, claim: { key: "free" } };
     const taken = { charges: [charge(1)], reserve: true, claim: { key: "taken" } };
-    for (const more of [over, taken]) expect((await ledger.commit(step(0, [["s", "a", "1"]], more))).status).toBe("conflict");
+    for (const more of [over, taken])
+      expect((await ledger.commit(step(0, [["s", "a", "1"]], more))).status).toBe("conflict");
     expect([await all(ledger), await used(ledger, charge(0)), await claim(ledger, "free")]).toEqual([[0, []], 0, true]);
   });
 
   test("deleting makes earlier copies stale, and keeps the shared totals", async () => {
     const ledger = await open();
     await ledger.commit(step(0, [["s", "a", "1"]], { charges: [charge(3)], reserve: true }));
-    expect([await ledger.delete("c"), await ledger.delete("c"), await ledger.delete("other")]).toEqual([true, false, false]);
+    expect([await ledger.delete("c"), await ledger.delete("c"), await ledger.delete("other")]).toEqual([
+      true,
+      false,
+      false,
+    ]);
     expect((await ledger.commit(step(1, [["s", "a", "2"]]))).status).toBe("stale");
     expect([await all(ledger), await used(ledger, charge(0))]).toEqual([[2, []], 3]);
   });
 
   test("requests that overlap on one conversation keep to its limit", async () => {
     const { load, paid } = shop(await open());
-    await Promise.all([101, 102, 103, 104, 105, 106, 107].map(async (amount) => (await load()).call("pay", { amount })));
+    await Promise.all(
+      [101, 102, 103, 104, 105, 106, 107].map(async (amount) => (await load()).call("pay", { amount })),
+    );
     expect(paid).toHaveLength(5);
   });
 
@@ -147,13 +183,15 @@ describe.each(ledgers)("the contract of the $name ledger", ({ open }) => {
     const ledger = await open();
     const long = "😀".repeat(5000);
     const keys = ["a", "a\0", "a\\u0000", "\ud800", "\ud801", "\ufffd", `${long}1`, `${long}2`, "'; --", "{a,b}"];
-    await reserve(ledger, 
+    await reserve(
+      ledger,
       keys.map((key, n) => charge(n, { key })),
       0,
     );
     expect(
       (
-        await peek(ledger, 
+        await peek(
+          ledger,
           keys.map((key) => charge(0, { key })),
           0,
         )
@@ -188,7 +226,9 @@ describe.each(ledgers)("the contract of the $name ledger", ({ open }) => {
         if (undone) await release(ledger, [windowed(undone.cents / 100, { key })], undone.at);
         const live = kept.filter(({ at }) => now - at < 100).reduce((total, one) => total + one.cents, 0);
         const over = live + cents > 1000;
-        expect(await reserve(ledger, [windowed(cents / 100, { key })], now)).toMatchObject([{ used: live / 100, over }]);
+        expect(await reserve(ledger, [windowed(cents / 100, { key })], now)).toMatchObject([
+          { used: live / 100, over },
+        ]);
         if (!over) kept.push({ cents, at: now });
       }
     });
@@ -217,10 +257,17 @@ describe.each(each)("a ledger on $name", ({ name, create }) => {
 
   test("forgets a counter only once its whole window has passed", async () => {
     const { db, ledger } = await testStore(await create());
-    await reserve(ledger, [windowed(1), charge(1, { key: "for ever" }), windowed(1, { key: "longer", withinMs: 101 })], 0);
+    await reserve(
+      ledger,
+      [windowed(1), charge(1, { key: "for ever" }), windowed(1, { key: "longer", withinMs: 101 })],
+      0,
+    );
     await peek(ledger, [charge(1, { key: "only looked at" })], 0);
     await sweep(db, 100);
-    expect(await db.all("SELECT id FROM checkrein.counters ORDER BY id")).toEqual([{ id: '"for ever"' }, { id: '"longer"' }]);
+    expect(await db.all("SELECT id FROM checkrein.counters ORDER BY id")).toEqual([
+      { id: '"for ever"' },
+      { id: '"longer"' },
+    ]);
     expect(await db.all("SELECT counter_id FROM checkrein.entries")).toEqual([{ counter_id: '"longer"' }]);
   });
 
@@ -233,9 +280,22 @@ describe.each(each)("a ledger on $name", ({ name, create }) => {
       });
     const refuse = () => Promise.reject(new Error("Not yours."));
     const results = await Promise.allSettled([commit("a"), commit("b"), commit("c", refuse), commit("b"), commit("d")]);
-    expect(results.map(({ value, reason }) => value?.status ?? reason.message)).toEqual(["stored", "stored", "Not yours.", "stale", "stored"]);
-    for (const [column, table] of [["id", "claims"], ["conversation_id", "records"]]) {
-      expect((await db.all(`SELECT ${column} AS id FROM checkrein.${table} ORDER BY 1`)).map(({ id }) => id)).toEqual(["a", "b", "d"]);
+    expect(results.map(({ value, reason }) => value?.status ?? reason.message)).toEqual([
+      "stored",
+      "stored",
+      "Not yours.",
+      "stale",
+      "stored",
+    ]);
+    for (const [column, table] of [
+      ["id", "claims"],
+      ["conversation_id", "records"],
+    ]) {
+      expect((await db.all(`SELECT ${column} AS id FROM checkrein.${table} ORDER BY 1`)).map(({ id }) => id)).toEqual([
+        "a",
+        "b",
+        "d",
+      ]);
     }
   });
 });
@@ -243,7 +303,10 @@ describe.each(each)("a ledger on $name", ({ name, create }) => {
 test("a file that cannot be opened denies the call, and `ready` says why", async () => {
   const ledger = testLedger(join(scratch(), "missing", "a.db"));
   const { guard, paid } = shop(ledger);
-  expect([(await guard.open({ context: { user: "u" } }).call("pay", { amount: 1 })).code, paid]).toEqual(["store_error", []]);
+  expect([(await guard.open({ context: { user: "u" } }).call("pay", { amount: 1 })).status, paid]).toEqual([
+    "denied",
+    [],
+  ]);
   await expect(ledger.ready()).rejects.toThrow("its folder does not exist");
 });
 
@@ -256,4 +319,3 @@ test("a location of the wrong kind is refused at once, without repeating its pas
     expect(open).toThrow(/^(?!.*secret).*(postgres:|postgresLedger)/);
   }
 });
-

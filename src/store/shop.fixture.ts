@@ -22,7 +22,11 @@ export function shop(ledger, { onPay = (): unknown => undefined, host = "library
   const paid: number[] = [];
   const note = { type: "string" };
   const tools = [
-    { name: "look", input: { type: "object", properties: { note } }, execute: () => ({ id: "A", text: "a private result" }) },
+    {
+      name: "look",
+      input: { type: "object", properties: { note } },
+      execute: () => ({ id: "A", text: "a private result" }),
+    },
     { name: "mail", input: { type: "object" }, execute: () => "sent" },
     {
       name: "pay",
@@ -39,7 +43,8 @@ export function shop(ledger, { onPay = (): unknown => undefined, host = "library
   return { guard, paid, load: (id = "chat", user = "ann") => guard.load(id, { context: { user } }) };
 }
 
-export const all = async (store, kind, filter = {}) => (await store.reviews.list(kind, { limit: 50, ...filter })).items.reverse();
+export const all = async (store, kind, filter = {}) =>
+  (await store.reviews.list(kind, { limit: 50, ...filter })).items.reverse();
 
 export async function collect(items) {
   const list = [];

@@ -38,7 +38,12 @@ describe.each(each)("on $name", ({ create }) => {
     await shop(store.ledger).guard.load("a");
     await store.pauses.pause({ by: "ops" });
     const ids = async (filter) => (await store.conversations.list({ limit: 9, ...filter })).items.map(({ id }) => id);
-    expect([await ids({}), await ids({ denied: true }), await ids({ host: "ai-sdk" }), await ids({ user: "bo\0" })]).toEqual([["b", "a"], ["a"], ["b"], ["b"]]);
+    expect([
+      await ids({}),
+      await ids({ denied: true }),
+      await ids({ host: "ai-sdk" }),
+      await ids({ user: "bo\0" }),
+    ]).toEqual([["b", "a"], ["a"], ["b"], ["b"]]);
     expect(await store.db.all("SELECT host, subject, amount FROM checkrein.tallies WHERE kind = 'denied'")).toEqual([
       { host: "mcp", subject: "shop", amount: 1 },
     ]);
@@ -49,8 +54,13 @@ describe.each(each)("on $name", ({ create }) => {
     const { load, paid } = shop(store.ledger);
     for (const amount of [300, 310]) await (await load()).call("pay", { amount });
     const [first, second] = await all(store, "approval");
-    expect(await store.reviews.decide(first, { approve: true, by: " ANN" })).toMatchObject({ refused: "self_approval", review: { status: "pending" } });
-    const results = await Promise.all(["x", "y", "z"].map((by) => store.reviews.decide(first, { approve: true, by, args: { amount: 250 } })));
+    expect(await store.reviews.decide(first, { approve: true, by: " ANN" })).toMatchObject({
+      refused: "self_approval",
+      review: { status: "pending" },
+    });
+    const results = await Promise.all(
+      ["x", "y", "z"].map((by) => store.reviews.decide(first, { approve: true, by, args: { amount: 250 } })),
+    );
     expect(results.map(({ refused }) => refused).sort()).toEqual(["already_decided", "already_decided", undefined]);
     await store.reviews.decide(second, { approve: true, by: "ops", args: { amount: 900 } });
     await (await load()).resume();
@@ -81,9 +91,15 @@ describe.each(each)("on $name", ({ create }) => {
     for (const amount of [77, 200, 199]) await (await load()).call("pay", { amount });
     const pay = async () => (await (await load("other")).call("pay", { amount: 198 })).status;
     const [write] = await all(store, "write");
-    expect([(await store.reviews.reconcile(write, { happened: false, by: "Ann" })).refused, await pay()]).toEqual(["self_approval", "denied"]);
+    expect([(await store.reviews.reconcile(write, { happened: false, by: "Ann" })).refused, await pay()]).toEqual([
+      "self_approval",
+      "denied",
+    ]);
     const { review } = await store.reviews.reconcile(write, { happened: false, by: "ops", reason: "Not in the bank." });
-    expect([review, await pay()]).toMatchObject([{ status: "not_happened", decision: { reason: "Not in the bank." } }, "ok"]);
+    expect([review, await pay()]).toMatchObject([
+      { status: "not_happened", decision: { reason: "Not in the bank." } },
+      "ok",
+    ]);
     expect((await store.reviews.reconcile(write, { happened: true, by: "ops" })).refused).toBe("already_decided");
   });
 
@@ -93,7 +109,12 @@ describe.each(each)("on $name", ({ create }) => {
     const { guard, load, paid } = shop((await testStore(location)).ledger);
     const [stored, inMemory] = [await load(), guard.open({ context: { user: "ann" } })];
     const codes = async (amount) =>
-      [await stored.call("pay", { amount }), await inMemory.call("pay", { amount }), await stored.call("mail", {}), await stored.call("look", {})].map(({ code, status }) => code ?? status);
+      [
+        await stored.call("pay", { amount }),
+        await inMemory.call("pay", { amount }),
+        await stored.call("mail", {}),
+        await stored.call("look", {}),
+      ].map(({ code, status }) => code ?? status);
     await pauses.pause({ by: "ops" });
     expect(await codes(1)).toEqual(["paused", "paused", "paused", "ok"]);
     await expect(pauses.unpause({ tool: "pay", by: "ops" })).rejects.toThrow("Every write is paused");
@@ -102,7 +123,12 @@ describe.each(each)("on $name", ({ create }) => {
     expect([await codes(2), paid]).toEqual([["paused", "paused", "ok", "ok"], []]);
     await pauses.unpause({ tool: "pay", by: "kim" });
     expect((await stored.call("pay", { amount: 3 })).status).toBe("ok");
-    expect((await trace(store, OPERATIONS)).map(({ type, by }) => `${type} ${by}`)).toEqual(["paused ops", "unpaused ops", "paused kim", "unpaused kim"]);
+    expect((await trace(store, OPERATIONS)).map(({ type, by }) => `${type} ${by}`)).toEqual([
+      "paused ops",
+      "unpaused ops",
+      "paused kim",
+      "unpaused kim",
+    ]);
   });
 
   test("the audit trail has no secret, and shows any event that was changed, moved or removed", async () => {
@@ -112,7 +138,7 @@ describe.each(each)("on $name", ({ create }) => {
     expect([JSON.stringify(events).includes(KEY), await problems(store)]).toEqual([false, []]);
     const [first, middle, last] = [events[0].seq, events[5].seq, events.at(-1).seq];
     const edits = {
-      [`UPDATE checkrein.events SET body = replace(body, '"ops"', '"kim"')`]: /event \d+ has been changed/,
+      "UPDATE checkrein.events SET body = replace(body, '\"ops\"', '\"kim\"')": /event \d+ has been changed/,
       [`UPDATE checkrein.events SET body = 'x' WHERE seq = ${last}`]: /has been changed/,
       [`UPDATE checkrein.events SET seq = seq + 9 WHERE seq = ${last}`]: /has been changed/,
       [`DELETE FROM checkrein.events WHERE seq = ${first}`]: /the one before it removed/,
@@ -137,16 +163,28 @@ describe.each(each)("on $name", ({ create }) => {
     await guard.delete("chat");
 
     const tables = ["conversations", "records", "events", "reviews", "notices"];
-    expect(JSON.stringify(await Promise.all(tables.map((name) => store.db.all(`SELECT * FROM checkrein.${name}`))))).not.toMatch(/private/i);
+    expect(
+      JSON.stringify(await Promise.all(tables.map((name) => store.db.all(`SELECT * FROM checkrein.${name}`)))),
+    ).not.toMatch(/private/i);
     const events = await trace(store);
-    expect(events.flatMap(({ args, outcome }) => (outcome ? `${args.amount} ${outcome.status}` : []))).toEqual(["100 ok", "201 ok", "77 unknown"]);
+    expect(events.flatMap(({ args, outcome }) => (outcome ? `${args.amount} ${outcome.status}` : []))).toEqual([
+      "100 ok",
+      "201 ok",
+      "77 unknown",
+    ]);
     expect(events.filter(({ by }) => by)).toMatchObject([{ type: "approval_decided", by: "ops" }]);
     const [approved, cancelled] = await all(store, "approval");
-    expect([approved, cancelled]).toMatchObject([{ call: { args: { amount: 201 } }, decision: { by: "ops" } }, { status: "cancelled" }]);
+    expect([approved, cancelled]).toMatchObject([
+      { call: { args: { amount: 201 } }, decision: { by: "ops" } },
+      { status: "cancelled" },
+    ]);
     expect((await store.reviews.decide(cancelled, { approve: true, by: "ops" })).refused).toBe("already_decided");
 
     const writes = await all(store, "write", { status: "pending" });
-    expect(writes).toMatchObject([{ call: { args: { amount: 77 } } }, { call: { idempotencyKey: running.idempotencyKey } }]);
+    expect(writes).toMatchObject([
+      { call: { args: { amount: 77 } } },
+      { call: { idempotencyKey: running.idempotencyKey } },
+    ]);
     expect((await store.reviews.reconcile(writes[0], { happened: true, by: "ops" })).review.status).toBe("happened");
     await (await load("chat", "bo")).call("pay", { amount: 1 });
     expect([await problems(store), paid]).toEqual([[], [100, 201, 1]]);
@@ -169,7 +207,9 @@ describe.each(each)("on $name", ({ create }) => {
     await store.reviews.decide((await all(store, "approval"))[1], { approve: true, by: "ops" });
     await (await load("running")).authorize("pay", { amount: 3 });
     await guard.delete("erased");
-    const policy = parsePolicy("version: 1\nname: once\ntools: { mail: { limits: [{ id: one, says: Once., max: 1 }] } }");
+    const policy = parsePolicy(
+      "version: 1\nname: once\ntools: { mail: { limits: [{ id: one, says: Once., max: 1 }] } }",
+    );
     const tools = [{ name: "mail", input: { type: "object" }, execute: () => "sent" }];
     await (await createGuard({ tools, policy, ledger: store.ledger }).load("limited")).call("mail", {});
     await store.pauses.pause({ tool: "other", by: "ops" });
@@ -178,12 +218,16 @@ describe.each(each)("on $name", ({ create }) => {
     const before = Date.now() + 1;
     expect((await prune(store.db, { before: before - HOUR })).conversations).toBe(0);
     const counts = { conversations: 2, runs: 0, kept: { run: 0, held: 2, unknown: 2, limits: 1 } };
-    expect([await prune(store.db, { before, dryRun: true }), await prune(store.db, { before })]).toEqual([counts, counts]);
+    expect([await prune(store.db, { before, dryRun: true }), await prune(store.db, { before })]).toEqual([
+      counts,
+      counts,
+    ]);
     expect(await left()).toEqual(["approved", "held", "limited", "running", "unknown"]);
     await prune(store.db, { before, evenWith: ["held", "limits"] });
     expect(await left()).toEqual(["running", "unknown"]);
     await prune(store.db, { before, evenWith: ["unknown"] });
-    for (const table of ["records", "reviews", "notices"]) expect(await store.db.all(`SELECT * FROM checkrein.${table}`)).toEqual([]);
+    for (const table of ["records", "reviews", "notices"])
+      expect(await store.db.all(`SELECT * FROM checkrein.${table}`)).toEqual([]);
     expect([await problems(store), await trace(store, OPERATIONS)]).toMatchObject([[], [{ type: "paused" }]]);
     expect(await store.db.all("SELECT total FROM checkrein.counters")).toEqual([{ total: "83" }]);
   });

@@ -31,7 +31,9 @@ describe.each(databases().each)("a $name database of version 1", ({ name, create
   test("with only a ledger keeps its totals and its claims", async () => {
     const guard = guardOn(testLedger(await restore("ledger")));
     const copy = guard.open({ snapshot: JSON.parse(sample("ledger-snapshot.json")) });
-    expect((await copy.resolve(copy.pending()[0].approvalId, { approve: true, by: "ops" })).code).toBe("approval_unknown");
+    expect((await copy.resolve(copy.pending()[0].approvalId, { approve: true, by: "ops" })).code).toBe(
+      "approval_unknown",
+    );
     const chat = await guard.load("new", { context: { user: "u1" } });
     await chat.call("look", {});
     await chat.call("pay", { amount: 200 });
@@ -45,7 +47,8 @@ describe.each(databases().each)("a $name database of version 1", ({ name, create
     const [store] = await Promise.all([testStore(location), testStore(location)]);
     const guard = guardOn(store.ledger);
     await store.reviews.sweep();
-    const summary = async (kind) => (await all(store, kind, { host: "mcp" })).map(({ call, status }) => `${call.args.amount} ${status}`);
+    const summary = async (kind) =>
+      (await all(store, kind, { host: "mcp" })).map(({ call, status }) => `${call.args.amount} ${status}`);
     expect(await summary("approval")).toEqual(["300 approved", "250 rejected", "260 pending", "400 pending"]);
     expect(await summary("write")).toEqual(["77 not_happened", "55 pending"]);
     expect(await (await guard.load("mcp:shop:cy")).resume()).toEqual([]);
@@ -56,16 +59,31 @@ describe.each(databases().each)("a $name database of version 1", ({ name, create
     expect((await ann.call("pay", { amount: 200 })).status).toBe("ok");
     const messages = (await ann.call("pay", { amount: 1 })).problems.map(({ message }) => message).join();
     expect(messages).toMatch(/Four payments/);
-    expect(await store.db.all("SELECT total FROM checkrein.counters ORDER BY id")).toEqual([{ total: "600" }, { total: "55" }]);
-    expect((await all(store, "approval"))[0]).toMatchObject({ decision: { by: "ops", reason: "Checked." }, outcome: { status: "ok" } });
-    expect((await collect(verifyEvents(store.db))).map(({ problem }) => problem)).toEqual([undefined, undefined, undefined]);
-    expect(await store.db.all("SELECT DISTINCT host FROM checkrein.tallies WHERE kind = 'held'")).toEqual([{ host: "mcp" }]);
+    expect(await store.db.all("SELECT total FROM checkrein.counters ORDER BY id")).toEqual([
+      { total: "600" },
+      { total: "55" },
+    ]);
+    expect((await all(store, "approval"))[0]).toMatchObject({
+      decision: { by: "ops", reason: "Checked." },
+      outcome: { status: "ok" },
+    });
+    expect((await collect(verifyEvents(store.db))).map(({ problem }) => problem)).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+    expect(await store.db.all("SELECT DISTINCT host FROM checkrein.tallies WHERE kind = 'held'")).toEqual([
+      { host: "mcp" },
+    ]);
     // Release 0.1.0 refuses a database whose `ledger` part is above version 1.
     expect(await store.db.all("SELECT * FROM checkrein.versions")).toEqual([{ part: "ledger", version: 2 }]);
   });
 
   test("that cannot be upgraded is left as it was", async () => {
-    const location = await restore("gateway", `UPDATE checkrein.records SET body = '["odd:x",1]' WHERE name = '"head"';`);
+    const location = await restore(
+      "gateway",
+      `UPDATE checkrein.records SET body = '["odd:x",1]' WHERE name = '"head"';`,
+    );
     for (const _ of [1, 2]) await expect(testStore(location)).rejects.toThrow(/cannot be upgraded.*unknown kind "odd"/);
   });
 });

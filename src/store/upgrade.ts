@@ -49,7 +49,9 @@ export const upgrade: Upgrade = async (tx, script, dialect) => {
   for await (const threads of pagesOf<OldThread>(tx, { sql, column: "id" })) {
     for (const thread of threads) {
       await upgradeThread(tx, thread).catch((error) => {
-        throw new Error(`The thread ${thread.id} cannot be upgraded, so the database is left as it was: ${messageOf(error)}`);
+        throw new Error(
+          `The thread ${thread.id} cannot be upgraded, so the database is left as it was: ${messageOf(error)}`,
+        );
       });
     }
   }

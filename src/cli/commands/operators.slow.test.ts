@@ -20,15 +20,29 @@ test("approvals shows what an approver needs, refuses the call's own user, and a
     run("approvals", "approve", approvalId, "--by", "ann"),
     run("approvals", "approve", approvalId, "--by", "ops", "--args", "250"),
   ]);
-  for (const part of ["shop, for ann", "held by large", "origin of amount: ", "limit total: 100 of 600 used, and this adds 300", "someone other than its user"]) {
+  for (const part of [
+    "shop, for ann",
+    "held by large",
+    "origin of amount: ",
+    "limit total: 100 of 600 used, and this adds 300",
+    "someone other than its user",
+  ]) {
     expect(list.stdout).toContain(part);
   }
   expect(list.stdout).not.toMatch(/[^\n -~]/);
-  expect([own, slip]).toMatchObject([{ code: 2, stderr: expect.stringContaining("ann's own") }, { code: 2, stderr: expect.stringContaining("a JSON object") }]);
+  expect([own, slip]).toMatchObject([
+    { code: 2, stderr: expect.stringContaining("ann's own") },
+    { code: 2, stderr: expect.stringContaining("a JSON object") },
+  ]);
   expect([await chat.resume(), paid]).toEqual([[], [100]]);
 
-  expect((await run("approvals", "approve", approvalId, "--by", "ops", "--args", '{"amount":250}')).stdout).toBe('pay {"amount":250}: approved.\n');
-  expect(await run("approvals", "reject", approvalId)).toMatchObject({ code: 1, stderr: expect.stringContaining("already approved by ops") });
+  expect((await run("approvals", "approve", approvalId, "--by", "ops", "--args", '{"amount":250}')).stdout).toBe(
+    'pay {"amount":250}: approved.\n',
+  );
+  expect(await run("approvals", "reject", approvalId)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("already approved by ops"),
+  });
   await chat.resume();
   expect(paid).toEqual([100, 250]);
 });
@@ -42,9 +56,15 @@ test("pause and unpause reach a running host, and audit exports them and finds a
   expect((await chat.call("pay", { amount: 1 })).status).toBe("ok");
 
   const [exported, whole] = await Promise.all([run("audit", "export"), run("audit", "verify")]);
-  const types = exported.stdout.trim().split("\n").map((line) => JSON.parse(line).type);
+  const types = exported.stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).type);
   expect(types).toEqual(["opened", "call_ended", "call_started", "call_ended", "paused", "unpaused"]);
   expect(whole).toMatchObject({ code: 0, stdout: "Checked 6 events in 2 conversations. Every chain holds.\n" });
   await store.db.transaction((tx) => tx.run(`DELETE FROM checkrein.events WHERE body LIKE '%"unpaused"%'`));
-  expect(await run("audit", "verify")).toMatchObject({ code: 1, stdout: expect.stringContaining("checkrein:operations: its last events") });
+  expect(await run("audit", "verify")).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining("checkrein:operations: its last events"),
+  });
 });

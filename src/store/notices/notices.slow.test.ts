@@ -40,7 +40,12 @@ describe.each(each)("notices on $name", ({ create }) => {
     await Promise.all([ledger, other].map((sender) => sender.sendNotices(options)));
     await ledger.sendNotices(options);
     const notices = verified(hook);
-    expect(notices.map(({ type, data }) => `${type} ${data.args.amount}`).sort()).toEqual(["call.expiring 302", "call.held 300", "call.held 302", "call.unknown 5"]);
+    expect(notices.map(({ type, data }) => `${type} ${data.args.amount}`).sort()).toEqual([
+      "call.expiring 302",
+      "call.held 300",
+      "call.held 302",
+      "call.unknown 5",
+    ]);
     expect(notices.find(({ data }) => data.id === approvalId).data).toMatchObject({
       url: `https://console.example/approvals/${approvalId}`,
       args: { note: "[redacted]" },
@@ -57,7 +62,10 @@ describe.each(each)("notices on $name", ({ create }) => {
     const send = () => ledger.sendNotices({ webhook: { url: hook.url, secret }, slack: { url: slack.url } });
     const later = () => db.transaction((tx) => tx.run("UPDATE checkrein.notices SET due_at = 0"));
 
-    expect(await send()).toEqual({ sent: 1, failures: [expect.stringMatching(/^The webhook.*HTTP 307\. It will be tried again\.$/)] });
+    expect(await send()).toEqual({
+      sent: 1,
+      failures: [expect.stringMatching(/^The webhook.*HTTP 307\. It will be tried again\.$/)],
+    });
     expect(await send()).toEqual({ sent: 0, failures: [] });
     await later().then(send);
     expect((await db.all("SELECT due_at FROM checkrein.notices"))[0].due_at).toBeGreaterThan(Date.now() + 300_000);
@@ -70,7 +78,12 @@ describe.each(each)("notices on $name", ({ create }) => {
 
 test("a receiver that never answers holds up no decision", async () => {
   const file = await sqlite.create();
-  const [ledger, store, hook, stop] = [testLedger(file), await testStore(file), await receiver(0), new AbortController()];
+  const [ledger, store, hook, stop] = [
+    testLedger(file),
+    await testStore(file),
+    await receiver(0),
+    new AbortController(),
+  ];
   const { load, paid } = shop(ledger);
   await (await load()).call("pay", { amount: 300 });
   const sending = ledger.sendNotices({ slack: { url: hook.url }, signal: stop.signal });
@@ -89,7 +102,8 @@ test("a model's text reaches Slack as plain text, escaped and within a section's
   await ledger.sendNotices({ slack: { url: slack.url }, consoleUrl: "https://console.example" });
   const texts = JSON.parse(slack.requests[0].body).blocks.map((block) => block.text);
   expect(texts.pop().text).toMatch(/^<https:\/\/console\.example\/approvals\/approval_\w+\|[\w ]+>$/);
-  for (const { type, text } of texts) expect([type, text.length <= 3000, /[<>]|&(?!amp;|lt;|gt;)/.test(text)]).toEqual(["plain_text", true, false]);
+  for (const { type, text } of texts)
+    expect([type, text.length <= 3000, /[<>]|&(?!amp;|lt;|gt;)/.test(text)]).toEqual(["plain_text", true, false]);
   expect(texts[1].text).toMatch(/&lt;!channel&gt;.*&amp;…$/);
 });
 
@@ -100,6 +114,8 @@ test.each([
   [{ slack: { url: "http://me:hunter2@127.0.0.1:9" } }, "no user name or password"],
   [{ slack: { url: "hunter2" } }, "must begin with https://"],
 ])("the options %j are refused without being repeated", async (options, message) => {
-  const error = await testLedger(await sqlite.create()).sendNotices(options).catch((thrown) => thrown);
+  const error = await testLedger(await sqlite.create())
+    .sendNotices(options)
+    .catch((thrown) => thrown);
   expect([error.message.includes(message), error.message.includes("hunter2")]).toEqual([true, false]);
 });
