@@ -1,7 +1,7 @@
 // A read through the gateway, against the same read through a bare pass-through proxy on the same SDK.
 // The official client calls the official filesystem server over stdio, one call at a time.
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/client";
@@ -16,6 +16,9 @@ const WARM_UP = 1000;
 
 const at = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+const show = (name, micros, ratio) =>
+  console.log(`  ${name.padEnd(28)}${micros.toFixed(0).padStart(6)} µs a call  ${ratio.toFixed(2)}×`);
 
 async function connect(args) {
   const client = new Client({ name: "bench", version: "1.0.0" });
@@ -58,10 +61,45 @@ async function compare(title, call, contestants) {
     console.log(`\n${title}`);
     for (const [index, name] of Object.keys(contestants).entries()) {
       const ratio = median(times[index].map((took, round) => took / times[0][round]));
-      console.log(`  ${name.padEnd(28)}${median(times[index]).toFixed(0).padStart(6)} µs a call  ${ratio.toFixed(2)}×`);
+      show(name, median(times[index]), ratio);
     }
   } finally {
     await Promise.all(clients.map((client) => client.close()));
+  }
+}
+
+/** Two gateways take turns on one identity, so each call finds that the other has changed the conversation. */
+async function compareSizes(scratch) {
+  const policy = join(scratch, "facts.yaml");
+  const look = "{ effect: read, remember: [{ as: seen, each: args.ids, key: item, value: 'true' }] }";
+  writeFileSync(
+    policy,
+    `version: 1\ntools:\n  look: ${look}\n  use: { effect: read, needs: { one: 'seen[args.id]' } }`,
+  );
+  const tools = ["look", "use"].map((name) => ({ name, inputSchema: { type: "object" } }));
+  const server = [at("src/hosts/mcp/raw-server.fixture.mjs"), JSON.stringify({ tools, log: devNull })];
+  const sizes = [100, 10_000];
+  const pairs = [];
+  try {
+    for (const size of sizes) {
+      const args = [at("dist/cli/main.js"), "mcp", "--policy", policy, "--db", join(scratch, `${size}.db`)];
+      const start = () => connect([...args, "--", process.execPath, ...server]);
+      pairs.push([await start(), await start()]);
+      for (let from = 0; from < size; from += 100) {
+        const ids = Array.from({ length: 100 }, (_, n) => `id${from + n}`);
+        await time(pairs.at(-1)[0], { name: "look", arguments: { ids } }, 1);
+      }
+    }
+    const times = sizes.map(() => []);
+    for (let turn = 0; turn < 400; turn += 1) {
+      const call = { name: "use", arguments: { id: `id${turn % 100}` } };
+      for (const [index, pair] of pairs.entries()) times[index].push(await time(pair[turn % 2], call, 1));
+    }
+    console.log("\nTwo gateways on one identity, taking turns");
+    for (const [index, size] of sizes.entries())
+      show(`${size} facts`, median(times[index]), median(times[index]) / median(times[0]));
+  } finally {
+    await Promise.all(pairs.flat().map((client) => client.close()));
   }
 }
 
@@ -96,6 +134,7 @@ async function main() {
         "gateway, --db": gateway("--db", join(scratch, "c.db")),
       },
     );
+    await compareSizes(scratch);
   } finally {
     rmSync(scratch, { recursive: true });
   }
