@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { extname, isAbsolute, relative } from "node:path";
 import type { Command } from "commander";
 import { ConfigError, type ConfigProblem, quote } from "../core/index.js";
-import { GATEWAY_HOST } from "../hosts/mcp/protocol/index.js";
 import { readPolicyFile } from "../policy/index.js";
 import { type CheckReport, check, type Subject } from "../tooling/check/index.js";
 import { toolPlaces } from "../tooling/check/tool-places.js";
@@ -62,7 +61,7 @@ export async function toolsFrom(source: ToolSource): Promise<Omit<Subject, "poli
     const text = isAgent(file) ? undefined : await textOf(file, MAX_PLACED_BYTES);
     return { tools, toolPlaces: text === undefined ? undefined : toolPlaces(file, text) };
   }
-  const { liveTools } = await import("./mcp/index.js");
+  const { GATEWAY_HOST, liveTools } = await import("./mcp/index.js");
   const listed = await liveTools(url === undefined ? { command: server } : { url, headers });
   if (listed.length === 0) throw new ConfigError("The server lists no tools.");
   const execute = (): never => {

@@ -38,6 +38,8 @@ export interface Opened {
   readonly type: "opened";
   readonly policy: { readonly name: string; readonly hash: string };
   readonly context: JsonObject;
+  /** Of a stored conversation. It changes when the conversation is deleted and its id is used again. */
+  readonly since?: number | undefined;
   /** The facts that `open` was seeded with. */
   readonly facts?: JsonObject | undefined;
 }

@@ -96,6 +96,7 @@ export class ConversationJudge {
   private readonly judgements = new Map<RecordedCall, Judgement>();
   /** What the model's own reads returned since the last write or user message. They stand in for a `fetch`. */
   private readonly freshReads = new Map<string, unknown>();
+  private since: unknown;
   private turns = 0;
 
   constructor(guard: HostGuard, clock: Clock, assumed: Assumptions) {
@@ -114,7 +115,7 @@ export class ConversationJudge {
     } else if (step.kind === "assistant") await this.conversation.assistant(step.text);
     else if (step.kind === "untrusted")
       await this.conversation.noteUntrusted(step.source, `The text of ${step.source}.`);
-    else if (step.kind === "opened") this.reopen(step.context, step.facts);
+    else if (step.kind === "opened") this.reopen(step);
     else if (step.kind === "deleted") [this.opened, this.context] = [undefined, undefined];
     else if (step.kind === "reconciled") await this.conversation.reconcile(step.callId, { happened: step.happened });
     else if (step.kind === "result") await this.end(step.call, step.ending);
@@ -130,7 +131,10 @@ export class ConversationJudge {
     return this.opened;
   }
 
-  private reopen(context: JsonObject, seeded: JsonObject = {}): void {
+  private reopen({ context, facts: seeded = {}, since = this.since }: Step & { kind: "opened" }): void {
+    // The conversation was deleted, and a new one has its id.
+    if (this.since !== undefined && since !== this.since) [this.opened, this.context] = [undefined, undefined];
+    this.since = since;
     // A service opens a conversation again for each request, and a copy of it each time would be quadratic.
     if (canonical(context) === this.context && Object.keys(seeded).length === 0) return;
     this.context = canonical(context);

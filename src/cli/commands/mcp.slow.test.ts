@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, onTestFinished, test } from "vitest";
@@ -14,6 +14,7 @@ import {
   isRunning,
   open,
   rawServer,
+  serve,
   textOf,
   until,
 } from "../../hosts/mcp/gateway.fixture.js";
@@ -188,20 +189,20 @@ test("the filesystem server is guarded across reconnections, the trace replays, 
     (await checkrein(["replay", FILESYSTEM_POLICY, trace, "--tools", tools, "--json"])).stdout,
   );
   const verdicts = conversations.map(({ calls }) => calls.map(({ verdict }) => verdict));
-  expect(verdicts).toEqual([["deny", "allow", "allow", "allow", "allow"], ["deny"]]);
+  expect(verdicts).toEqual([["deny", "allow", "allow", "allow", "allow", "deny"]]);
 });
 
-test("a call to a server of an mcpServers file waits for `checkrein approvals`", async () => {
+test("a call to a server of an mcpServers file is announced, and waits for `checkrein approvals`", async () => {
   const server = rawServer([open("pay")]);
   const config = save("mcp.json", JSON.stringify({ mcpServers: { bank: server, other: rawServer([open("pay")]) } }));
   const db = ["--db", join(scratch(), "state.db")];
   const asking = policy('tools: { bank__pay: { rules: [{ id: all, says: Ask., require: "false", otherwise: ask }] } }');
-  const { call } = await connectClient(overStdio([...asking, ...db, "--config", config]));
-  const id = await new Promise((resolve) => {
-    const onprogress = async () =>
-      resolve(/approval_\w+/.exec((await checkrein(["approvals", "list", ...db])).stdout)[0]);
-    void call("bank__pay", { amount: 5 }, { onprogress }).catch(() => {});
-  });
+  const notices = [];
+  const { url } = await serve(async (request) => new Response(String(notices.push(await request.text()))));
+  const { call } = await connectClient(overStdio([...asking, ...db, "--config", config, "--slack", url.href]));
+  void call("bank__pay", { amount: 5 }).catch(() => {});
+  await until(() => expect(notices).toEqual([expect.stringContaining("bank__pay")]));
+  const [id] = /approval_\w+/.exec((await checkrein(["approvals", "list", ...db])).stdout);
   expect(server.calls()).toEqual([]);
   expect((await checkrein(["approvals", "approve", id, ...db])).code).toBe(0);
   await until(() => expect(server.calls()).toMatchObject([{ name: "pay", arguments: { amount: 5 } }]));
@@ -231,6 +232,29 @@ test("without --db a limit outlasts a restart, and policies without a name do no
     expect(stderr).toContain(`The state is in ${join(env.XDG_STATE_HOME, "checkrein")}`);
   }
   expect(server.calls().map(({ arguments: { n } }) => n)).toEqual([0, 2]);
+});
+
+test("a version 1 gateway's facts, held call, unknown write and totals carry over", async () => {
+  const db = join(scratch(), "state.db");
+  copyFileSync(join(ROOT, "test/formats/v1/gateway.sqlite"), db);
+  const server = rawServer([open("look"), open("pay")]);
+  const flags = ["--policy", join(ROOT, "test/formats/v1/policy.yaml"), "--db", db, "--identity", "ada", "--wait", "0"];
+  const [id] = /approval_\w+/.exec((await checkrein(["approvals", "list", "--db", db])).stdout);
+  await checkrein(["approvals", "approve", id, "--db", db]);
+  const { call } = await connectClient(overStdio([...flags, ...commandOf(server)]));
+  const replies = [];
+  // Of the order's 600, the earlier gateway paid 100 and left 77 in doubt.
+  for (const args of [
+    { amount: 77, error: -32603 },
+    { amount: 300 },
+    { amount: 124 },
+    { amount: 123 },
+    { amount: 0 },
+  ]) {
+    replies.push(JSON.parse(textOf(await call("pay", args))).error ?? "ok");
+  }
+  expect(replies).toEqual(["in_doubt", "ok", "over_limit", "ok", "rate_limit"]);
+  expect(server.calls().map(({ arguments: { amount } }) => amount)).toEqual([300, 123]);
 });
 
 test("SIGHUP swaps in a policy that loads, and keeps the old one otherwise", async () => {

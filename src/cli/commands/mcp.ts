@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { jsonObject, repeated, wholeNumber } from "../flag-values.js";
 import type { McpOptions } from "../mcp/index.js";
+import { addNoticeOptions } from "../notice-options.js";
 
 export function define(command: Command): void {
   command
@@ -39,4 +40,5 @@ export function define(command: Command): void {
       const { runGateway } = await import("../mcp/index.js");
       await runGateway(server, options);
     });
+  addNoticeOptions(command);
 }

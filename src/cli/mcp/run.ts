@@ -13,6 +13,7 @@ import {
 } from "../../hosts/mcp/index.js";
 import { loadPolicy, outlineOf, type Policy } from "../../policy/index.js";
 import type { Store } from "../../store/index.js";
+import { type NoticeFlags, startNoticesFor } from "../notice-options.js";
 import { withStore } from "../store-options.js";
 import { logToStderr as log } from "../terminal.js";
 import { openTraceFile } from "../trace-file.js";
@@ -22,7 +23,7 @@ import { serverSpec } from "./server-spec.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
-export interface McpOptions extends Listening {
+export interface McpOptions extends Listening, NoticeFlags {
   readonly policy: string;
   readonly url?: string;
   readonly header?: readonly string[];
@@ -97,6 +98,7 @@ async function serve(
   options: McpOptions & { readonly identity: string },
 ): Promise<void> {
   const { identity, context = {}, toolsOnly } = options;
+  const stopNotices = startNoticesFor(store, options, log);
   const trace = options.trace === undefined ? undefined : openTraceFile(options.trace);
   const gateway = new Gateway({
     servers,
@@ -163,6 +165,7 @@ async function serve(
     // The calls that this has ended are being answered.
     await nextTurn();
     await endpoint?.close();
+    await stopNotices();
     trace?.close();
     for (const signal of SIGNALS) process.off(signal, stop);
     process.off("SIGHUP", reload);

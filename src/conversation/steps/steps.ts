@@ -274,8 +274,9 @@ export class Steps {
     let bodies = events;
     if (policy && policy !== this.#opened) {
       const facts = this.#opened ? undefined : this.#options.seeded;
+      const since = this.isStored ? state.get(CONTEXT, ONLY)?.since : undefined;
       bodies = [
-        { type: "opened", policy: { name: policy.name, hash: policy.hash }, context: contextOf(state), facts },
+        { type: "opened", policy: { name: policy.name, hash: policy.hash }, context: contextOf(state), since, facts },
         ...events,
       ];
     }

@@ -42,7 +42,7 @@ describe.each(databases().each)("on $name", ({ create }) => {
     await first.close();
 
     const [again, other] = [await start(db), await start(db, "bob")];
-    expect([await again.pay({ amount: 60 }), await again.pay(), await other.pay()]).toEqual([
+    expect([await again.pay({ amount: 61 }), await again.pay(), await other.pay()]).toEqual([
       "over_limit",
       "ok",
       "missing_fact",

@@ -47,7 +47,12 @@ export interface TracedCall {
 
 export type Step = Moment &
   (
-    | { readonly kind: "opened"; readonly context: JsonObject; readonly facts?: JsonObject | undefined }
+    | {
+        readonly kind: "opened";
+        readonly context: JsonObject;
+        readonly facts?: JsonObject | undefined;
+        readonly since?: unknown;
+      }
     | { readonly kind: "user" | "assistant"; readonly text: string }
     /** Text reached the model without a guarded call. */
     | { readonly kind: "untrusted"; readonly source: string }

@@ -63,7 +63,7 @@ class TraceReader {
       const [context = {}, facts] = [event.context, event.facts].map((one) =>
         isObject(one) ? (one as JsonObject) : undefined,
       );
-      this.steps.push({ kind: "opened", context, facts, ...moment });
+      this.steps.push({ kind: "opened", context, facts, since: event.since, ...moment });
     } else if (event.type === "run_started") {
       this.steps.push({ kind: "user", text: read(RunStarted).input, ...moment });
     } else if (event.type === "assistant_said" || event.type === "run_ended") {

@@ -64,6 +64,8 @@ function send(url: URL, { method, headers, body, signal }: RequestInit): Promise
     };
     signal?.addEventListener("abort", abort);
     request.on("socket", (socket) => {
+      // Some servers answer "keep-alive" all the same, and Node would then use the connection again.
+      request.once("response", (reply) => reply.once("end", () => socket.destroy()));
       if (request.reusedSocket) onConnect();
       else socket.once(secure ? "secureConnect" : "connect", onConnect);
     });
