@@ -135,7 +135,7 @@ test("our own export of a run without calls replays, and a partial tool list say
   expect(JSON.parse(stdout).summary).toMatchObject({ conversations: 1, calls: 0, formats: { "checkrein trace": 1 } });
 });
 
-test("an audit export replays to the verdicts that were given, and a deleted conversation still counts", async () => {
+test("an audit export replays to the verdicts that were given, and names what was deleted", async () => {
   const db = join(scratch(), "shop.db");
   const store = await openStore(db);
   const order = { id: "A", total: 300, method: "m" };
@@ -160,7 +160,7 @@ test("an audit export replays to the verdicts that were given, and a deleted con
   const { conversations, summary } = JSON.parse(stdout);
   const verdicts = conversations.flatMap(({ calls }) => calls.map(({ verdict, code }) => code ?? verdict));
   expect([verdicts, summary.broken]).toEqual([["allow", "hold", "paused", "over_limit", "allow"], 0]);
-  expect(summary.remarks.join()).toMatch(/1 write of a deleted conversation.*taken for 1 call/);
+  expect(summary.remarks.join()).toMatch(/1 write of a deleted conversation.*taken for 2 calls/);
 });
 
 test.each([

@@ -46,6 +46,7 @@ const IN_ONE_SESSION = {
   "one after the other": (a, b) => [lines([...a, ...b])],
   "each line twice": (a, b) => [lines([...a, ...b].flatMap((record) => [record, record]))],
   "the whole file twice": (a, b) => [lines([...a, ...b, ...a, ...b])],
+  "one after the other, newest first": (a, b) => [lines([...a, ...b].toReversed())],
   "a pretty list": (a, b) => [JSON.stringify([...a, ...b], null, 2)],
 };
 const IN_ANY_ORDER = {

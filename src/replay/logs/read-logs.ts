@@ -106,7 +106,12 @@ async function* fragmentsOf(
         if (fragment instanceof Unreadable) {
           yield { kind: "broken", file, line, message: fragment.message };
           if (fragment instanceof NewerTrace) break reading;
-        } else if (fragment.kind !== "addition" || fragment.conversation || fragment.previous) {
+        } else if (
+          fragment.kind !== "addition" ||
+          fragment.conversation ||
+          fragment.previous ||
+          fragment.links?.some(Boolean)
+        ) {
           if (fragment.kind === "history") {
             yield* endList();
             run = position;

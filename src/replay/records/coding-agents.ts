@@ -19,7 +19,7 @@ import {
   typeOf,
   Unreadable,
 } from "../messages/index.js";
-import { conversationIn, dig, type Fragment, inner, type RecordReader } from "./fragment.js";
+import { conversationIn, dig, type FileState, type Fragment, inner, type RecordReader } from "./fragment.js";
 
 /** These clients send their own notices in the user's name. They open with a tag, which `said()` must not trust. */
 const NOTICE =
@@ -37,6 +37,12 @@ function addition(
   about: Pick<Fragment, "format" | "conversation" | "links">,
 ): Fragment[] {
   return [{ ...about, kind: "addition", at: timeOf(record), messages: [message] }];
+}
+
+/** Only a file's first line names its session. Lines that come before any such line belong together. */
+function sessionOf(record: Fields, file: FileState): Pick<Fragment, "conversation" | "links"> {
+  const conversation = conversationIn(record) ?? file.session;
+  return conversation ? { conversation } : { links: ["session"] };
 }
 
 const CLAUDE_BOOKKEEPING = ["summary", "file-history-snapshot", "queue-operation", "last-prompt", "custom-title"];
@@ -61,7 +67,7 @@ export const claudeCode: RecordReader = (record, file) => {
   const typed = !(record.isMeta || record.isSidechain || record.isCompactSummary || record.parent_tool_use_id);
   const message = { id: idOf(record.uuid), at: undefined, parts: parts.filter(({ kind }) => typed || kind !== "user") };
   // A session that is resumed or forked copies the lines of the one before it, under a new session id.
-  const links = record.parentUuid === null ? [message.id] : [];
+  const links = record.parentUuid === null && conversationIn(record) ? [message.id] : [];
   return addition(record, message, { format, conversation: conversationIn(record), links });
 };
 
@@ -80,7 +86,7 @@ export const codex: RecordReader = (record, file) => {
   if (!isObject(payload) || !(CODEX_LINES.includes(typeOf(record)) || file.format === format)) return undefined;
   file.format = format;
   if (record.type === "session_meta") file.session = idOf(payload.id);
-  const about = { format, conversation: conversationIn(record) ?? file.session };
+  const about = { format, ...sessionOf(record, file) };
   if (record.type === "response_item") {
     const output = listed(payload.output).flatMap((block) => {
       const text = blockText(block)?.replace(CODEX_HEADER, "");
@@ -142,5 +148,5 @@ export const geminiCli: RecordReader = (record, file) => {
     }),
   ];
   const message = readMessage(withoutNotices({ id: record.id, role: isUser ? "user" : "model", content }));
-  return addition(record, message, { format, conversation: conversationIn(record) ?? file.session });
+  return addition(record, message, { format, ...sessionOf(record, file) });
 };

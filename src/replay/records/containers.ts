@@ -71,20 +71,21 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
   const response = [record, embedded(record.response), dig(record, "response", "body")].find(isResponse);
   const previous = idOf(request.previous_response_id ?? response?.previous_response_id);
   const stored = [request.conversation, response?.conversation].map((one) => idOf(dig(one, "id") ?? one)).find(Boolean);
+  const owner = stored ?? conversation ?? conversationIn(request, request.metadata) ?? conversationOf(sent?.[0]);
   const isRequest = reply !== undefined || request !== record || "model" in record || "modelId" in record;
   return [
     {
       ...around,
       kind: previous || (stored && response) ? "addition" : "history",
       messages,
-      conversation: stored ?? conversation ?? conversationIn(request, request.metadata) ?? conversationOf(sent?.[0]),
+      conversation: owner,
       label,
       isRequest,
       previous,
       response: idOf(response?.id),
       links: [
         idOf(record.request_id ?? record.requestId),
-        ...(isRequest && (reply || !label) ? callLinks(messages) : []),
+        ...(!owner && isRequest && (reply || !label) ? callLinks(messages) : []),
       ],
     },
   ];
