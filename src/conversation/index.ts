@@ -1,6 +1,6 @@
 export { isSameName } from "./approvals.js";
 export { findCall } from "./authorize.js";
-export { setAside } from "./end-call.js";
+export { deny, setAside } from "./end-call.js";
 export {
   checkConversationId,
   createGuard,

@@ -250,4 +250,6 @@ export interface BindOptions {
   readonly host?: { readonly name: string; readonly lacks: readonly PolicyPart[]; readonly fix?: string } | undefined;
   /** Tools that the policy may name although they are not offered. They stay off the allowlist. */
   readonly withheld?: readonly string[] | undefined;
+  /** For a framework, which has limits of its own: a budget or answer length that the policy does not write is infinite. */
+  readonly onlyWrittenBudgets?: boolean | undefined;
 }

@@ -1,20 +1,31 @@
-import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
-import type { Tool, ToolContext } from "../../core/index.js";
-import { isObject } from "../../core/index.js";
+import { isObject, once, type ToolContext } from "../../core/index.js";
 
-const running = new AsyncLocalStorage<ToolContext>();
+// No web standard carries a value across an `await`. An import of Node's way would keep the adapters out of other runtimes.
+const storage = once(() => {
+  const hooks = globalThis.process?.getBuiltinModule?.("node:async_hooks");
+  return hooks && new hooks.AsyncLocalStorage<ToolContext>();
+});
+let starting: ToolContext | undefined;
 
-/** Inside a guarded tool: its idempotency key, its signal and the conversation's context. Elsewhere, undefined. */
+/**
+ * Inside a guarded tool: its idempotency key, its signal and the conversation's context. Elsewhere, undefined.
+ * In a runtime without `AsyncLocalStorage`, call it before the tool's first `await`.
+ */
 export function currentCall(): ToolContext | undefined {
-  return running.getStore();
+  return storage()?.getStore() ?? starting;
 }
 
-/** Prepares a framework's tool to be run by the guard, which may do so from another call's asynchronous context. */
-export function asExecute(run: Tool["execute"]): Tool["execute"] {
-  return AsyncResource.bind((args: unknown, context: ToolContext) => running.run(context, run, thaw(args), context));
+/** Starts a framework's tool so that it can read `currentCall()`, with arguments that it may change. */
+export function startTool<T>(args: unknown, context: ToolContext, run: (args: unknown) => T): T {
+  const [outer, running] = [starting, storage()];
+  starting = context;
+  try {
+    return running ? running.run(context, run, thaw(args)) : run(thaw(args));
+  } finally {
+    starting = outer;
+  }
 }
 
-/** Checked arguments are frozen, and a tool written for a framework may expect to change its own. */
 function thaw(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(thaw);
   if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;

@@ -5,7 +5,7 @@ import { Command, MemorySaver } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
 import * as agents from "@openai/agents";
 import * as ai from "ai";
-import { type Ledger, parsePolicy, type TraceEvent } from "checkrein";
+import { type Ledger, memoryLedger, parsePolicy, type TraceEvent } from "checkrein";
 import * as forAiSdk from "checkrein/ai-sdk";
 import * as forLangChain from "checkrein/langchain";
 import * as forAgents from "checkrein/openai-agents";
@@ -32,6 +32,11 @@ export interface Setting {
   policy?: string;
   ledger?: Ledger;
   signal?: AbortSignal;
+  /** Each turn loads the conversation from the ledger, with a new guard, as a stateless route does. */
+  stored?: boolean;
+  unguarded?: string[];
+  /** Options of `wrap`. */
+  wrapping?: object;
 }
 
 export interface Host {
@@ -42,20 +47,36 @@ export interface Host {
 /** One user's chat. `say` and `decide` give the number of calls that wait for approval. */
 function chat(setting: Setting, guardTools, tools, drive) {
   const events: TraceEvent[] = [];
-  const { policy, ledger } = setting;
+  const { policy, stored, unguarded, wrapping = { approver: "dana" } } = setting;
+  const ledger = setting.ledger ?? (stored ? memoryLedger() : undefined);
   const newGuard = () =>
-    guardTools({ tools, ledger, policy: parsePolicy(policy ?? ""), onEvent: (event) => events.push(event) });
+    guardTools({ tools, ledger, unguarded, policy: parsePolicy(policy ?? ""), onEvent: (event) => events.push(event) });
+  const opening = { context: { user: "u1" } };
+  const turn = async (take) => {
+    if (stored) self.conversation = await newGuard().load("chat", opening);
+    return take();
+  };
   const self = {
     events,
-    conversation: policy === undefined ? undefined : newGuard().open({ context: { user: "u1" } }),
-    say: (text: string): Promise<number> => turns.say(text),
-    decide: (approve: boolean, reason?: string): Promise<number> => turns.decide(approve, reason),
+    ledger,
+    newGuard,
+    conversation: policy === undefined ? undefined : newGuard().open(opening),
+    say: (text: string): Promise<number> => turn(() => turns.say(text)),
+    decide: (approve: boolean, reason?: string): Promise<number> => turn(() => turns.decide(approve, reason)),
+    /** All the text that the latest turn showed its user, streamed or not. */
+    shown: (): string => turns.shown(),
+    /** The framework's own state, as JSON. */
+    state: () => turns.state(),
+    restore: (state) => turns.restore(structuredClone(state)),
     /** Remembers the framework's own state, and gives a function that goes back to it. */
-    mark: (): (() => void) => turns.mark(),
+    mark() {
+      const marked = structuredClone(self.state());
+      return () => self.restore(marked);
+    },
     saved: () => JSON.parse(JSON.stringify(self.conversation.snapshot())),
     /** As another process would: a new guard, and only JSON carried over. */
-    restart(snapshot = self.saved()) {
-      self.conversation = newGuard().open({ snapshot });
+    restart(snapshot = stored ? undefined : self.saved()) {
+      if (snapshot) self.conversation = newGuard().open({ snapshot });
     },
     outcomes: () =>
       events.flatMap((event) =>
@@ -64,7 +85,8 @@ function chat(setting: Setting, guardTools, tools, drive) {
     heard: () => events.flatMap((event) => (event.type === "run_started" ? [event.input] : [])),
   };
   const turns = drive(
-    (given, options = {}) => self.conversation?.wrap(given, { approver: "dana", ...options }) ?? given,
+    (given, options = {}) => self.conversation?.wrap(given, { ...wrapping, ...options }) ?? given,
+    () => self.conversation,
   );
   return self;
 }
@@ -90,18 +112,22 @@ export const aiSdk = (openAi = createOpenAI): Host => ({
         }),
       ]),
     );
-    return chat(setting, forAiSdk.guardTools, tools, (wrap) => {
-      let messages = [];
+    return chat(setting, forAiSdk.guardTools, tools, (wrap, conversation) => {
+      let [messages, shown] = [[], ""];
       const go = async (message) => {
         messages.push(message);
         const options = {
           ...wrap({ model: aiSdkModel(setting, openAi), tools }),
-          messages,
+          messages: (await conversation()?.messages?.(messages)) ?? messages,
           stopWhen: ai.stepCountIs(8),
           abortSignal: setting.signal,
         };
         const result = setting.stream ? ai.streamText({ ...options, onError() {} }) : await ai.generateText(options);
-        if (setting.stream) for await (const part of result.fullStream) if (part.type === "error") throw part.error;
+        shown = setting.stream ? "" : result.steps.map((step) => step.text).join("");
+        for await (const part of result.fullStream ?? []) {
+          if (part.type === "error") throw part.error;
+          if (part.type === "text-delta") shown += part.text;
+        }
         const added = (await result.responseMessages) ?? (await result.response).messages;
         messages = JSON.parse(JSON.stringify([...messages, ...added]));
         return waiting().length;
@@ -122,10 +148,9 @@ export const aiSdk = (openAi = createOpenAI): Host => ({
               reason,
             })),
           }),
-        mark() {
-          const marked = [...messages];
-          return () => (messages = [...marked]);
-        },
+        shown: () => shown,
+        state: () => messages,
+        restore: (state) => (messages = state),
       };
     });
   },
@@ -156,10 +181,12 @@ export const openAiAgents: Host = {
     const runner = agentsRunner(setting);
     const agent = new agents.Agent({ name: "Shop", model: "m", tools });
     return chat(setting, forAgents.guardTools, tools, (wrap) => {
-      let [history, paused] = [[], ""];
+      let [history, paused, shown] = [[], "", ""];
       const go = async (running, input) => {
         const result = await runner.run(running, input, { stream: setting.stream as true, signal: setting.signal });
-        if (setting.stream) for await (const _ of result);
+        shown = setting.stream ? "" : agents.extractAllTextOutput(result.newItems);
+        if (setting.stream)
+          for await (const { data } of result) if (data?.type === "output_text_delta") shown += data.delta;
         await result.completed;
         [history, paused] = [result.history, result.state.toString()];
         return result.interruptions.length;
@@ -172,10 +199,9 @@ export const openAiAgents: Host = {
           for (const item of state.getInterruptions()) approve ? state.approve(item) : state.reject(item, { message });
           return go(running, state);
         },
-        mark() {
-          const marked = paused;
-          return () => (paused = marked);
-        },
+        shown: () => shown,
+        state: () => [history, paused],
+        restore: (state) => ([history, paused] = state),
       };
     });
   },
@@ -204,34 +230,33 @@ export const langChain: Host = {
       asking.length > 0 ? [langchain.humanInTheLoopMiddleware({ interruptOn: Object.fromEntries(asking) })] : [];
     const checkpointer = new MemorySaver();
     return chat(setting, forLangChain.guardTools, tools, (wrap) => {
-      let interrupts = [];
+      let [interrupts, shown, said] = [[], "", 0];
       const go = async (input) => {
         const agent = langchain.createAgent(wrap({ model: langChainModel(setting), tools, middleware, checkpointer }));
         const config = { configurable: { thread_id: "t1" }, signal: setting.signal };
+        [interrupts, shown] = [[], ""];
         if (setting.stream) {
-          interrupts = [];
-          for await (const [mode, update] of await agent.stream(input, {
-            ...config,
-            streamMode: ["messages", "updates"],
-          })) {
+          const streamMode = ["messages", "updates"];
+          for await (const [mode, update] of await agent.stream(input, { ...config, streamMode })) {
             if (mode === "updates") interrupts.push(...(update.__interrupt__ ?? []));
+            else if (update[0].type === "ai") shown += update[0].text;
           }
-        } else interrupts = (await agent.invoke(input, config)).__interrupt__ ?? [];
+        } else {
+          const { messages, __interrupt__ = [] } = await agent.invoke(input, config);
+          const added = messages.slice(messages.findLastIndex(({ type }) => type === "human"));
+          [interrupts, shown] = [__interrupt__, added.map(({ type, text }) => (type === "ai" ? text : "")).join("")];
+        }
         return interrupts.length;
       };
       return {
-        say: (content) => go({ messages: [{ role: "user", content }] }),
+        say: (content) => go({ messages: [{ role: "user", content, id: `m${++said}` }] }),
         decide(approve, message) {
           const decisions = [approve ? { type: "approve" } : { type: "reject", message }];
           return go(new Command({ resume: Object.fromEntries(interrupts.map(({ id }) => [id, { decisions }])) }));
         },
-        mark() {
-          const [storage, writes, marked] = structuredClone([checkpointer.storage, checkpointer.writes, interrupts]);
-          return () => {
-            Object.assign(checkpointer, structuredClone({ storage, writes }));
-            interrupts = marked;
-          };
-        },
+        shown: () => shown,
+        state: () => [checkpointer.storage, checkpointer.writes, interrupts, said],
+        restore: (state) => ([checkpointer.storage, checkpointer.writes, interrupts, said] = state),
       };
     });
   },

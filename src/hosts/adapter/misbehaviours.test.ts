@@ -11,6 +11,7 @@ version: 1
 tools:
   get_order: { effect: read, remember: [{ as: orders, key: result.id }] }
   refund:
+    repeatable: true
     needs: { order: "orders[args.order_id]" }
     limits: [{ id: total, says: Refunds never exceed the order., sum: args.amount, max: order.total }]
   close_account: {}

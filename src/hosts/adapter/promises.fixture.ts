@@ -1,7 +1,8 @@
-import { memoryLedger } from "checkrein";
+import { memoryLedger, parsePolicy } from "checkrein";
 import { currentCall } from "checkrein/ai-sdk";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { z } from "zod";
+import { loadForReview } from "../../conversation/index.js";
 import type { Host, PlainTool, Setting } from "./hosts.fixture.js";
 import { call, provider } from "./provider.fixture.js";
 
@@ -47,14 +48,14 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
 
   test("facts and limits last across turns and restarts, and denials reach the model", async () => {
     const { server, paid, chat } = await shop();
-    server.play([refund(90)], [lookUp], [refund(100), refund(100)]);
+    server.play([refund(90)], [lookUp], [refund(100), refund(99)]);
     await chat.say("Refund A1");
     expect(server.told()[0]).toContain("get_order");
     expect(server.told().slice(1)).toEqual(['{"id":"A1","total":300}', '{"receipt":1}', '{"receipt":2}']);
     chat.restart();
-    server.play([refund(99)], [refund(2)]);
+    server.play([refund(100)], [refund(2)]);
     await chat.say("More");
-    expect(paid).toEqual([100, 100, 99]);
+    expect(paid).toEqual([100, 99, 100]);
     expect(server.told().at(-1)).toContain("Refunds never exceed the order.");
   });
 
@@ -123,7 +124,7 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
     await chat.decide(true);
     back();
     await chat.decide(true);
-    expect(server.told().at(-1)).toContain("already been decided");
+    expect(server.told().at(-1)).toBe('{"receipt":1}');
     back();
     chat.restart(stale);
     await chat.decide(true);
@@ -145,11 +146,14 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
 
   test("two held calls and an allowed one each run once, within the limit", async () => {
     const { server, paid, chat } = await shop();
-    server.play([lookUp], [refund(200), refund(10), refund(200)]);
+    server.play([lookUp], [refund(200), refund(10), refund(199)]);
     expect(await chat.say("Refund")).toBe(2);
     expect(paid).toEqual([10]);
     await chat.decide(true);
-    expect(paid).toEqual([10, 200]);
+    expect([
+      [10, 200],
+      [10, 199],
+    ]).toContainEqual(paid);
     expect(server.told()).toHaveLength(4);
   });
 
@@ -176,9 +180,9 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
 
   test.each(["call_0", ""])("calls that all have the id %j each get their own check and result", async (id) => {
     const { server, paid, chat } = await shop();
-    server.play([{ ...lookUp, id }], [refund(10, id), refund(400, id), refund(30, id)], [refund(10, id)]);
+    server.play([{ ...lookUp, id }], [refund(10, id), refund(400, id), refund(30, id)], [refund(11, id)]);
     await chat.say("Refund");
-    expect(paid).toEqual([10, 30, 10]);
+    expect(paid).toEqual([10, 30, 11]);
     expect(server.told().map((text) => text.includes("receipt"))).toEqual([false, true, false, true, true]);
   });
 
@@ -237,7 +241,7 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
     const texts = ['{"amount":1,"note":"x"}', '{"amount":2,"note":null}', '```json\n{"amount":4,"note":"x"}\n```'];
     server.play(texts.map((text) => call("refund", text)));
     await chat.say("Refund");
-    expect(server.told()[0]).toContain("Even only.");
+    expect(server.told()[0]).toContain(host.name === "OpenAI Agents" ? "own schema" : "Even only.");
     expect(paid).toEqual([2, 4]);
   });
 
@@ -317,12 +321,205 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
     );
   }
 
-  test.each(["budgets: { steps: 3 }", "answer: { max_length: 9 }", "input: { max_length: 9 }"])(
-    "a policy with %s is refused by name",
-    async (part) => {
-      await expect(shop({ policy: `${OPEN}\n${part}` })).rejects.toThrow(
-        new RegExp(`(?=.*${part.split(":")[0]})(?=.*${host.name} adapter)`),
-      );
-    },
-  );
+  test("equal writes in one reply run once", async () => {
+    const { server, paid, chat } = await shop({ policy: OPEN });
+    server.play([refund(10), refund(10), refund(10)]);
+    await chat.say("Refund");
+    expect([paid, chat.outcomes()]).toEqual([[10], ["ok", "duplicate", "duplicate"]]);
+  });
+
+  describe("a stored conversation", () => {
+    test("a repeated request is the same run, and the same words again are a new one", async () => {
+      const { server, paid, chat } = await shop({ policy: OPEN, stored: true });
+      server.play([refund(10)], {}, [refund(10)], {}, [refund(10)]);
+      const back = chat.mark();
+      await chat.say("Refund");
+      back();
+      await chat.say("Refund");
+      expect([paid, chat.heard()]).toEqual([[10], ["Refund"]]);
+      await chat.say("Refund");
+      expect([paid, chat.heard()]).toEqual([
+        [10, 10],
+        ["Refund", "Refund"],
+      ]);
+    });
+
+    test("a new message leaves a held call waiting, and the next turn goes on from a decision made elsewhere", async () => {
+      const { server, paid, chat } = await held({ stored: true });
+      expect(await chat.say("Any news?")).toBe(0);
+      expect(JSON.stringify(server.requests.at(-1))).toContain("waits for a person");
+      const review = await loadForReview(chat.ledger, "chat");
+      await review.decide(review.pending()[0].approvalId, { approve: true, by: "dana" });
+      expect(paid).toEqual([]);
+      await chat.say("And now?");
+      expect(paid).toEqual([150]);
+      expect(JSON.stringify(server.requests.at(-1))).toMatch(/receipt|has ended as: ok/);
+      expect(JSON.stringify(server.requests.at(-1))).not.toContain("waits for a person");
+    });
+
+    test("resolve runs a call with changed arguments at once, and the model is told both", async () => {
+      const { server, paid, chat } = await held({ stored: true });
+      const staff = await chat.newGuard().load("chat");
+      const decision = { approve: true, by: "dana", args: { order_id: "A1", amount: 120 } };
+      expect(await staff.resolve(staff.pending()[0].approvalId, decision)).toMatchObject({ status: "ok" });
+      await chat.decide(true);
+      expect(paid).toEqual([120]);
+      expect(server.told().at(-1)).toMatch(/changed the arguments to .*120.*\n{"receipt":1}/);
+    });
+
+    test("the model hears of a held call that was paid although its response was lost", async () => {
+      const { server, paid, chat } = await shop({ stored: true });
+      server.play([lookUp], [refund(150)], [refund(150)]);
+      const back = chat.mark();
+      await chat.say("Refund");
+      const staff = await chat.newGuard().load("chat");
+      await staff.resolve(staff.pending()[0].approvalId, { approve: true, by: "dana" });
+      back();
+      expect(await chat.say("Refund")).toBe(0);
+      expect(JSON.stringify(server.requests.at(-1))).toContain("has ended as: ok");
+      expect([paid, chat.outcomes().at(-1)]).toEqual([[150], "duplicate"]);
+    });
+
+    test("the user's own yes waives no ask, and leaves the call waiting and the chat usable", async () => {
+      const { server, paid, chat } = await held({ stored: true, wrapping: {} });
+      await chat.decide(true);
+      expect(server.told().at(-1)).toMatch(/waits/);
+      await chat.say("Please?");
+      expect([paid, chat.conversation.pending().length]).toEqual([[], 1]);
+      await chat.conversation.resolve(chat.conversation.pending()[0].approvalId, { approve: true, by: "dana" });
+      await chat.say("Well?");
+      expect([paid, server.told().at(-1)]).toEqual([[150], '{"receipt":1}']);
+    });
+
+    test("the user's own yes is enough for confirm", async () => {
+      const policy = POLICY.replace("otherwise: ask", "otherwise: confirm");
+      const { paid, chat } = await held({ stored: true, wrapping: {}, policy });
+      await chat.decide(true);
+      expect(paid).toEqual([150]);
+      expect(chat.events).toContainEqual(expect.objectContaining({ type: "approval_decided", by: "u1" }));
+    });
+
+    test("a policy is swapped in open conversations, and a conversation is deleted", async () => {
+      const { chat } = await held({ stored: true });
+      const guard = chat.newGuard();
+      const staff = await guard.load("chat");
+      await guard.reload(parsePolicy("version: 1\ntools: { get_order: {} }"));
+      const outcome = await staff.resolve(staff.pending()[0].approvalId, { approve: true, by: "dana" });
+      expect([outcome.code, await guard.delete("chat"), await guard.delete("chat")]).toEqual([
+        "unknown_tool",
+        true,
+        false,
+      ]);
+    });
+  });
+
+  test("a tool's own approval is used once, also from a stale snapshot", async () => {
+    const { server, paid, chat } = await shop({ policy: OPEN, ledger: memoryLedger() }, { asks: true });
+    server.play([refund(10)]);
+    await chat.say("Refund");
+    const [back, stale] = [chat.mark(), chat.saved()];
+    await chat.decide(true);
+    back();
+    chat.restart(stale);
+    await chat.decide(true);
+    expect(paid).toEqual([10]);
+  });
+
+  test("withheld and redacted results are what the model gets", async () => {
+    const rule = "{ id: own, says: Only your own., require: result.owner == context.user }";
+    const policy = `version: 1\ntools: { refund: { result: { redact: [cards], rules: [${rule}] } } }`;
+    const run = ({ amount }) => ({ owner: amount === 1 ? "u1" : "eve", card: "4111 1111 1111 1111" });
+    const { server, chat } = await shop({ policy }, { run });
+    server.play([refund(1), refund(2)]);
+    await chat.say("Refund");
+    expect(server.told()).toEqual([expect.stringContaining('"owner":"u1"'), expect.stringContaining("withheld")]);
+    expect(JSON.stringify([server.requests, chat.state()])).not.toMatch(/4111|\beve\b/);
+  });
+
+  test("a hidden tool is not offered, and a fetch reads it", async () => {
+    const policy = `version: 1
+tools:
+  get_order: { effect: read, hidden: true }
+  refund:
+    fetch: { order: { tool: get_order, args: { id: args.order_id } } }
+    rules: [{ id: covered, says: The order covers it., require: args.amount <= order.total }]`;
+    const { server, paid, chat } = await shop({ policy });
+    server.play([lookUp, refund(400), refund(10)]);
+    await chat.say("Refund");
+    expect([server.offered(), paid, chat.outcomes()]).toEqual([["refund"], [10], ["unknown_tool", "policy", "ok"]]);
+  });
+
+  test("an unguarded tool's result taints, and assistant_messages has what the model said", async () => {
+    const rules = [
+      "{ id: clean, says: Nothing untrusted was read., require: '!tainted' }",
+      `{ id: told, says: Announce it first., require: '"Refunding." in assistant_messages' }`,
+    ];
+    const policy = `version: 1\ntools: { refund: { trusted: true, rules: [${rules}] } }`;
+    const { server, paid, chat } = await shop({ policy, unguarded: ["get_order"] });
+    server.play([refund(1)], { text: "Refunding.", calls: [refund(2)] }, [lookUp], [refund(3)]);
+    await chat.say("Refund");
+    expect([paid, chat.outcomes()]).toEqual([[2], ["policy", "ok", "policy"]]);
+  });
+
+  test.each([
+    ["budgets: { steps: 2 }", "budgets.steps", 2],
+    ["budgets: { tokens: 2500 }", "budgets.tokens", 2],
+    ["budgets: { cost: 0.0025 }", "budgets.cost", 2],
+    ["budgets: { repeats: 1 }", "budgets.repeats", 2],
+    ["budgets: { calls: 0, parse_retries: 2 }", "budgets.parse_retries", 2],
+    ["budgets: { time: 0s }", "budgets.time", 0],
+    ["budgets: { turns: 0 }", "budgets.turns", 0],
+    ["input: { max_length: 3 }", "input.max_length", 0],
+  ])("%s stops the run, and its retry", async (part, setting, requests) => {
+    const wrapping = { prices: { input: 1, output: 1 } };
+    const { server, chat } = await shop({ policy: `${OPEN}\n${part}`, stored: true, wrapping });
+    server.play([lookUp], [lookUp], [lookUp], [lookUp]);
+    const back = chat.mark();
+    await expect(chat.say("Look it up")).rejects.toThrow(setting);
+    expect(server.requests).toHaveLength(requests);
+    back();
+    await expect(chat.say("Look it up")).rejects.toThrow(setting);
+    expect(chat.events).toContainEqual(
+      expect.objectContaining({ type: "run_ended", reason: expect.stringContaining(setting) }),
+    );
+  });
+
+  test("no text is shown until it has passed the answer's rules, and it is shown redacted", async () => {
+    const rule = `{ id: promise, says: Promise nothing., require: '!answer.contains("promise")' }`;
+    const { server, chat } = await shop({ policy: `${OPEN}\nanswer: { redact: [cards], rules: [${rule}] }` });
+    const bad = { text: "I promise." };
+    server.play({ ...bad, calls: [lookUp] }, bad, { text: "It went to 4111 1111 1111 1111." }, bad, bad, bad);
+    await chat.say("Refund");
+    expect(chat.shown()).toMatch(/^It went to [^4]+\.$/);
+    expect(JSON.stringify(server.requests.at(-1))).toContain("Promise nothing.");
+    await expect(chat.say("Again")).rejects.toThrow("budgets.answer_retries");
+    expect(chat.shown()).not.toContain("promise");
+  });
+
+  test.each([
+    ["{ tool: refund, arg: order_id }", "A1"],
+    ["{ tool: refund }", "Refunded 5."],
+  ])("answer.from %s gives the answer, with no further request", async (from, answer) => {
+    const run = ({ amount }) => `Refunded ${amount}.`;
+    const { server, chat } = await shop({ policy: `${OPEN}\nanswer: { from: ${from} }` }, { run });
+    server.play([lookUp, refund(9)], [refund(5)]);
+    await chat.say("Refund");
+    expect([chat.shown(), server.requests.length, chat.outcomes()]).toEqual([answer, 2, ["not_run", "ok", "ok"]]);
+  });
+
+  test("the trace has each reply with its tokens, and the end of the run", async () => {
+    const { server, chat } = await shop({ stored: true });
+    server.play([lookUp]);
+    await chat.say("Look");
+    expect(chat.events.map(({ type }) => type).join(" ")).toBe(
+      "opened run_started model_replied call_started call_ended model_replied assistant_said run_ended",
+    );
+    expect(chat.events.at(-1)).toMatchObject({ status: "ok", steps: 2, usage: { totalTokens: 2000 } });
+  });
+
+  test("an option that is not known is refused", async () => {
+    const { chat } = await shop({ wrapping: { aprover: "dana" } });
+    await expect(chat.say("Hello")).rejects.toThrow('Did you mean "approver"');
+    await expect(chat.conversation.resolve("a", { approve: true, by: "dana", arg: {} })).rejects.toThrow('"args"');
+  });
 }

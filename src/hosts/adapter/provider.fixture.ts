@@ -4,7 +4,7 @@ import { onTestFinished } from "vitest";
 
 export type Call = { name: string; text: string; id?: string };
 /** `length`: the reply ran out of tokens. `dropped`: its stream ended without saying why. `outage`: HTTP 503. */
-export type Turn = { calls?: Call[]; stop?: "length" | "dropped" | "outage" };
+export type Turn = { calls?: Call[]; text?: string; repeatsReason?: true; stop?: "length" | "dropped" | "outage" };
 export type Provider = Awaited<ReturnType<typeof provider>>;
 
 export const call = (name: string, args: unknown, id?: string): Call => ({
@@ -24,7 +24,12 @@ export async function provider() {
     for await (const chunk of request) text += chunk;
     const body = JSON.parse(text);
     requests.push(body);
-    const { stop, calls = [] } = turns.shift() ?? {};
+    const {
+      stop,
+      repeatsReason,
+      calls = [],
+      text: said = calls.length > 0 ? undefined : "Done.",
+    } = turns.shift() ?? {};
     if (stop === "outage") {
       response.writeHead(503, { "content-type": "application/json", "retry-after-ms": "1" });
       response.end('{"error":{"message":"busy"}}');
@@ -36,7 +41,8 @@ export async function provider() {
         ? messages
         : chat;
     const numbered = calls.map((each) => ({ ...each, id: each.id ?? `call_${++serial}` }));
-    const { whole, events } = format({ stop, calls: numbered }, `reply_${++serial}`);
+    const { whole, events } = format({ stop, calls: numbered, said }, `reply_${++serial}`);
+    if (repeatsReason) events.push(events.at(-1));
     response.writeHead(200, { "content-type": body.stream ? "text/event-stream" : "application/json" });
     const frame = (event: object) =>
       `${"type" in event ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`;
@@ -69,12 +75,12 @@ function results(body): string[] {
     .map((result) => (typeof result === "string" ? result : JSON.stringify(result)));
 }
 
-type Reply = { calls: Required<Call>[]; stop: Turn["stop"] };
+type Reply = { calls: Required<Call>[]; stop: Turn["stop"]; said: string | undefined };
 const halves = (text: string) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
 
-function chat({ calls, stop }: Reply, id: string) {
+function chat({ calls, stop, said = null }: Reply, id: string) {
   const finish_reason = stop === "length" ? "length" : calls.length > 0 ? "tool_calls" : "stop";
-  const usage = { prompt_tokens: 1, completion_tokens: 1, total_tokens: 2 };
+  const usage = { prompt_tokens: 900, completion_tokens: 100, total_tokens: 1000 };
   const base = { id, created: 1, model: "m" };
   const chunk = (delta: object, reason: string | null = null) => ({
     ...base,
@@ -82,7 +88,7 @@ function chat({ calls, stop }: Reply, id: string) {
     choices: [{ index: 0, delta, finish_reason: reason }],
   });
   const tool_calls = calls.map(({ id, name, text }) => ({ id, type: "function", function: { name, arguments: text } }));
-  const message = { role: "assistant", ...(calls.length > 0 ? { content: null, tool_calls } : { content: "Done." }) };
+  const message = { role: "assistant", content: said, ...(calls.length > 0 && { tool_calls }) };
   return {
     whole: JSON.stringify({
       ...base,
@@ -91,7 +97,7 @@ function chat({ calls, stop }: Reply, id: string) {
       usage,
     }),
     events: [
-      chunk({ role: "assistant", content: calls.length > 0 ? null : "Done." }),
+      chunk({ role: "assistant", content: said }),
       ...calls.flatMap(({ id, name, text }, index) => [
         chunk({ tool_calls: [{ index, id, type: "function", function: { name, arguments: "" } }] }),
         ...halves(text).map((half) => chunk({ tool_calls: [{ index, function: { arguments: half } }] })),

@@ -5,8 +5,8 @@ const SHOWN_WHEN_DENIED = { maxBytes: 1_048_576, maxDepth: 64 };
 const ALREADY_BOUNDED = { maxBytes: Number.POSITIVE_INFINITY, maxDepth: Number.POSITIVE_INFINITY };
 
 /** The arguments as an object that a framework can store and show. Text that holds none gives an empty one. */
-export function readable(text: string, denied = false): JsonObject {
-  const parsed = parseArguments(text, denied ? SHOWN_WHEN_DENIED : ALREADY_BOUNDED);
+export function readable(text: string, { isChecked }: { isChecked: boolean }): JsonObject {
+  const parsed = parseArguments(text, isChecked ? ALREADY_BOUNDED : SHOWN_WHEN_DENIED);
   return !parsed.problem && isObject(parsed.value) ? (parsed.value as JsonObject) : {};
 }
 

@@ -1,4 +1,4 @@
-// Compiled by types.test.ts, and never run.
+// Compiled by types.slow.test.ts, and never run.
 import { Agent, tool as agentTool, run } from "@openai/agents";
 import { generateText, streamText, tool } from "ai";
 import { tool as chainTool, createAgent, createMiddleware } from "langchain";

@@ -23,5 +23,5 @@ test("toolApproval cannot approve what the policy holds", async () => {
   const wrapped = conversation.wrap({ model: aiSdkModel({ server }, createOpenAI as never), tools });
   server.play([refund(10), refund(150)]);
   await generateText({ ...wrapped, toolApproval: () => "approved", stopWhen: stepCountIs(3), prompt: "Refund" });
-  expect([paid, conversation.pending()]).toEqual([[10], []]);
+  expect([paid, conversation.pending().length]).toEqual([[10], 1]);
 });

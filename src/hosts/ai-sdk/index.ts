@@ -1,14 +1,39 @@
-import { asSchema, type FlexibleSchema, type LanguageModel, type ToolSet } from "ai";
-import type { JsonSchema, Schema } from "../../core/index.js";
-import { ConfigError } from "../../core/index.js";
-import { cannotGuard, checkOptions, createAdapter, type Session, type ToolReading } from "../adapter/adapter.js";
-import { isStandard, issuesOf, withValidator } from "../adapter/schemas.js";
-import type { AdapterConversation, AdapterGuard, AdapterOptions, WrapOptions } from "../adapter/types.js";
-import { guardModel, type Step } from "./model.js";
-import { guardTool } from "./tool.js";
+import {
+  asSchema,
+  type convertToModelMessages,
+  type FlexibleSchema,
+  type LanguageModel,
+  type ModelMessage,
+  type ToolSet,
+  type UIMessage,
+} from "ai";
+import { ConfigError, type JsonSchema, type Schema } from "../../core/index.js";
+import {
+  type AdapterConversation,
+  type AdapterGuard,
+  type AdapterOptions,
+  cannotGuard,
+  checkAdapterOptions,
+  createAdapter,
+  isStandard,
+  issuesOf,
+  type Session,
+  type ToolReading,
+  Turn,
+  type WrapOptions,
+  withValidator,
+} from "../adapter/index.js";
+import { prepareMessages } from "./messages.js";
+import { guardModel, type Wrapped } from "./model.js";
+import { guardTool, runAlone } from "./tool.js";
 
-export { currentCall } from "../adapter/current-call.js";
-export type { AdapterGuard, AdapterOptions, WrapOptions } from "../adapter/types.js";
+export {
+  type AdapterGuard,
+  type AdapterOptions,
+  currentCall,
+  RunStoppedError,
+  type WrapOptions,
+} from "../adapter/index.js";
 
 export interface AiSdkConversation extends AdapterConversation {
   /** The model and the tools for one turn, to spread into `generateText`, `streamText` or `ToolLoopAgent`. */
@@ -16,39 +41,65 @@ export interface AiSdkConversation extends AdapterConversation {
     settings: { readonly model: LanguageModel; readonly tools: Tools },
     options?: WrapOptions,
   ): { model: Exclude<LanguageModel, string>; tools: Tools };
+  /**
+   * A history as the wrapped model takes it, in place of `convertToModelMessages`. It keeps the ids of the user's
+   * messages, and lets a turn go on while a call has no result.
+   */
+  messages(
+    history: readonly UIMessage[] | readonly ModelMessage[],
+    options?: Parameters<typeof convertToModelMessages>[1],
+  ): Promise<ModelMessage[]>;
 }
+
+type Named = [name: string, tool: ToolSet[string]];
 
 const NO_EXECUTE = "it has no `execute`, so its provider or a client runs it";
 
 /** Checks the policy against an AI SDK tool set. Throws `ConfigError` with every problem. */
 export function guardTools(options: AdapterOptions<ToolSet>): AdapterGuard<AiSdkConversation> {
-  checkOptions(options);
-  const tools = Object.entries(options.tools);
-  const open = createAdapter("the AI SDK adapter", { ...options, tools }, ([name]) => name, readTool);
-  return {
-    open(opening) {
-      const session = open(opening);
-      return { ...session.conversation, wrap: (settings, wrapping) => wrap(session, settings, wrapping) };
+  checkAdapterOptions(options);
+  return createAdapter<Named, Pick<AiSdkConversation, "wrap" | "messages">>(
+    { ...options, tools: Object.entries(options.tools) },
+    {
+      name: "ai-sdk",
+      nameOf: ([name]) => name,
+      read: readTool,
+      run: ([, tool], args, { signal }, toolCallId) => runAlone(tool, args, { toolCallId, abortSignal: signal }),
+      methods(session) {
+        const { runTool } = session;
+        return {
+          wrap: (settings, wrapping) => wrap(session, runTool, settings, wrapping),
+          messages: (history, converting) => prepareMessages(session.conversation, history, converting),
+        };
+      },
     },
-  };
+  );
 }
 
 function wrap<Tools extends ToolSet>(
   session: Session,
+  runGuardsTool: Session["runTool"],
   settings: { readonly model: LanguageModel; readonly tools: Tools },
-  { approver }: WrapOptions = {},
+  options: WrapOptions | undefined,
 ): { model: Exclude<LanguageModel, string>; tools: Tools } {
-  const step: Step = { session, approver, guarded: new WeakSet(), refusals: new Map(), ran: false, paused: false };
-  const tools = Object.entries(settings.tools).flatMap(([name, tool]) => {
+  const given = new Map(Object.entries(settings.tools));
+  const { experimental_context, toolsContext } = settings as { experimental_context?: unknown; toolsContext?: ToolSet };
+  const turn = new Turn(session, options, (name, args, context, toolCallId) => {
+    const tool = given.get(name);
+    const known = { toolCallId, abortSignal: context.signal, experimental_context, context: toolsContext?.[name] };
+    return tool?.execute ? runAlone(tool, args, known) : runGuardsTool(name, args, context, toolCallId);
+  });
+  const wrapped: Wrapped = { turn, tools: given, guarded: new WeakSet(), refusals: new Map() };
+  const tools = [...given].flatMap(([name, tool]) => {
     const treatment = session.treatmentOf(name);
     if (treatment !== "guard") return treatment === "pass" ? [[name, tool]] : [];
     if (!tool.execute) throw new ConfigError([cannotGuard(name, NO_EXECUTE)]);
-    return [[name, guardTool(step, name, tool)]];
+    return [[name, guardTool(wrapped, name, tool)]];
   });
-  return { ...settings, model: guardModel(step, settings.model), tools: Object.fromEntries(tools) };
+  return { ...settings, model: guardModel(wrapped, settings.model), tools: Object.fromEntries(tools) };
 }
 
-function readTool([name, tool]: [string, ToolSet[string]]): ToolReading {
+function readTool([name, tool]: Named): ToolReading {
   if (!tool.execute) return { name, obstacle: NO_EXECUTE };
   const input = schemaOf(tool.inputSchema);
   if (!input) return { name, obstacle: "its JSON Schema is a promise" };

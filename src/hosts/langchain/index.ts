@@ -2,16 +2,31 @@ import { Tool } from "@langchain/core/tools";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { interopSafeParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
 import type { CreateAgentParams } from "langchain";
-import type { JsonSchema } from "../../core/index.js";
-import { ConfigError } from "../../core/index.js";
-import { cannotGuard, checkOptions, createAdapter, type ToolReading } from "../adapter/adapter.js";
-import { isStandard, issuesOf, withValidator } from "../adapter/schemas.js";
-import type { AdapterConversation, AdapterGuard, AdapterOptions, WrapOptions } from "../adapter/types.js";
+import { ConfigError, type JsonSchema } from "../../core/index.js";
+import {
+  type AdapterConversation,
+  type AdapterGuard,
+  type AdapterOptions,
+  cannotGuard,
+  createAdapter,
+  isStandard,
+  issuesOf,
+  type Session,
+  type ToolReading,
+  Turn,
+  type WrapOptions,
+  withValidator,
+} from "../adapter/index.js";
 import { guardMiddleware, type Thread } from "./middleware.js";
-import { isRunnable, nameOf, standIn } from "./tool.js";
+import { isRunnable, nameOf, runAlone, standIn } from "./tool.js";
 
-export { currentCall } from "../adapter/current-call.js";
-export type { AdapterGuard, AdapterOptions, WrapOptions } from "../adapter/types.js";
+export {
+  type AdapterGuard,
+  type AdapterOptions,
+  currentCall,
+  RunStoppedError,
+  type WrapOptions,
+} from "../adapter/index.js";
 
 type Tools = NonNullable<CreateAgentParams["tools"]>;
 
@@ -27,24 +42,30 @@ const NOT_RUNNABLE = "it was not made with `tool()` or `StructuredTool`";
 
 /** Checks the policy against LangChain tools. Throws `ConfigError` with every problem. */
 export function guardTools(options: AdapterOptions<Readonly<Tools>>): AdapterGuard<LangChainConversation> {
-  checkOptions(options);
-  const open = createAdapter<object>("the LangChain adapter", options, nameOf, readTool);
-  return {
-    open(opening) {
-      const session = open(opening);
-      const thread: Thread = { id: undefined };
-      const wrap: LangChainConversation["wrap"] = (params, { approver } = {}) => {
-        const tools = params.tools.flatMap((tool): object[] => {
-          const treatment = session.treatmentOf(nameOf(tool));
-          if (treatment !== "guard") return treatment === "pass" ? [tool] : [];
-          if (!isRunnable(tool)) throw new ConfigError([cannotGuard(nameOf(tool), NOT_RUNNABLE)]);
-          return [standIn(tool)];
-        });
-        const middleware = [...(params.middleware ?? []), guardMiddleware(session, thread, approver)];
-        return { ...params, tools, middleware };
-      };
-      return { ...session.conversation, wrap };
-    },
+  return createAdapter<object, Pick<LangChainConversation, "wrap">>(options, {
+    name: "langchain",
+    nameOf,
+    read: readTool,
+    run: runAlone,
+    methods: (session) => ({ wrap: wrapper(session) }),
+  });
+}
+
+function wrapper(session: Session): LangChainConversation["wrap"] {
+  const thread: Thread = { id: undefined };
+  const runGuardsTool = session.runTool;
+  return (params, options) => {
+    const turn = new Turn(session, options, (name, ...call) => {
+      const tool = params.tools.find((one) => nameOf(one) === name);
+      return tool ? runAlone(tool, ...call) : runGuardsTool(name, ...call);
+    });
+    const tools = params.tools.flatMap((tool): object[] => {
+      const treatment = session.treatmentOf(nameOf(tool));
+      if (treatment !== "guard") return treatment === "pass" ? [tool] : [];
+      if (!isRunnable(tool)) throw new ConfigError([cannotGuard(nameOf(tool), NOT_RUNNABLE)]);
+      return [standIn(tool)];
+    });
+    return { ...params, tools, middleware: [...(params.middleware ?? []), guardMiddleware(turn, thread)] };
   };
 }
 

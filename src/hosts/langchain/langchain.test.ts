@@ -24,12 +24,15 @@ async function shop({ policy = POLICY, change = (tools, _paid) => tools, unguard
     paid,
   );
   const conversation = guardTools({ tools, unguarded, policy: policy ? parsePolicy(policy) : undefined }).open();
-  const wrapped = conversation.wrap({
-    model: langChainModel({ server }),
-    tools,
-    checkpointer: new MemorySaver(),
-    ...params,
-  });
+  const wrapped = conversation.wrap(
+    {
+      model: langChainModel({ server }),
+      tools,
+      checkpointer: new MemorySaver(),
+      ...params,
+    },
+    { approver: "dana" },
+  );
   const agent = createAgent(wrapped);
   const resume = (answer) => agent.invoke(new Command({ resume: answer }), THREAD);
   return { server, paid, conversation, wrapped, agent, resume, run: () => agent.invoke(HELP, THREAD) };
@@ -83,6 +86,41 @@ test("a call that another rule holds after its approval is asked about again", a
   expect((await resume({ type: "approve" })).__interrupt__[0].value.description).toContain("past 200");
   await resume({ type: "reject" });
   expect(paid).toEqual([60]);
+});
+
+test("an edit approves a held call with changed arguments, which the tool keeps through its own pause", async () => {
+  const asking = (paid) =>
+    tool((args) => paid.push([args.amount, interrupt("Card?")]), { name: "refund", schema: REFUND });
+  const { server, paid, run, resume } = await shop({ change: ([order], paid) => [order, asking(paid)] });
+  server.play([lookUp], [refund(150)]);
+  await run();
+  await resume({ type: "edit", editedAction: { name: "refund", args: { order_id: "A1", amount: 120 } } });
+  await resume("visa");
+  expect(paid).toEqual([[120, "visa"]]);
+});
+
+test.each([
+  ["tool_calls", [10]],
+  ["length", []],
+])("a finish reason of %s that the provider repeats is read once", async (reason, expected) => {
+  const { server, paid, agent } = await shop({ policy: "" });
+  server.play({ calls: [refund(10)], stop: reason === "length" ? reason : undefined, repeatsReason: true });
+  for await (const _ of await agent.stream(HELP, { ...THREAD, streamMode: "messages" }));
+  expect(paid).toEqual(expected);
+});
+
+test("under streamEvents, a blocked answer is not streamed", async () => {
+  const policy = `${POLICY}answer: { rules: [{ id: a, says: No., require: 'answer != "Secret"' }] }`;
+  const { server, agent } = await shop({ policy });
+  server.play({ text: "Secret" });
+  let shown = "";
+  for await (const message of (await agent.streamEvents(HELP, { ...THREAD, version: "v3" })).messages)
+    for await (const text of message.text) shown += text;
+  expect(shown).toBe("Done.");
+  server.play({ text: "Secret" });
+  for await (const { event, data } of agent.streamEvents(HELP, { ...THREAD, version: "v2" }))
+    if (event === "on_chat_model_stream") shown += data.chunk.text;
+  expect(shown).toBe("Done.Done.");
 });
 
 test("without a checkpointer, a held call ends the run and does not run", async () => {

@@ -1,59 +1,71 @@
 import { AIMessage, type InvalidToolCall, type ToolCall } from "@langchain/core/messages";
-import { canonical, isObject, stringify } from "../../core/index.js";
-import type { Session } from "../adapter/adapter.js";
-import type { Overheard, RawCall } from "./overhear.js";
+import { canonical, isNormalEnd, isObject, type StreamedCall, StreamedCalls, stringify } from "../../core/index.js";
+import type { Reply, Review } from "../adapter/index.js";
+import type { StreamDetails } from "./listen.js";
 
 /** LangChain's own tools for structured output, which it answers without running anything. */
 const STRUCTURED_OUTPUT = "extract-";
 const STOP_KEYS = ["finish_reason", "stop_reason", "finishReason", "stopReason", "done_reason", "status"];
-const PROPER_ENDS = /^(stop|end_turn|stop_sequence|tool_calls?|tool_use|function_call|completed?)$/i;
 
-/**
- * Enters a reply's calls in the book. Those that LangChain could not parse become ordinary calls, since it would
- * otherwise end the run without telling the model.
- */
-export async function reviewReply(
-  session: Session,
-  reply: AIMessage,
-  overheard: Overheard,
-  offered: ReadonlySet<string>,
-): Promise<AIMessage> {
-  session.turns.replied();
-  const complete = isComplete(reply, overheard);
-  const invalid = invalidCalls(reply).filter(({ name = "" }) => !session.isUnguarded(name));
-  const sent = overheard.calls.length > 0 ? overheard.calls : rawCalls(reply);
+/** A message with its calls. Those that LangChain could not parse are among them, since it would end the run unanswered. */
+export interface ReadMessage {
+  readonly reply: Reply;
+  revise(review: Review): AIMessage;
+}
+
+export function readMessage(message: AIMessage, details: StreamDetails, offered: ReadonlySet<string>): ReadMessage {
+  const { response_metadata: metadata, usage_metadata: counts } = message;
+  const invalid = invalidCalls(message);
+  const streamed = streamedCalls(message);
+  const sent = [details.calls, streamed.calls].find((calls) => calls.length > 0) ?? wholeCalls(message);
   const raw = sent.filter((call) => !invalid.some((bad) => bad.id === call.id && bad.args === call.text));
   const proposed = [
-    ...(reply.tool_calls ?? []).map((call) => ({ call, text: takeText(raw, call) })),
+    ...(message.tool_calls ?? []).map((call) => ({ call, text: takeText(raw, call) })),
     ...invalid.map(({ id, name = "", args = "" }) => ({
       call: { id, name, args: {}, type: "tool_call" as const },
       text: args,
     })),
   ];
-  const calls: ToolCall[] = [];
-  for (const { call, text } of proposed) {
-    const { name } = call;
-    if (name.startsWith(STRUCTURED_OUTPUT) && !offered.has(name)) {
-      calls.push(call);
-      continue;
-    }
-    const id = session.calls.uniqueId(call.id);
-    const unchecked = session.isUnguarded(name) && complete;
-    const { args } = unchecked
-      ? call
-      : await session.calls.review({ id, name, text, offered: offered.has(name), complete });
-    calls.push({ ...call, id, args });
-  }
-  const wireIds = proposed.map(({ call }) => call.id);
-  return canonical(calls) === canonical(reply.tool_calls ?? []) ? reply : withCalls(reply, wireIds, calls);
+  const reply: Reply = {
+    model: String(metadata.model_name ?? metadata.model ?? ""),
+    provider: metadata.model_provider,
+    text: message.text,
+    calls: proposed.map(({ call: { id, name }, text }) => {
+      const builtIn = name.startsWith(STRUCTURED_OUTPUT) && !offered.has(name);
+      return { id, name, text, offered: offered.has(name), builtIn };
+    }),
+    complete: isComplete(message, details) && !streamed.ambiguous,
+    usage: counts && {
+      inputTokens: counts.input_tokens,
+      outputTokens: counts.output_tokens,
+      cacheReadTokens: counts.input_token_details?.cache_read,
+      cacheWriteTokens: counts.input_token_details?.cache_creation,
+    },
+    found: [...message.contentBlocks, ...objects(message.additional_kwargs.tool_outputs)].flatMap((block) =>
+      /^server_tool_|_search_call$|^mcp_call$/.test(String(block.type))
+        ? [{ name: String(block.type), result: block }]
+        : [],
+    ),
+  };
+  const revise = (review: Review): AIMessage => {
+    const calls = review.calls.map(({ id, args }, at) => ({ ...(proposed[at]?.call as ToolCall), id, args }));
+    if (review.text === undefined && canonical(calls) === canonical(message.tool_calls ?? [])) return message;
+    return withCalls(
+      message,
+      proposed.map(({ call }) => call.id),
+      calls,
+      review.text,
+    );
+  };
+  return { reply, revise };
 }
 
-function isComplete(reply: AIMessage, { info, sawEvents }: Overheard): boolean {
+function isComplete(reply: AIMessage, { info, sawEvents }: StreamDetails): boolean {
   const metadata: Record<string, unknown> = { ...reply.additional_kwargs, ...info, ...reply.response_metadata };
   const reasons = [metadata, ...objects([metadata.messageStop])]
     .flatMap((source) => STOP_KEYS.map((key) => source[key]))
     .filter((reason) => typeof reason === "string");
-  if (reasons.length > 0) return reasons.every((reason) => PROPER_ENDS.test(reason));
+  if (reasons.length > 0) return reasons.every(isRepeatedEnd);
   // Not every integration gives a reason. These always do, so a stream of theirs that has none broke off.
   const streamed = sawEvents || "tool_call_chunks" in reply;
   return !(streamed && (metadata.model_provider === "openai" || metadata.model_provider === "anthropic"));
@@ -64,27 +76,31 @@ function invalidCalls({ invalid_tool_calls: listed = [], content }: AIMessage): 
   return listed.length > 0 ? listed : (blocks as InvalidToolCall[]);
 }
 
-/** The argument text, from wherever this provider leaves it: stream chunks, a chat reply or a Responses reply. */
-function rawCalls(reply: AIMessage): RawCall[] {
-  const streamed = new Map<unknown, RawCall>();
-  for (const { id, name, args, index } of objects(Reflect.get(reply, "tool_call_chunks"))) {
-    const key = [...streamed.keys()].findLast((known) => known === `${index} ${id || streamed.get(known)?.id}`);
-    const call = streamed.get(key) ?? { id, name, text: "" };
-    call.text += args ?? "";
-    streamed.set(key ?? `${index} ${id}`, call);
-  }
-  if (streamed.size > 0) return [...streamed.values()];
+/** LangChain joins a reason that a provider repeats, as in `tool_callstool_calls`. */
+function isRepeatedEnd(reason: string): boolean {
+  return isNormalEnd(reason.slice(0, (reason + reason).indexOf(reason, 1)));
+}
+
+function streamedCalls(reply: AIMessage): StreamedCalls {
+  const streamed = new StreamedCalls();
+  for (const { args, ...labels } of objects(Reflect.get(reply, "tool_call_chunks")))
+    streamed.add({ ...labels, text: args });
+  return streamed;
+}
+
+/** The argument text of a chat reply or a Responses reply that was not streamed. */
+function wholeCalls(reply: AIMessage): StreamedCall[] {
   const chat = objects(reply.additional_kwargs.tool_calls).map(({ id, function: call }) => ({
     ...objects([call])[0],
     call_id: id,
   }));
   const responses = objects(reply.response_metadata.output).filter((item) => item.type === "function_call");
   return [...chat, ...responses].flatMap(({ call_id: id, name, arguments: text }: Record<string, unknown>) =>
-    typeof text === "string" ? [{ id, name, text }] : [],
+    typeof text === "string" ? [{ id, name, text } as StreamedCall] : [],
   );
 }
 
-function takeText(raw: RawCall[], call: ToolCall): string {
+function takeText(raw: StreamedCall[], call: ToolCall): string {
   const at = raw.findIndex(({ id, name }) => (id || "") === (call.id || "") && name === call.name);
   return at === -1 || "isCustomTool" in call ? stringify(call.args) : (raw.splice(at, 1)[0]?.text ?? "");
 }
@@ -94,21 +110,28 @@ function objects(list: unknown): Record<string, unknown>[] {
 }
 
 /** A new message, because a streamed one works its calls out again from its chunks whenever it is loaded. */
-function withCalls(reply: AIMessage, wireIds: (string | undefined)[], calls: ToolCall[]): AIMessage {
+function withCalls(
+  reply: AIMessage,
+  wireIds: (string | undefined)[],
+  calls: ToolCall[],
+  text: string | undefined,
+): AIMessage {
   const left = calls.map((call, at) => ({ call, wireId: wireIds[at] }));
-  const content =
-    typeof reply.content === "string"
-      ? reply.content
-      : reply.content.map((block) => {
-          if (!["tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call"].includes(block.type)) return block;
-          const at = left.findIndex(({ call, wireId }) => wireId === block.id && call.name === block.name);
-          const call = at === -1 ? undefined : left.splice(at, 1)[0]?.call;
-          if (!call) return block;
-          return block.type === "tool_use"
-            ? { ...block, id: call.id, input: call.args }
-            : { ...call, type: "tool_call" };
-        });
-  const { id, name, response_metadata, usage_metadata } = reply;
+  const blocks = typeof reply.content === "string" ? [] : reply.content;
+  const revised = blocks.flatMap((block): typeof blocks => {
+    if (block.type === "text" && text !== undefined)
+      return text && block === blocks.find(({ type }) => type === "text") ? [{ type: "text", text }] : [];
+    if (!["tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call"].includes(block.type)) return [block];
+    const at = left.findIndex(({ call, wireId }) => wireId === block.id && call.name === block.name);
+    const call = at === -1 ? undefined : left.splice(at, 1)[0]?.call;
+    if (!call) return [block];
+    return [block.type === "tool_use" ? { ...block, id: call.id, input: call.args } : { ...call, type: "tool_call" }];
+  });
+  const content = typeof reply.content === "string" ? (text ?? reply.content) : revised;
+  const { id, name, usage_metadata } = reply;
+  // A Responses reply keeps a copy of its text in `output`, which would be stored and sent back.
+  const response_metadata =
+    text === undefined ? reply.response_metadata : { ...reply.response_metadata, output: undefined };
   const { tool_calls: _, ...additional_kwargs } = reply.additional_kwargs;
   return new AIMessage({ id, name, content, additional_kwargs, response_metadata, usage_metadata, tool_calls: calls });
 }

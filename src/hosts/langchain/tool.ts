@@ -1,13 +1,11 @@
-import type { ToolCall } from "@langchain/core/messages";
+import { type ToolCall, ToolMessage } from "@langchain/core/messages";
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { type StructuredTool, Tool } from "@langchain/core/tools";
-import { ConfigError, isObject, quote } from "../../core/index.js";
+import { NotSentError } from "../../conversation/index.js";
+import { ConfigError, isObject, quote, type ToolContext } from "../../core/index.js";
 
-/** `_call` is protected, and is the one place that sees a result before LangChain prints it. */
-export type Runnable = Omit<StructuredTool, "_call"> & { _call(args: unknown, ...rest: unknown[]): unknown };
-
-export function isRunnable(tool: object): tool is Runnable {
-  return "_call" in tool && typeof tool._call === "function";
+export function isRunnable(tool: object): tool is StructuredTool {
+  return "responseFormat" in tool && "schema" in tool && "invoke" in tool;
 }
 
 /** A provider's own tool may have only a type. */
@@ -16,13 +14,13 @@ export function nameOf(tool: object): string {
   return String(name ?? (isObject(declared) ? declared.name : undefined) ?? type ?? Object.keys(tool)[0]);
 }
 
-const originals = new WeakMap<object, Runnable>();
+const originals = new WeakMap<object, StructuredTool>();
 
 /** Looks like the tool to a model and cannot run, so an agent that has lost the guard's middleware does nothing. */
-export function standIn(given: Runnable): Runnable {
-  const tool = originalOf(given);
-  const copy: Runnable = Object.create(tool);
-  copy._call = () => {
+export function standIn(given: StructuredTool): StructuredTool {
+  const tool = originals.get(given) ?? given;
+  const copy: StructuredTool = Object.create(tool);
+  copy.invoke = async () => {
     const fix = "Give your other middleware to `wrap`, and its result to `createAgent`.";
     throw new ConfigError([{ message: `The tool ${quote(tool.name)} was called without its guard.`, fix }]);
   };
@@ -30,41 +28,81 @@ export function standIn(given: Runnable): Runnable {
   return copy;
 }
 
-export function originalOf(tool: Runnable): Runnable {
-  return originals.get(tool) ?? tool;
+/** LangGraph pauses, and hands over to a parent graph, by throwing. */
+export function isSignalToGraph(error: unknown): boolean {
+  return isObject(error) && error.is_bubble_up === true;
 }
 
-export interface Invoked {
-  /** What LangChain makes of the result: a message or a command. */
-  readonly output: unknown;
-  /** What the policy reads. */
-  readonly result: unknown;
+/** Runs a tool outside the graph's tool step. One that pauses has done nothing yet, as LangGraph requires. */
+export async function runAlone(tool: object, args: unknown, { signal }: ToolContext, id: string): Promise<unknown> {
+  try {
+    return (await invokeChecked(tool as StructuredTool, id, args, { signal })).result;
+  } catch (error) {
+    throw isSignalToGraph(error) ? new NotSentError("The tool paused, where nobody could answer it.") : error;
+  }
 }
 
-/** Invokes the tool, with its callbacks, on the checked value. Parsing that again would apply a transform twice. */
+/** Invokes the tool on the checked value. Gives LangChain's `output`, a message or a command, and the policy's `result`. */
 export async function invokeChecked(
-  tool: Runnable,
-  call: ToolCall,
+  given: StructuredTool,
+  id: string,
   args: unknown,
   config: RunnableConfig,
-): Promise<Invoked> {
-  const unwraps = tool instanceof Tool;
-  let returned: unknown;
-  const direct: Runnable = Object.create(tool, unwraps ? {} : { schema: { value: {} } });
-  direct._call = async (parsed, ...rest) => {
-    returned = await tool._call(unwraps ? parsed : args, ...rest);
-    return returned;
-  };
-  const output: unknown = await direct.invoke(unwraps ? { ...call, args: args as ToolCall["args"] } : call, config);
-  const pair = tool.responseFormat === "content_and_artifact" && Array.isArray(returned) ? returned : undefined;
-  return { output, result: resultOf(pair ? pair[0] : returned, output, call.id) };
+): Promise<{ output: unknown; result: unknown }> {
+  const tool = originals.get(given) ?? given;
+  const returned: unknown[] = [];
+  const call: ToolCall = { type: "tool_call", id, name: tool.name, args: args as ToolCall["args"] };
+  const output: unknown = await unparsing(tool, returned).invoke(call, config);
+  const [value] = returned;
+  const isPlain =
+    tool.responseFormat === "content" && !(isObject(value) && (value === output || Symbol.asyncIterator in value));
+  return { output, result: returned.length > 0 && isPlain ? value : resultIn(messageIn(output, id)) };
 }
 
-/** A tool that returns a generator, a message or a command has its result in a message. */
-function resultOf(returned: unknown, output: unknown, id: string | undefined): unknown {
-  if (!isObject(returned) || !(Symbol.asyncIterator in returned || returned.lc_direct_tool_output)) return returned;
-  const update = isObject(output) && isObject(output.update) ? output.update.messages : [output];
-  const message = [update].flat().find((item) => isObject(item) && item.tool_call_id === id);
-  if (!isObject(message)) return null;
-  return message.status === "error" ? { error: "tool_error", message: message.content } : message.content;
+/** The tool with a schema that takes anything, since parsing again would apply a transform twice. */
+function unparsing(tool: StructuredTool, returned: unknown[]): StructuredTool {
+  // A plain `Tool` has its schema unwrap `{ input }` to a string.
+  const schema = tool instanceof Tool ? tool.schema : {};
+  if ("func" in tool && typeof tool.func === "function") {
+    const { func } = tool;
+    const noting = async (...args: unknown[]): Promise<unknown> => {
+      returned.push(await func.apply(tool, args));
+      return returned[0];
+    };
+    return Object.create(tool, { schema: { value: schema }, func: { value: noting } });
+  }
+  // A subclass may have private fields, which only the tool itself can reach.
+  return new Proxy(tool, {
+    get(target, key) {
+      const value = key === "schema" ? schema : Reflect.get(target, key);
+      return typeof value === "function" && !["invoke", "call", "constructor"].includes(String(key))
+        ? value.bind(target)
+        : value;
+    },
+  });
+}
+
+/** The message that answers a call, which may be inside a command. */
+export function messageIn(output: unknown, id: string): Record<string, unknown> | undefined {
+  const messages = isObject(output) && isObject(output.update) ? output.update.messages : output;
+  return [messages].flat().find((item) => isObject(item) && item.tool_call_id === id) as
+    | Record<string, unknown>
+    | undefined;
+}
+
+/** LangChain's MCP tools spread a result over a message's status, content and artifact. This puts it together again. */
+function resultIn(message: Record<string, unknown> | undefined): unknown {
+  if (!message) return null;
+  const { content, status, artifact } = message;
+  const structured = [artifact].flat().find((item) => isObject(item) && item.type === "mcp_structured_content");
+  if (typeof content === "string" && status !== "error" && !structured) return content;
+  return {
+    content: typeof content === "string" ? [{ type: "text", text: content }] : content,
+    structuredContent: isObject(structured) ? structured.data : undefined,
+    isError: status === "error",
+  };
+}
+
+export function errorMessage({ name, id = "" }: Pick<ToolCall, "name" | "id">, content: string): ToolMessage {
+  return new ToolMessage({ content, name, tool_call_id: id, status: "error" });
 }

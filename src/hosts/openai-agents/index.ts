@@ -1,17 +1,23 @@
-import { type Agent, Handoff, type Runner, type Tool } from "@openai/agents";
-import { ConfigError } from "../../core/index.js";
-import { cannotGuard, checkOptions, createAdapter, type ToolReading } from "../adapter/adapter.js";
-import type {
-  AdapterConversation,
-  AdapterGuard,
-  AdapterOptions,
-  WrapOptions as SharedWrapOptions,
-} from "../adapter/types.js";
-import { guardModel, type Run } from "./model.js";
-import { guardTool, schemaOf, unknownTool } from "./tool.js";
+import { Agent, getDefaultModelSettings, Handoff, RunContext, Runner, type Tool } from "@openai/agents";
+import { NotSentError } from "../../conversation/index.js";
+import { ConfigError, canonical, checkOptions } from "../../core/index.js";
+import {
+  type AdapterConversation,
+  type AdapterGuard,
+  type AdapterOptions,
+  cannotGuard,
+  createAdapter,
+  type Session,
+  type WrapOptions as SharedWrapOptions,
+  type ToolReading,
+  Turn,
+} from "../adapter/index.js";
+import { schemaOf } from "./arguments.js";
+import { notingResults } from "./mcp.js";
+import { guardModel, type Wrapped } from "./model.js";
+import { type AnyTool, guardTool, runAlone, unknownTool } from "./tool.js";
 
-export { currentCall } from "../adapter/current-call.js";
-export type { AdapterGuard, AdapterOptions } from "../adapter/types.js";
+export { type AdapterGuard, type AdapterOptions, currentCall, RunStoppedError } from "../adapter/index.js";
 
 export interface WrapOptions extends SharedWrapOptions {
   /** The runner that will run the agent, if it has a `model`, `modelProvider` or `modelSettings` of its own. */
@@ -29,21 +35,31 @@ export interface OpenAiAgentsConversation extends AdapterConversation {
   wrap<Given extends AgentLike>(agent: Given, options?: WrapOptions): Given;
 }
 
+interface Wrapping extends Wrapped {
+  readonly runner: Runner | undefined;
+  /** Each agent's guarded copy. */
+  readonly copies: Map<Agent, Agent>;
+}
+
+const EVENTS = ["agent_start", "agent_end", "agent_handoff", "agent_tool_start", "agent_tool_end"] as const;
+
+/** A result's `lastAgent` is a guarded copy, and programs pass that to the next turn. */
+const originals = new WeakMap<Agent, Agent>();
+
 /** Checks the policy against the tools of OpenAI agents. Throws `ConfigError` with every problem. */
 export function guardTools<Context>(
   options: AdapterOptions<readonly Tool<Context>[]>,
 ): AdapterGuard<OpenAiAgentsConversation> {
-  checkOptions(options);
-  const tools = options.tools as readonly Tool[];
-  const open = createAdapter("the OpenAI Agents adapter", { ...options, tools }, (tool) => tool.name, readTool);
-  return {
-    open(opening) {
-      const session = open(opening);
-      const wrap = <Given>(agent: Given, wrapping: WrapOptions = {}): Given =>
-        guardAgent({ session, ...wrapping, ran: false, context: undefined }, agent as Agent, new Map()) as Given;
-      return { ...session.conversation, wrap };
+  return createAdapter<Tool, Pick<OpenAiAgentsConversation, "wrap">>(options as AdapterOptions<readonly Tool[]>, {
+    name: "openai-agents",
+    nameOf: (tool) => tool.name,
+    read: readTool,
+    run: (tool, args, { signal }) => runAlone(tool as AnyTool, new RunContext(), args, signal),
+    methods(session) {
+      const { runTool } = session;
+      return { wrap: (agent, wrapping) => wrap(session, runTool, agent as never, wrapping) as never };
     },
-  };
+  });
 }
 
 function readTool(tool: Tool): ToolReading {
@@ -55,43 +71,86 @@ function obstacleOf(tool: Tool): string {
   return `it is a ${tool.type.replace(/_tool$/, "")} tool, not a function tool`;
 }
 
-/** A result's `lastAgent` is a guarded copy, and programs pass that to the next turn. */
-const originals = new WeakMap<Agent, Agent>();
+function wrap(session: Session, runGuardsTool: Session["runTool"], agent: Agent, options: WrapOptions = {}): Agent {
+  checkOptions("wrap", options, ["approver", "prices", "runner"]);
+  const { runner, ...shared } = options;
+  const turn = new Turn(session, shared, async (name, args, toolContext, callId) => {
+    const context = wrapping.context ?? new RunContext();
+    const tool = await findTool([...wrapping.copies.keys()], name, context);
+    return tool ? runAlone(tool, context, args, toolContext.signal) : runGuardsTool(name, args, toolContext, callId);
+  });
+  const wrapping: Wrapping = { turn, runner, copies: new Map(), context: undefined };
+  return guardAgent(wrapping, agent);
+}
 
-function guardAgent(run: Run, given: Agent, copies: Map<Agent, Agent>): Agent {
+async function findTool(agents: readonly Agent[], name: string, context: RunContext): Promise<AnyTool | undefined> {
+  const named = (tools: readonly Tool[]): Tool | undefined => tools.find((tool) => tool.name === name);
+  let tool = named(agents.flatMap((agent) => agent.tools));
+  try {
+    for (const agent of agents) tool ??= named(await mcpToolsOf(agent, context));
+  } catch (error) {
+    throw new NotSentError("The agent's MCP tools could not be listed.", { cause: error });
+  }
+  return tool as AnyTool | undefined;
+}
+
+function mcpToolsOf(agent: Agent, ...args: Parameters<Agent["getMcpTools"]>): Promise<Tool[]> {
+  const noting: Agent = Object.assign(Object.create(agent), { mcpServers: agent.mcpServers.map(notingResults) });
+  return noting.getMcpTools(...args);
+}
+
+function guardAgent(wrapping: Wrapping, given: Agent): Agent {
+  const { turn, copies, runner } = wrapping;
   const agent = originals.get(given) ?? given;
   const made = copies.get(agent);
   if (made) return made;
-  // `clone` would drop the agent's listeners.
-  const copy: Agent = Object.assign(Object.create(Object.getPrototypeOf(agent)), agent);
+
+  const chosen = agent.model || runner?.config.model || "";
+  const model = guardModel(wrapping, typeof chosen === "string" ? chosen : chosen.constructor.name, () =>
+    typeof chosen === "string" ? (runner ?? new Runner()).config.modelProvider.getModel(chosen) : chosen,
+  );
+  const tools = guardAll(turn, agent.tools);
+  const clone = agent.clone({ model, tools, modelSettings: settingsOf(agent, chosen, runner) });
+  // A clone has neither a subclass's members nor the listeners.
+  const copy: Agent = Object.assign(Object.create(Object.getPrototypeOf(agent)), agent, clone);
+  for (const name of EVENTS) copy.on(name, (...args: unknown[]) => agent.emit(name, ...(args as never)));
   copies.set(agent, copy);
   originals.set(copy, agent);
 
-  copy.tools = guardAll(run, agent.tools);
-  copy.getMcpTools = async (...args) => guardAll(run, await agent.getMcpTools(...args));
-  const fallback = unknownTool(run);
+  copy.getMcpTools = async (...args) => guardAll(turn, await mcpToolsOf(agent, ...args));
+  const fallback = unknownTool(turn);
   copy.getAllTools = async (context, ...rest) => {
-    if (run.context !== context) Object.assign(run, { context, ran: false });
+    if (wrapping.context !== context) turn.pause();
+    wrapping.context = context;
     return [...(await agent.getAllTools.call(copy, context, ...rest)), fallback];
   };
   copy.handoffs = agent.handoffs.map((target) =>
     target instanceof Handoff
       ? target.clone({
-          agent: guardAgent(run, target.agent, copies),
+          agent: guardAgent(wrapping, target.agent),
           agentName: target.agentName,
-          onInvokeHandoff: async (...args) => guardAgent(run, (await target.onInvokeHandoff(...args)) as Agent, copies),
+          onInvokeHandoff: async (...args) => guardAgent(wrapping, (await target.onInvokeHandoff(...args)) as Agent),
         })
-      : guardAgent(run, target, copies),
+      : guardAgent(wrapping, target),
   );
-  guardModel(run, copy);
   return copy;
 }
 
-function guardAll(run: Run, tools: readonly Tool[]): Tool[] {
+/** The SDK applies a model's default settings only when it resolves the name itself, and below the runner's. */
+function settingsOf(agent: Agent, chosen: Agent["model"], runner: Runner | undefined): Agent["modelSettings"] {
+  const { store, ...own } = agent.modelSettings;
+  const isDefault = canonical(own) === canonical(new Agent({ name: agent.name, model: agent.model }).modelSettings);
+  if (!isDefault) return agent.modelSettings;
+  const defaults =
+    typeof chosen === "string" && (chosen || !agent.prompt) ? getDefaultModelSettings(chosen || undefined) : {};
+  return { ...defaults, ...runner?.config.modelSettings, ...(store !== undefined && { store }) };
+}
+
+function guardAll(turn: Turn, tools: readonly Tool[]): Tool[] {
   return tools.flatMap((tool): Tool[] => {
-    const treatment = run.session.treatmentOf(tool.name);
+    const treatment = turn.session.treatmentOf(tool.name);
     if (treatment !== "guard") return treatment === "pass" ? [tool] : [];
     if (tool.type !== "function") throw new ConfigError([cannotGuard(tool.name, obstacleOf(tool))]);
-    return [guardTool(run, tool)];
+    return [guardTool(turn, tool)];
   });
 }

@@ -39,7 +39,8 @@ async function shop({ policy = POLICY, wire = undefined, config = {}, ...refundi
   const conversation = guardTools({ tools, policy: policy ? parsePolicy(policy) : undefined, onEvent }).open();
   const runner = agentsRunner({ server, wire }, config);
   const agent = new Agent({ name: "Shop", model: "m", tools });
-  const run = (given = agent, options = {}) => runner.run(conversation.wrap(given, { runner }), "Help", options);
+  const run = (given = agent, options = {}) =>
+    runner.run(conversation.wrap(given, { runner, approver: "dana" }), "Help", options);
   return { server, paid, events, tools, conversation, runner, agent, run };
 }
 
@@ -169,7 +170,7 @@ test("a tool with an output schema can be denied, and still returns its result",
   expect(server.told()).toEqual([expect.stringContaining("get_order"), expect.any(String), '{"id":"r1"}']);
 });
 
-test("a tool in a namespace is checked, held and approved under its own name", async () => {
+test.each(["approve", "reject"])("a tool in a namespace is checked and held under its own name: %s", async (answer) => {
   const { paid, tools, runner, conversation } = await shop();
   const replies = [lookUp, refund(150)].map(({ name, text }) => [
     { type: "function_call", callId: name, name, namespace: "shop", arguments: text },
@@ -180,11 +181,12 @@ test("a tool in a namespace is checked, held and approved under its own name", a
   const model = { getResponse: async () => ({ usage: new Usage(), output: replies.shift() ?? done }) } as never;
   const agent = conversation.wrap(
     new Agent({ name: "Shop", model, tools: toolNamespace({ name: "shop", description: "Shop", tools }) }),
+    { approver: "dana" },
   );
   const { state, interruptions } = await runner.run(agent, "Refund");
-  state.approve(interruptions[0]);
+  state[answer](interruptions[0]);
   await runner.run(agent, state);
-  expect(paid).toEqual([150]);
+  expect([paid, conversation.pending()]).toEqual([answer === "approve" ? [150] : [], []]);
 });
 
 test.each([

@@ -1,82 +1,61 @@
-import { type FunctionTool, getCurrentSpan, type RunContext, withCustomSpan } from "@openai/agents";
-import { prepareFunctionToolInput, setFunctionToolPreparedInput } from "@openai/agents-core/utils/internal";
-import type { Schema, StandardResult } from "../../core/index.js";
-import { isObject, type JsonSchema, stringify } from "../../core/index.js";
-import { issuesOf, withValidator } from "../adapter/schemas.js";
-import { type Run, UNKNOWN_TOOL } from "./model.js";
+import {
+  type FunctionTool,
+  getCurrentSpan,
+  getCurrentTrace,
+  invokeFunctionTool,
+  NoopTrace,
+  type RunContext,
+  withCustomSpan,
+  withTrace,
+} from "@openai/agents";
+import { stringify } from "../../core/index.js";
+import { checkCall, isMcpResult, propose } from "../../decide/index.js";
+import { needsApproval, runCall, type Told, type Turn, toldOf } from "../adapter/index.js";
+import { inputFor } from "./arguments.js";
+import { wholeResults } from "./mcp.js";
 
-type AnyTool = FunctionTool<unknown, never, unknown>;
+export type AnyTool = FunctionTool<unknown, never, unknown>;
 type Details = NonNullable<Parameters<AnyTool["invoke"]>[2]>;
 
-const DEFAULT_ERROR = "An error occurred while running the tool. Please try again.";
-
-/** `tool()` keeps its zod schema to itself, and lends out only its parser. */
-export function schemaOf(tool: AnyTool): Schema {
-  const json = tool.parameters as JsonSchema;
-  const validate = (value: unknown): StandardResult<unknown> => {
-    const { result } = prepareFunctionToolInput(tool, stringify(value)) ?? {};
-    if (!result) return { value };
-    if (result.success) return { value: result.value };
-    // Anything but a list of issues was thrown by the user's own code, and its text is not for the model.
-    if (!hasIssues(result.error)) throw result.error;
-    return issuesOf(result.error);
-  };
-  // The SDK's strict form of a zod schema requires optional keys too, so only zod knows which may be left out.
-  return withValidator(json, validate, validatesItself(tool) ? withoutRequired(json) : json);
-}
-
-/** A tool made from a JSON Schema has a parser too, which takes any JSON. */
-function validatesItself(tool: AnyTool): boolean {
-  const { result } = prepareFunctionToolInput(tool, "0") ?? {};
-  return result?.success === false && hasIssues(result.error);
-}
-
-function hasIssues(error: unknown): boolean {
-  return isObject(error) && "issues" in error;
-}
-
-function withoutRequired(schema: JsonSchema): JsonSchema {
-  return JSON.parse(stringify(schema), (key, value) =>
-    key === "required" && Array.isArray(value) ? undefined : value,
-  );
-}
+/** The SDK ends a run on a call to a tool that it lacks. Such calls go to a tool of this name, which no model is offered. */
+export const UNKNOWN_TOOL = "checkrein_denied";
 
 /** The same tool, with its `invoke` and `needsApproval` behind the guard. */
-export function guardTool(run: Run, tool: AnyTool): AnyTool {
-  const { calls } = run.session;
+export function guardTool(turn: Turn, tool: AnyTool): AnyTool {
+  const { conversation } = turn;
   const guarded: AnyTool = {
     ...tool,
     needsApproval: (context, input, id = "") =>
-      calls.needsApproval(id, async () => {
-        const verdict = await calls.check(tool.name, calls.peek(id)?.text);
-        // A call that is denied now may be allowed once the calls before it have run, so the tool is asked even then.
-        const parsed =
-          verdict.verdict === "deny" ? prepareFunctionToolInput(tool, stringify(input))?.result : undefined;
-        const args = verdict.verdict === "deny" ? (parsed?.success ? parsed.value : input) : verdict.args;
-        return tool.needsApproval(context, args as never, id);
+      needsApproval(turn, id, async ({ name, text }) => {
+        const { offered, argumentLimits } = conversation.setup;
+        const checked = await checkCall(offered, propose(name, text, argumentLimits));
+        return tool.needsApproval(context, (checked.kind === "deny" ? input : checked.args) as never, id);
       }),
     async invoke(context, input, details = {}) {
-      const id = details.toolCall?.callId ?? "";
-      run.ran = true;
-      const ending = await calls.run(
-        id,
-        tool.name,
-        input,
-        {
-          signal: details.signal,
-          execute: (args, { signal }) => invoke(tool, context, input, args, withSignal(details, signal)),
+      const outputs = new Map<unknown, unknown>();
+      const outcome = await runCall(turn, {
+        id: details.toolCall?.callId ?? "",
+        name: tool.name,
+        args: input,
+        signal: details.signal,
+        // The runner answers a rejected call itself, so a call that it asked about and then brings here was approved.
+        answer: { approve: true },
+        async run(args, { signal }) {
+          const { result, output } = await invoke(tool, context, args, withSignal(details, signal));
+          outputs.set(result, output);
+          return result;
         },
-        // The runner answers a rejected call itself, so a held call that gets here was approved.
-        { approve: true, by: run.approver },
-      );
-      return "error" in ending ? ending.error : ending.value;
+      });
+      const told = toldOf(conversation, outcome);
+      if ("error" in told || told.note !== undefined) return textOf(told);
+      return outputs.has(told.value) ? outputs.get(told.value) : shownOf(told.value);
     },
   };
   return tool.outputSchema ? withoutOutputCheck(guarded) : guarded;
 }
 
 /** Receives the calls that name no tool of this agent, and gives the model their denial. */
-export function unknownTool({ session }: Run): AnyTool {
+export function unknownTool(turn: Turn): AnyTool {
   return {
     type: "function",
     name: UNKNOWN_TOOL,
@@ -85,11 +64,23 @@ export function unknownTool({ session }: Run): AnyTool {
     strict: false,
     isEnabled: async () => true,
     needsApproval: async () => false,
-    async invoke(_, input, details) {
-      const taken = session.calls.take(details?.toolCall?.callId ?? "", UNKNOWN_TOOL, input);
-      return "error" in taken ? taken.error : "There is no such tool.";
+    async invoke(_, args, details) {
+      const reached = { id: details?.toolCall?.callId ?? "", name: UNKNOWN_TOOL, args, run: () => null };
+      return textOf(toldOf(turn.conversation, await runCall(turn, reached)));
     },
   };
+}
+
+export function textOf(told: Told): string {
+  if ("error" in told) return told.error;
+  const shown = shownOf(told.value);
+  return (told.note ?? "") + (typeof shown === "string" ? shown : stringify(shown ?? null));
+}
+
+/** The SDK shows a model only the content of an MCP result. */
+function shownOf(result: unknown): unknown {
+  if (!isMcpResult(result) || !result.content?.length) return result;
+  return result.content.length === 1 ? result.content[0] : result.content;
 }
 
 /** The SDK keeps its own state on `details`, in properties that a spread would miss. */
@@ -106,27 +97,48 @@ function withoutOutputCheck({ outputSchema: _, errorFunction: __, ...tool }: Any
   return tool;
 }
 
+/** Runs a tool outside the SDK's loop. */
+export async function runAlone(
+  tool: AnyTool,
+  context: RunContext,
+  args: unknown,
+  signal: AbortSignal,
+): Promise<unknown> {
+  const run = async (): Promise<unknown> => (await invoke(tool, context, args, { signal })).result;
+  return getCurrentTrace() ? run() : withTrace(new NoopTrace(), run);
+}
+
 /**
- * Runs the tool on the checked value, without parsing it again. `tool()` turns a thrown error into an ordinary result,
- * which would count a write that may have failed as done. It leaves an error on the current span, though.
+ * Gives the tool's `output`, and the `result` that the policy reads. `tool()` turns a thrown error into an ordinary
+ * output, which would count a write that may have failed as done, but it does set an error on the current span.
  */
-function invoke(tool: AnyTool, context: RunContext, input: string, args: unknown, details: Details): Promise<unknown> {
-  const prepared = prepareFunctionToolInput(tool, input);
-  if (prepared) setFunctionToolPreparedInput(details, { ...prepared, result: { success: true, value: args } });
+async function invoke(
+  tool: AnyTool,
+  runContext: RunContext,
+  args: unknown,
+  details: Details,
+): Promise<{ result: unknown; output: unknown }> {
+  const input = await inputFor(tool, args);
   const toolSpan = getCurrentSpan();
   const traced = toolSpan?.spanData.type === "function";
   return withCustomSpan(
     async (span) => {
       let threw = false;
       span.setError = (error) => {
-        threw ||= error.message.startsWith("Error running tool");
+        threw = true;
         if (traced) toolSpan.setError(error);
       };
-      const result = await tool.invoke(context, prepared ? input : stringify(args), details);
-      if (threw || result === DEFAULT_ERROR)
-        throw new Error(`The tool threw, and its errorFunction gave ${stringify(result)}`);
-      return result;
+      const raising = { ...tool, timeoutBehavior: "raise_exception" } as const;
+      const output = await invokeFunctionTool({ tool: raising, runContext, input, details });
+      if (threw) throw new Error(`The tool threw, and its errorFunction gave ${stringify(output)}`);
+      return { output, result: wholeResults.get(span) ?? asMcpResult(output) };
     },
     { data: { name: "checkrein", data: {} }, disabled: !traced },
   );
+}
+
+/** Of an MCP tool that was made outside the agent, only the content comes this far. */
+function asMcpResult(output: unknown): unknown {
+  const result: unknown = { content: [output].flat() };
+  return isMcpResult(result) && result.content?.some(({ type }) => type === "text") ? result : output;
 }

@@ -22,12 +22,15 @@ export function bindPolicy(
   tools: readonly ToolSignature[],
   options: BindOptions = {},
 ): BoundPolicy {
-  if (policy === undefined) return allowingAll(tools.filter(({ name }) => !options.withheld?.includes(name)));
+  if (policy === undefined) {
+    const open = allowingAll(tools.filter(({ name }) => !options.withheld?.includes(name)));
+    return options.onlyWrittenBudgets ? { ...open, ...writtenBudgets({}, open) } : open;
+  }
   const problems = new Problems();
   const read = outlineOf(policy);
   const bound = bind(read.policy, read.outline, tools, options, problems);
   problems.throwIfAny();
-  return bound;
+  return options.onlyWrittenBudgets ? { ...bound, ...writtenBudgets(read.outline.document, bound) } : bound;
 }
 
 /** The mistakes of reading and of binding in one list. There is a policy only when there are none. */
@@ -123,19 +126,28 @@ function bind(
   };
 }
 
-function budgetsOf({ budgets }: Document): Budgets {
-  if (!budgets) return DEFAULT_BUDGETS;
+function writtenBudgets(document: Partial<Document>, { answer }: BoundPolicy): Pick<BoundPolicy, "answer" | "budgets"> {
+  const unbounded = Object.fromEntries(Object.keys(DEFAULT_BUDGETS).map((name) => [name, Infinity]));
   return {
-    steps: budgets.steps ?? DEFAULT_BUDGETS.steps,
-    parseRetries: budgets.parse_retries ?? DEFAULT_BUDGETS.parseRetries,
-    repeats: budgets.repeats ?? DEFAULT_BUDGETS.repeats,
-    retries: budgets.retries ?? DEFAULT_BUDGETS.retries,
-    answerRetries: budgets.answer_retries ?? DEFAULT_BUDGETS.answerRetries,
-    modelRetries: budgets.model_retries ?? DEFAULT_BUDGETS.modelRetries,
-    calls: budgets.calls ?? DEFAULT_BUDGETS.calls,
-    turns: budgets.turns ?? DEFAULT_BUDGETS.turns,
-    timeMs: budgets.time ?? DEFAULT_BUDGETS.timeMs,
-    tokens: budgets.tokens ?? DEFAULT_BUDGETS.tokens,
+    answer: { ...answer, maxLength: document.answer?.max_length ?? Infinity },
+    // No framework counts the corrections of a blocked answer, so they keep their default.
+    budgets: budgetsOf(document, { ...DEFAULT_BUDGETS, ...unbounded, answerRetries: DEFAULT_BUDGETS.answerRetries }),
+  };
+}
+
+function budgetsOf({ budgets }: Partial<Document>, defaults = DEFAULT_BUDGETS): Budgets {
+  if (!budgets) return defaults;
+  return {
+    steps: budgets.steps ?? defaults.steps,
+    parseRetries: budgets.parse_retries ?? defaults.parseRetries,
+    repeats: budgets.repeats ?? defaults.repeats,
+    retries: budgets.retries ?? defaults.retries,
+    answerRetries: budgets.answer_retries ?? defaults.answerRetries,
+    modelRetries: budgets.model_retries ?? defaults.modelRetries,
+    calls: budgets.calls ?? defaults.calls,
+    turns: budgets.turns ?? defaults.turns,
+    timeMs: budgets.time ?? defaults.timeMs,
+    tokens: budgets.tokens ?? defaults.tokens,
     cost: budgets.cost,
   };
 }

@@ -1,0 +1,10 @@
+export * from "./adapter.js";
+export { RunStoppedError } from "./budgets.js";
+export * from "./calls.js";
+export { currentCall } from "./current-call.js";
+export { type PromptCall, type PromptMessage, textOfContent } from "./history.js";
+export { readable } from "./raw-arguments.js";
+export { changeCall, type ProposedCall, standingOf } from "./records.js";
+export * from "./schemas.js";
+export * from "./turn.js";
+export type * from "./types.js";
