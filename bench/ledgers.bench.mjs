@@ -8,7 +8,7 @@ import { interleave, printRatio, printSides } from "./measure.mjs";
 async function side(ledger, entries, calls) {
   const name = `window-${entries}`;
   const limit = `{ id: total, says: A total., sum: args.amount, across: all, within: ${entries}ms, max: 1000000000 }`;
-  const policy = parsePolicy(`version: 1\nname: ${name}\ntools: { pay: { limits: [${limit}] } }`);
+  const policy = parsePolicy(`version: 1\nname: ${name}\ntools: { pay: { repeatable: true, limits: [${limit}] } }`);
   const input = { type: "object", properties: { amount: { type: "number" } }, required: ["amount"] };
   let now = 0;
   const guard = createGuard({
@@ -23,9 +23,11 @@ async function side(ledger, entries, calls) {
     amount: 0.25,
     max: 1e9,
     withinMs: entries,
-    enforce: true,
   };
-  while (now < entries) await Promise.all(Array.from({ length: 100 }, () => ledger.reserve([charge], ++now)));
+  while (now < entries)
+    await Promise.all(
+      Array.from({ length: 100 }, () => ledger.commit({ at: ++now, charges: [charge], reserve: true })),
+    );
   const conversation = guard.open();
   return async () => {
     const started = performance.now();
@@ -34,7 +36,7 @@ async function side(ledger, entries, calls) {
       if ((await conversation.call("pay", '{"amount":0.25}')).status !== "ok") throw new Error("A call was denied.");
     }
     const micros = ((performance.now() - started) * 1000) / calls;
-    const [{ used }] = await ledger.peek([charge], now);
+    const [{ used }] = (await ledger.commit({ at: now, charges: [charge] })).readings;
     if (used !== entries / 4) throw new Error(`The window holds ${used * 4} amounts, and not ${entries}.`);
     return micros;
   };

@@ -71,20 +71,23 @@ await eachDatabase(async ({ name, create }) => {
   const guard = createGuard({ tools, policy, ledger });
   const times = Array.from({ length: CALLS });
 
-  if (!process.argv.includes("--short")) await filled(guard, "long", LONG);
+  await filled(guard, "long", LONG);
   await filled(guard, "writes", 2);
+  // A conversation that this process began knows all of its records, and would never have to read one.
   const conversation = await guard.load("writes");
   const bare = await bareCommitter(name, location);
   const [write, commits] = [`${name}, a stored write`, `${name}, two bare commits`];
-  const writes = await interleave({
-    [write]: () => microsEach(times, () => refund(conversation)),
-    [commits]: () => microsEach(times, () => bare.commit().then(bare.commit)),
-  }, { warmUp: 10 });
+  const writes = await interleave(
+    {
+      [write]: () => microsEach(times, () => refund(conversation)),
+      [commits]: () => microsEach(times, () => bare.commit().then(bare.commit)),
+    },
+    { warmUp: 10 },
+  );
   await bare.close();
   printSides(writes, "µs, wall clock");
   printRatio(`${write} against two bare commits`, writes[write].median / writes[commits].median, { atMost: 1.5 });
 
-  if (!process.argv.includes("--short")) {
   let count = 0;
   const step = async (chat) => refund(await guard.load(chat, { context }));
   const [early, late] = [`${name}, load and write at call 10`, `${name}, load and write at call 10,000`];
@@ -98,6 +101,5 @@ await eachDatabase(async ({ name, create }) => {
   });
   printSides(steps, "µs, wall clock");
   printRatio(`${name}, call 10,000 against call 10`, steps[late].median / steps[early].median, { atMost: 1.5 });
-  }
   await ledger.close();
 });

@@ -44,6 +44,18 @@ test("a SQLite file is its owner's alone, syncs each commit, and is whole after 
   expect([statSync(file).mode & 0o77, statSync(`${file}-wal`, { throwIfNoEntry: false })?.size ?? 0]).toEqual([0, 0]);
 });
 
+test("SQLite syncs every step but the start of a read", async () => {
+  const store = await testStore(await sqlite.create());
+  const synced = [];
+  const write = async (tx, events) => {
+    if ((await tx.all("PRAGMA synchronous"))[0].synchronous === 2)
+      synced.push(`${events.at(-1)?.type} ${events.at(-1)?.tool}`);
+  };
+  const chat = await shop(store.ledgerWith(() => ({ write }))).load();
+  for (const name of ["look", "mail"]) await chat.call(name, {});
+  expect(synced.slice(1)).toEqual(["call_ended look", "call_started mail", "call_ended mail"]);
+});
+
 test("a file that is not a database is named, and left as it is", async () => {
   const file = await sqlite.create();
   writeFileSync(file, "notes ".repeat(100));

@@ -189,13 +189,13 @@ export class Reviews {
       const seq = conversation.revision + 1;
       const stamp = { version: EVENT_VERSION, conversationId, run: 0, seq, at } as const;
       const event = { type: "reconciled", callId: call.callId, happened, by, reason, ...stamp } as const;
-      const rows = new Rows(tx, new Set());
+      const rows = new Rows();
       rows.add(
         conversation,
         { id: conversationId, revision: seq - 1, next: seq, records: [], events: [event], ...NO_GUARD },
         {},
       );
-      rows.write();
+      rows.write(tx);
       return true;
     });
   }

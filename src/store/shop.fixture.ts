@@ -27,7 +27,7 @@ export function shop(ledger, { onPay = (): unknown => undefined, host = "library
       input: { type: "object", properties: { note } },
       execute: () => ({ id: "A", text: "a private result" }),
     },
-    { name: "mail", input: { type: "object" }, execute: () => "sent" },
+    { name: "mail", input: { type: "object", properties: { to: note } }, execute: () => "sent" },
     {
       name: "pay",
       input: { type: "object", properties: { amount: { type: "number" }, note }, required: ["amount"] },

@@ -131,6 +131,25 @@ describe.each(each)("on $name", ({ create }) => {
     ]);
   });
 
+  test("a process that last wrote a conversation still sees another's step, a pause and a deletion", async () => {
+    const location = await create();
+    const [mine, theirs] = [await testStore(location), await testStore(location)];
+    const chat = await shop(mine.ledger).load();
+    const mail = async (to) => {
+      const { code, status } = await chat.call("mail", { to });
+      return code ?? status;
+    };
+    await chat.user("Write to them.");
+    expect(await mail("a")).toBe("ok");
+    await (await shop(theirs.ledger).load()).call("mail", { to: "b" });
+    expect([await mail("b"), await mail("c")]).toEqual(["duplicate", "ok"]);
+    await theirs.pauses.pause({ tool: "mail", by: "ops" });
+    expect([await mail("d"), await problems(mine)]).toEqual(["paused", []]);
+    await theirs.pauses.unpause({ by: "ops" });
+    await theirs.ledger.delete("chat");
+    expect([await mail("d"), await problems(mine)]).toEqual(["store_error", []]);
+  });
+
   test("the audit trail has no secret, and shows any event that was changed, moved or removed", async () => {
     const store = await open();
     await story(store);

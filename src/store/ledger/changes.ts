@@ -2,7 +2,7 @@ import type { Changes } from "../../conversation/index.js";
 import { type CallEnded, type Outcome, redactEvent, sha256, stringify, type TraceEvent } from "../../core/index.js";
 import { newId, type Parameter, type Row, storedKey, storedName, storedTime, type Transaction } from "../sql/index.js";
 import { nextHash } from "./chain.js";
-import { addTallies, HOUR, type Tally, talliesOf } from "./tallies.js";
+import { HOUR, type Tally, talliesOf } from "./tallies.js";
 
 export type ConversationRow = {
   readonly id: string;
@@ -41,78 +41,126 @@ type Stamped<Body> = Body & { readonly at: number; readonly seq: number };
 
 /** The rows that a group of steps comes to, written with one statement for each table. */
 export class Rows {
+  /** Each conversation as it will be, and the columns of it that change. */
+  readonly conversations: { readonly row: ConversationRow; readonly changed: Row }[] = [];
+  readonly records: Row[] = [];
+  readonly deleted: Row[] = [];
+  readonly events: Row[] = [];
+  readonly tallies: Tally[] = [];
   /** The hashes of the policies whose text is among the rows. */
-  readonly policies = new Map<string, Row>();
-  readonly #conversations: ConversationRow[] = [];
-  readonly #records: Row[] = [];
-  readonly #deleted: Row[] = [];
-  readonly #events: Row[] = [];
-  readonly #rules: Row[] = [];
-  readonly #tallies: Tally[] = [];
+  readonly policies = new Set<string>();
+  /** What only some steps write: reviews, notices, pauses, policies and the rules of a run. */
+  readonly others: ((tx: Transaction) => void)[] = [];
 
-  constructor(
-    private readonly tx: Transaction,
-    private readonly storedPolicies: ReadonlySet<string>,
-  ) {}
+  constructor(private readonly storedPolicies: ReadonlySet<string> = new Set()) {}
 
-  add(conversation: ConversationRow, changes: Changes, addition: Addition): void {
+  add(before: ConversationRow, changes: Changes, addition: Addition): void {
     const { id, guard } = changes;
-    this.#describe(conversation, changes, addition);
+    const row = describe(before, changes, addition);
     for (const [section, key, json] of changes.records) {
-      if (json !== null) this.#records.push(recordRow(id, section, key, json));
-      else this.#deleted.push({ conversation_id: id, section: storedKey(section), name: storedKey(key) });
+      if (json !== null) this.records.push(recordRow(id, section, key, json));
+      else this.deleted.push({ conversation_id: id, section: storedKey(section), name: storedKey(key) });
     }
     const run_id = addition.runId ?? null;
     const answer_tool = guard?.answerTool === undefined ? null : stringify(guard.answerTool);
     for (const event of changes.events) {
       const body = stringify(redactEvent(event));
-      conversation.hash = nextHash(conversation.hash, body);
-      this.#events.push({ conversation_id: id, seq: event.seq, run_id, answer_tool, body, hash: conversation.hash });
-      for (const tally of talliesOf(event, conversation)) {
-        this.#tallies.push(tally);
-        if (tally.rule !== undefined && run_id !== null) this.#rules.push({ rule: tally.rule, run_id });
+      row.hash = nextHash(row.hash, body);
+      this.events.push({ conversation_id: id, seq: event.seq, run_id, answer_tool, body, hash: row.hash });
+      for (const tally of talliesOf(event, row)) {
+        this.tallies.push(tally);
+        if (tally.rule !== undefined && run_id !== null) this.#insert("run_rules", { rule: tally.rule, run_id });
       }
-      if (isDenial(event)) conversation.denials += 1;
-      applyEvent(this.tx, conversation, event, run_id);
+      if (isDenial(event)) row.denials += 1;
+      this.#follow(row, event, run_id);
     }
+    const { hash = "", source } = guard?.policy ?? {};
+    if (source !== undefined && !this.storedPolicies.has(hash) && !this.policies.has(hash)) {
+      this.policies.add(hash);
+      this.#insert("policies", { hash, source: stringify(source) });
+    }
+    // SQLite rewrites the index of every column that is set, even to the value that it had.
+    const changed = Object.entries(row).filter(
+      ([column, value]) => column === "id" || value !== (before as Row)[column],
+    );
+    this.conversations.push({ row, changed: Object.fromEntries(changed) });
   }
 
-  #describe(conversation: ConversationRow, { next, user, dueAt, guard }: Changes, addition: Addition): void {
-    this.#conversations.push(conversation);
-    conversation.revision = next;
-    conversation.due_at = dueAt === undefined ? null : storedTime(dueAt);
-    conversation.updated_at = Date.now();
-    if (!guard) return;
-    const { name, hash, source } = guard.policy;
-    const host = addition.host ?? guard.host;
-    // An approver's route may load a conversation through another host, which does not make it that host's.
-    if (conversation.host === "" || conversation.host === host || conversation.deleted_at !== null) {
-      Object.assign(conversation, { host, agent: storedName(addition.agent ?? name), deleted_at: null });
-    }
-    conversation.user_name = storedName(user ?? "");
-    conversation.policy = hash;
-    if (source !== undefined && !this.storedPolicies.has(hash))
-      this.policies.set(hash, { hash, source: stringify(source) });
-  }
-
-  write(): void {
-    const { tx } = this;
-    tx.update("conversations", this.#conversations);
-    tx.delete("records", this.#deleted);
+  /** The tallies are the caller's to write. */
+  write(tx: Transaction): void {
+    const [only, second] = this.conversations;
+    tx.update("conversations", only && !second ? [only.changed] : this.conversations.map(({ row }) => row));
+    tx.delete("records", this.deleted);
     tx.insert(
       "records",
-      this.#records,
+      this.records,
       "ON CONFLICT (conversation_id, section, name) DO UPDATE SET body = excluded.body",
     );
-    tx.insert("events", this.#events);
-    tx.insert("run_rules", this.#rules, "ON CONFLICT DO NOTHING");
-    tx.insert("policies", [...this.policies.values()], "ON CONFLICT DO NOTHING");
+    tx.insert("events", this.events);
+    for (const write of this.others) write(tx);
   }
 
-  /** After all else, because every process writes the same few rows. */
-  writeTallies(): void {
-    addTallies(this.tx, this.#tallies);
+  /** Keeps the reviews, their notices and the pauses in step with the events. */
+  #follow(conversation: ConversationRow, event: TraceEvent, runId: string | null): void {
+    const run = (sql: string, ...values: Parameter[]): void => void this.others.push((tx) => tx.run(sql, ...values));
+    switch (event.type) {
+      case "call_ended":
+        if (conversation.reviews > 0) this.others.push((tx) => endReviews(tx, conversation, event));
+        if (!event.pending && event.outcome.status !== "unknown") return;
+        conversation.reviews += 1;
+        this.others.push((tx) => addReview(tx, conversation, event, runId));
+        return;
+      case "approval_decided": {
+        const { approvalId, approve, withdrawn, by, reason, args, at } = event;
+        const status = withdrawn ? "cancelled" : approve ? "approved" : "rejected";
+        const decision = stringify({ by, reason, args, at });
+        run("UPDATE checkrein.reviews SET status = ?, decision = ? WHERE id = ?", status, decision, approvalId);
+        return;
+      }
+      case "reconciled": {
+        const { callId, happened, by, reason, at } = event;
+        run(
+          "UPDATE checkrein.reviews SET status = ?, decision = ? WHERE conversation_id = ? AND call_key = ? AND kind = 'write'",
+          ...[
+            happened ? "happened" : "not_happened",
+            stringify({ by, reason, at }),
+            conversation.id,
+            storedKey(callId),
+          ],
+        );
+        return;
+      }
+      case "paused": {
+        const { tool, by, at } = event;
+        this.#insert("pauses", { id: pauseKey(tool), detail: stringify({ tool, by, at }) });
+        return;
+      }
+      case "unpaused":
+        if (event.tool === undefined) run("DELETE FROM checkrein.pauses");
+        else run("DELETE FROM checkrein.pauses WHERE id = ?", pauseKey(event.tool));
+    }
   }
+
+  #insert(table: string, row: Row): void {
+    this.others.push((tx) => tx.insert(table, [row], "ON CONFLICT DO NOTHING"));
+  }
+}
+
+function describe(before: ConversationRow, { next, user, dueAt, guard }: Changes, addition: Addition): ConversationRow {
+  const row = {
+    ...before,
+    revision: next,
+    due_at: dueAt === undefined ? null : storedTime(dueAt),
+    updated_at: Date.now(),
+  };
+  if (!guard) return row;
+  const host = addition.host ?? guard.host;
+  // An approver's route may load a conversation through another host, which does not make it that host's.
+  if (row.host === "" || row.host === host || row.deleted_at !== null) {
+    [row.host, row.agent, row.deleted_at] = [host, storedName(addition.agent ?? guard.policy.name), null];
+  }
+  [row.user_name, row.policy] = [storedName(user ?? ""), guard.policy.hash];
+  return row;
 }
 
 /** `long_name` has the section and the key whenever their stored forms cannot give them back. */
@@ -133,42 +181,6 @@ export function pauseKey(tool: string | undefined): string {
 
 function unknownWriteId(conversationId: string, callId: string, seq: number): string {
   return `unk_${sha256(JSON.stringify([conversationId, callId, seq])).slice(0, 24)}`;
-}
-
-/** Keeps the reviews, their notices and the pauses in step with the events. */
-function applyEvent(tx: Transaction, conversation: ConversationRow, event: TraceEvent, runId: string | null): void {
-  const update = (changes: string, ...values: Parameter[]): void =>
-    tx.run(`UPDATE checkrein.reviews SET ${changes}`, ...values);
-  switch (event.type) {
-    case "call_ended":
-      if (conversation.reviews > 0) endReviews(tx, conversation, event);
-      if (event.pending || event.outcome.status === "unknown") addReview(tx, conversation, event, runId);
-      return;
-    case "approval_decided": {
-      const { approve, withdrawn, by, reason, args, at } = event;
-      const status = withdrawn ? "cancelled" : approve ? "approved" : "rejected";
-      update("status = ?, decision = ? WHERE id = ?", status, stringify({ by, reason, args, at }), event.approvalId);
-      return;
-    }
-    case "reconciled":
-      update(
-        "status = ?, decision = ? WHERE conversation_id = ? AND call_key = ? AND kind = 'write'",
-        ...[
-          event.happened ? "happened" : "not_happened",
-          stringify({ by: event.by, reason: event.reason, at: event.at }),
-        ],
-        ...[conversation.id, storedKey(event.callId)],
-      );
-      return;
-    case "paused": {
-      const { tool, by, at } = event;
-      tx.insert("pauses", [{ id: pauseKey(tool), detail: stringify({ tool, by, at }) }], "ON CONFLICT DO NOTHING");
-      return;
-    }
-    case "unpaused":
-      if (event.tool === undefined) tx.run("DELETE FROM checkrein.pauses");
-      else tx.delete("pauses", [{ id: pauseKey(event.tool) }]);
-  }
 }
 
 /** Says how a held call ended, and settles an unknown write that was reported after all. */
@@ -205,7 +217,6 @@ export function addReview(
   const { callId, tool, args, outcome, pending, idempotencyKey, at } = event;
   const { host, agent, user_name } = conversation;
   const id = pending?.approvalId ?? unknownWriteId(conversation.id, callId, event.seq);
-  conversation.reviews += 1;
   const review = {
     ...{
       id,

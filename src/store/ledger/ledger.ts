@@ -7,33 +7,70 @@ import {
   type StoredRecord,
 } from "../../conversation/index.js";
 import { messageOf } from "../../core/index.js";
+import { CALL_IDS, REPEATS, UNREPORTED } from "../../decide/index.js";
 import { type Database, grouped, newId, type Reader, storedKey, type Transaction } from "../sql/index.js";
 import { type Addition, type ConversationRow, lockConversations, pauseKey, Rows } from "./changes.js";
 import { Counters } from "./counters.js";
 import { erase } from "./erase.js";
+import { addTallies, tallyRows } from "./tallies.js";
 
-export type LedgerDatabase = Pick<Database, "all" | "transaction" | "gather">;
+export type LedgerDatabase = Pick<Database, "all" | "transaction" | "gather"> & Partial<Pick<Database, "dialect">>;
 
 interface Step {
   readonly commit: Commit;
   readonly addition: Addition;
 }
 
-/** PostgreSQL's codes for a transaction that it has refused for what was in it, and so has certainly not stored. */
-const REFUSED = /^(22|23|40|54)...$/;
+/** How many conversations' rows a process remembers. */
+const MAX_REMEMBERED = 5000;
 
 /** Gives ledgers that share their transactions. `additionFor` is called once for each commit. */
 export function ledgersOn(db: LedgerDatabase): (additionFor?: () => Addition) => Ledger {
   const storedPolicies = new Set<string>();
+  /** Each conversation's row as this process last wrote it, oldest first. Only PostgreSQL gains by that. */
+  const lastWritten = new Map<string, ConversationRow>();
+
+  function remember({ conversations, policies }: Rows): void {
+    for (const hash of policies) storedPolicies.add(hash);
+    if (db.dialect !== "postgres") return;
+    for (const { row } of conversations) {
+      lastWritten.delete(row.id);
+      lastWritten.set(row.id, row);
+      if (lastWritten.size > MAX_REMEMBERED) lastWritten.delete(lastWritten.keys().next().value as string);
+    }
+  }
+
+  /** Stores a step that touches only its own conversation with one statement. False if it needs a transaction. */
+  async function storeAlone({ commit, addition }: Step): Promise<boolean> {
+    const { changes, charges, release, claim, write } = commit;
+    const before = changes && lastWritten.get(changes.id);
+    if (!changes || before?.revision !== changes.revision || changes.next === changes.revision) return false;
+    if (charges?.length || release?.charges.length || claim || addition.check || addition.write) return false;
+    const rows = new Rows(storedPolicies);
+    rows.add(before, changes, addition);
+    if (rows.others.length > 0) return false;
+    const tables = [rows.conversations[0]?.row, rows.deleted, rows.records, rows.events, tallyRows(rows.tallies)];
+    const [answer] = await db.all<{ stored: number }>(
+      "SELECT checkrein.store_step(?, ?, ?, ?, ?, ?, ?, ?) AS stored, set_config('synchronous_commit', 'on', true)",
+      ...[before.revision, before.hash, pausesOf(write), ...tables.map((table) => JSON.stringify(table))],
+    );
+    if (answer?.stored) remember(rows);
+    return answer?.stored === 1;
+  }
 
   async function together(group: Step[]): Promise<(CommitResult | Error)[]> {
     try {
-      const { results, policies } = await db.transaction((tx) => commitAll(tx, group, storedPolicies));
-      for (const hash of policies) storedPolicies.add(hash);
+      if (group.length === 1 && (await storeAlone(group[0] as Step).catch(unlessRefused))) {
+        return [{ status: "stored", readings: [] }];
+      }
+      const mayBeLost = group.every(onlyBeginsRead);
+      const { results, rows } = await db.transaction((tx) => commitAll(tx, group, storedPolicies), { mayBeLost });
+      remember(rows);
       return results;
     } catch (error) {
       // One step that the database refuses must not fail the others.
-      if (group.length === 1 || !REFUSED.test((error as { code?: string }).code ?? "")) throw error;
+      if (group.length === 1) throw error;
+      unlessRefused(error);
       return (await Promise.all(group.map((step) => together([step]).catch((cause) => [asError(cause)])))).flat();
     }
   }
@@ -47,22 +84,30 @@ export function ledgersOn(db: LedgerDatabase): (additionFor?: () => Addition) =>
   });
 }
 
-/** One statement, so that the records and the revision belong together. */
-const READ = `SELECT revision, NULL AS section, NULL AS name, NULL AS long_name, NULL AS body FROM checkrein.conversations WHERE id = ?
-  UNION ALL SELECT NULL, section, name, long_name, body FROM checkrein.records WHERE conversation_id = ? AND section = ANY(?)
-  UNION ALL SELECT NULL, section, name, long_name, body FROM checkrein.records
-    WHERE conversation_id = ? AND section = ANY(?) AND name = ANY(?)`;
+const HEAD =
+  "SELECT revision, NULL AS section, NULL AS name, NULL AS long_name, NULL AS body FROM checkrein.conversations WHERE id = ?";
+const SECTIONS = ` UNION ALL SELECT NULL, section, name, long_name, body FROM checkrein.records
+  WHERE conversation_id = ? AND section = ANY(?)`;
+const KEYS = `${SECTIONS} AND name = ANY(?)`;
 
+interface ReadRow {
+  readonly revision: number | null;
+  readonly section: string;
+  readonly name: string;
+  readonly long_name: string | null;
+  readonly body: string;
+}
+
+/** One statement, so that the records and the revision belong together. */
 async function read(db: Reader, id: string, { sections, keys }: RecordQuery): ReturnType<Ledger["read"]> {
   const byKey = keys.filter(([section]) => !sections.includes(section));
   const distinct = (at: 0 | 1): string[] => [...new Set(byKey.map((pair) => storedKey(pair[at])))];
-  const rows = await db.all<{
-    revision: number | null;
-    section: string;
-    name: string;
-    long_name: string | null;
-    body: string;
-  }>(READ, ...[id, id, sections.map(storedKey), id, distinct(0), distinct(1)]);
+  const rows = await db.all<ReadRow>(
+    HEAD + (sections.length > 0 ? SECTIONS : "") + (byKey.length > 0 ? KEYS : ""),
+    id,
+    ...(sections.length > 0 ? [id, sections.map(storedKey)] : []),
+    ...(byKey.length > 0 ? [id, distinct(0), distinct(1)] : []),
+  );
   const wanted = new Set(byKey.map(([section, key]) => storedKey(section) + storedKey(key)));
   let revision = 0;
   const records: StoredRecord[] = [];
@@ -82,7 +127,7 @@ async function commitAll(
   tx: Transaction,
   group: readonly Step[],
   storedPolicies: ReadonlySet<string>,
-): Promise<{ results: (CommitResult | Error)[]; policies: Iterable<string> }> {
+): Promise<{ results: (CommitResult | Error)[]; rows: Rows }> {
   const results = new Map<Step, CommitResult | Error>();
   const idOf = ({ commit }: Step): string => commit.changes?.id ?? "";
   const checked = group.filter(({ addition }) => addition.check).sort((a, b) => (idOf(a) < idOf(b) ? -1 : 1));
@@ -114,7 +159,7 @@ async function commitAll(
     ),
     commits.some(({ write }) => write !== undefined) ? tx.all("SELECT id FROM checkrein.pauses") : [],
   ]);
-  const rows = new Rows(tx, storedPolicies);
+  const rows = new Rows(storedPolicies);
   const written = new Set<string>();
 
   async function commitOne({ commit, addition }: Step): Promise<CommitResult> {
@@ -122,7 +167,7 @@ async function commitAll(
     const conversation = changes && conversations.get(changes.id);
     if (changes && (conversation?.revision !== changes.revision || written.has(changes.id))) return { status: "stale" };
     const readings = await counters.read(charges, at);
-    const paused = write !== undefined && pauses.some(({ id }) => id === pauseKey(undefined) || id === pauseKey(write));
+    const paused = pauses.some(({ id }) => pausesOf(write).includes(id as string));
     if (paused || contradicts(charges, readings)) return { status: "conflict", readings, paused };
     if (claim && !(await takeClaim(tx, claim))) return { status: "conflict", readings, claimed: true };
     if (reserve) counters.add(charges, at);
@@ -136,11 +181,11 @@ async function commitAll(
 
   for (const step of steps) results.set(step, await commitOne(step));
   counters.save();
-  rows.write();
+  rows.write(tx);
   const stored = steps.filter((step) => (results.get(step) as CommitResult).status === "stored");
   await Promise.all(stored.map(({ commit, addition }) => addition.write?.(tx, commit.changes?.events ?? [])));
-  rows.writeTallies();
-  return { results: group.map((step) => results.get(step) as CommitResult | Error), policies: rows.policies.keys() };
+  addTallies(tx, rows.tallies);
+  return { results: group.map((step) => results.get(step) as CommitResult | Error), rows };
 }
 
 function createConversations(tx: Transaction, ids: readonly string[]): void {
@@ -152,6 +197,24 @@ function createConversations(tx: Transaction, ids: readonly string[]): void {
 async function takeClaim(tx: Transaction, { key, until }: NonNullable<Commit["claim"]>): Promise<boolean> {
   const sql = "INSERT INTO checkrein.claims (id, until) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id";
   return (await tx.all(sql, storedKey(key), until ?? null)).length > 0;
+}
+
+/** Whether a step begins a read that counts towards no limit and notes no fact. The commit of its end syncs both. */
+function onlyBeginsRead({ commit: { changes, charges, claim } }: Step): boolean {
+  const last = changes?.events.at(-1);
+  if (!changes || charges?.length || claim || last?.type !== "call_started" || last.effect !== "read") return false;
+  return changes.records.every(([section]) => section === UNREPORTED || section === CALL_IDS || section === REPEATS);
+}
+
+/** Throws again, unless PostgreSQL refused the transaction for what was in it, and so has certainly not stored it. */
+function unlessRefused(error: unknown): false {
+  if (/^(22|23|40|54)...$/.test((error as { code?: string }).code ?? "")) return false;
+  throw error;
+}
+
+/** The ids of the pauses that would stop a write. */
+function pausesOf(tool: string | undefined): string[] {
+  return tool === undefined ? [] : [pauseKey(undefined), pauseKey(tool)];
 }
 
 function asError(thrown: unknown): Error {

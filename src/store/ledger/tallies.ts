@@ -84,17 +84,21 @@ export function talliesOf(event: TraceEvent, { host, agent, user_name: user }: O
   }
 }
 
-/** Last in its transaction and in one order, because every process writes the same few rows. */
-export function addTallies(tx: Transaction, tallies: readonly Tally[]): void {
+/** One row for each figure, in one order, so that two transactions never wait for each other. */
+export function tallyRows(tallies: readonly Tally[]): Omit<Tally, "rule">[] {
   const sums = new Map<string, Omit<Tally, "rule">>();
   for (const { kind, host, subject, at, name, amount } of tallies) {
     const key = `${kind}\n${host}\n${subject}\n${at}\n${name}`;
     sums.set(key, { kind, host, subject, at, name, amount: amount + (sums.get(key)?.amount ?? 0) });
   }
-  const rows = [...sums].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
+  return [...sums].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, row]) => row);
+}
+
+/** Last in its transaction, because every process writes the same few rows. */
+export function addTallies(tx: Transaction, tallies: readonly Tally[]): void {
   tx.insert(
     "tallies",
-    rows,
+    tallyRows(tallies),
     "ON CONFLICT (kind, host, subject, at, name) DO UPDATE SET amount = t.amount + excluded.amount",
   );
 }

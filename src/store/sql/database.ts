@@ -26,6 +26,11 @@ export interface Transaction extends Reader {
 export interface TransactionOptions {
   /** How long to wait for a lock or for a statement's answer. */
   readonly waitMs?: number | undefined;
+  /**
+   * Lets SQLite leave the sync to the next commit. Only a crash of the machine loses the work, and that also ends every
+   * process that saw it. PostgreSQL always syncs, since its clients outlive it.
+   */
+  readonly mayBeLost?: boolean | undefined;
 }
 
 export interface Database extends Reader {

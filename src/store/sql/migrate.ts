@@ -1,6 +1,6 @@
 import { ConfigError } from "../../core/index.js";
 import type { Database, Reader, Transaction } from "./database.js";
-import { TABLES, VERSION } from "./tables.js";
+import { POSTGRES_FUNCTIONS, TABLES, VERSION } from "./tables.js";
 
 const VERSIONS = "CREATE TABLE IF NOT EXISTS checkrein.versions (part text PRIMARY KEY, version integer NOT NULL)";
 /** Another process may be upgrading a large database. */
@@ -34,7 +34,8 @@ export async function migrate(db: Database, upgrade: Upgrade): Promise<void> {
     // Version 1 had two parts, and every program of that release checks the version of `ledger`.
     tx.run("DELETE FROM checkrein.versions");
     tx.insert("versions", [{ part: "ledger", version: VERSION }]);
-    if (db.dialect === "postgres") await tx.native(`${ROW_SECURITY}; ${revokeFromApiRoles("checkrein")}`);
+    if (db.dialect === "postgres")
+      await tx.native(`${POSTGRES_FUNCTIONS}; ${ROW_SECURITY}; ${revokeFromApiRoles("checkrein")}`);
   }
   await db.transaction(work, { waitMs: WAIT_MS });
 }
@@ -65,10 +66,12 @@ function inDialect({ dialect }: Database, script: string): string {
   if (dialect === "sqlite") {
     return script
       .replaceAll("checkrein.", "checkrein_")
+      .replaceAll("BY_KEY", "WITHOUT ROWID")
       .replaceAll("BYTEWISE", "text")
       .replaceAll("SERIAL", "integer PRIMARY KEY");
   }
   return script
+    .replaceAll("BY_KEY", "")
     .replaceAll("BYTEWISE", 'text COLLATE "C"')
     .replaceAll("SERIAL", "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY");
 }

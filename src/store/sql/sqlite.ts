@@ -27,6 +27,7 @@ interface Work {
   readonly work: (tx: Transaction) => unknown;
   /** When to stop waiting for another process's lock, by `performance.now()`. */
   readonly deadline: number;
+  readonly mayBeLost?: boolean | undefined;
 }
 
 const BUSY_MS = 5000;
@@ -52,7 +53,11 @@ export async function openSqlite(file: string): Promise<Database> {
     }
   }
 
+  let syncs = true;
   const transaction = grouped<Work, unknown>(async (group) => {
+    const mustSync = group.some(({ mayBeLost }) => !mayBeLost);
+    if (mustSync !== syncs) writer.exec(`PRAGMA synchronous = ${mustSync ? "FULL" : "NORMAL"}`);
+    syncs = mustSync;
     await whenFree(() => tx.run("BEGIN IMMEDIATE"), Math.min(...group.map(({ deadline }) => deadline)));
     try {
       const results = [];
@@ -69,8 +74,8 @@ export async function openSqlite(file: string): Promise<Database> {
     dialect: "sqlite",
     all: (sql, ...parameters) => whenFree(() => reads.all(sql, ...parameters)),
     native: reads.native,
-    transaction: (work, { waitMs = BUSY_MS } = {}) =>
-      transaction({ work, deadline: performance.now() + waitMs }) as Promise<never>,
+    transaction: (work, { waitMs = BUSY_MS, mayBeLost } = {}) =>
+      transaction({ work, deadline: performance.now() + waitMs, mayBeLost }) as Promise<never>,
     // A commit blocks the event loop, so nothing arrives while one is under way.
     gather: () => new Promise((proceed) => setImmediate(proceed)),
     async close() {
@@ -101,15 +106,26 @@ export async function ifAlone(file: string, script: string): Promise<void> {
 
 function statements(connection: Connection): Transaction {
   const prepared = byText((sql) => connection.prepare(translate(sql)));
+  // A short list is written out, since going through `json_each` costs more than the look-up itself.
+  const isShort = (parameter: Parameter): parameter is readonly string[] =>
+    Array.isArray(parameter) && parameter.length <= 8;
+  const statementFor = (sql: string, parameters: Parameter[]): ReturnType<Connection["prepare"]> => {
+    const lists = parameters.filter(Array.isArray);
+    let at = 0;
+    const marks = (list: Parameter = null): string =>
+      isShort(list) ? list.map(() => "?").join() : "SELECT value FROM json_each(?)";
+    return prepared(lists.length > 0 ? sql.replaceAll("= ANY(?)", () => `IN (${marks(lists[at++])})`) : sql);
+  };
   const bind = (parameters: Parameter[]): Value[] =>
-    parameters.map((one) => (Array.isArray(one) ? JSON.stringify(one) : (one as Value)));
+    parameters.flatMap((one) => (Array.isArray(one) && !isShort(one) ? JSON.stringify(one) : one));
   const each = (sql: string, columns: string[], rows: readonly Row[]): void => {
     const statement = prepared(sql);
     for (const row of rows) statement.run(...columns.map((column) => row[column] ?? null));
   };
   return {
-    all: async <T>(sql: string, ...parameters: Parameter[]) => prepared(sql).all(...bind(parameters)) as T[],
-    run: (sql, ...parameters) => void prepared(sql).run(...bind(parameters)),
+    all: async <T>(sql: string, ...parameters: Parameter[]) =>
+      statementFor(sql, parameters).all(...bind(parameters)) as T[],
+    run: (sql, ...parameters) => void statementFor(sql, parameters).run(...bind(parameters)),
     insert(table, rows, onConflict = "") {
       if (!rows[0]) return;
       const columns = Object.keys(rows[0]);
@@ -135,10 +151,7 @@ function statements(connection: Connection): Transaction {
 }
 
 function translate(sql: string): string {
-  return sql
-    .replaceAll("checkrein.", "checkrein_")
-    .replaceAll("= ANY(?)", "IN (SELECT value FROM json_each(?))")
-    .replaceAll("FOR UPDATE", "");
+  return sql.replaceAll("checkrein.", "checkrein_").replaceAll("FOR UPDATE", "");
 }
 
 async function connect(file: string): Promise<Connection> {

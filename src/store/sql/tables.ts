@@ -2,6 +2,7 @@ export const VERSION = 2;
 
 // Times are milliseconds since 1970. Text from users, models and tools is stored as JSON in `text` columns, since
 // PostgreSQL's `text` and `jsonb` both refuse NUL. `BYTEWISE` is text that sorts the same under any locale.
+// `BY_KEY` has SQLite keep small rows in their key's index, which is one page less for each commit to write.
 // Of two indexes that fit a query equally well SQLite takes the later, so the more selective comes last.
 
 /** What every host stores. */
@@ -10,7 +11,7 @@ const LEDGER = `
     id BYTEWISE PRIMARY KEY, ordinal BYTEWISE NOT NULL, host BYTEWISE NOT NULL DEFAULT '', agent BYTEWISE NOT NULL DEFAULT '',
     user_name BYTEWISE NOT NULL DEFAULT '', policy text, revision bigint NOT NULL DEFAULT 0, hash text NOT NULL DEFAULT '',
     denials integer NOT NULL DEFAULT 0, reviews integer NOT NULL DEFAULT 0, due_at bigint,
-    created_at bigint NOT NULL, updated_at bigint NOT NULL, deleted_at bigint);
+    created_at bigint NOT NULL, updated_at bigint NOT NULL, deleted_at bigint) BY_KEY;
   CREATE INDEX checkrein_conversations_by_age ON checkrein.conversations (ordinal);
   CREATE INDEX checkrein_conversations_by_denial ON checkrein.conversations (ordinal) WHERE denials > 0;
   CREATE INDEX checkrein_conversations_by_user ON checkrein.conversations (user_name, ordinal);
@@ -47,7 +48,7 @@ const LEDGER = `
   CREATE TABLE checkrein.policies (hash BYTEWISE PRIMARY KEY, source text NOT NULL);
   CREATE TABLE checkrein.tallies (
     kind BYTEWISE NOT NULL, host BYTEWISE NOT NULL, subject BYTEWISE NOT NULL, at bigint NOT NULL, name BYTEWISE NOT NULL,
-    amount double precision NOT NULL, PRIMARY KEY (kind, host, subject, at, name));
+    amount double precision NOT NULL, PRIMARY KEY (kind, host, subject, at, name)) BY_KEY;
   CREATE TABLE checkrein.run_rules (rule BYTEWISE NOT NULL, run_id BYTEWISE NOT NULL, PRIMARY KEY (rule, run_id));
   CREATE INDEX checkrein_run_rules_by_run ON checkrein.run_rules (run_id);`;
 
@@ -81,3 +82,33 @@ const SERVICE = `
 
 /** Creates what is missing, so that an upgrade keeps the tables that have not changed. */
 export const TABLES = (LEDGER + SERVICE).replace(/CREATE (UNIQUE INDEX|INDEX|TABLE)/g, "$& IF NOT EXISTS");
+
+/**
+ * The commonest step as one statement, whose plans PostgreSQL keeps even behind a pooler. It stores nothing and gives 0
+ * if the conversation has changed or the write is paused. A plan made for an empty table must still use the index.
+ */
+export const POSTGRES_FUNCTIONS = `
+  CREATE OR REPLACE FUNCTION checkrein.store_step(
+    old_revision bigint, old_hash text, pause_ids text[],
+    conversation json, deleted json, new_records json, new_events json, new_tallies json
+  ) RETURNS integer LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+  DECLARE
+    c checkrein.conversations := json_populate_record(NULL::checkrein.conversations, conversation);
+    gone checkrein.records;
+  BEGIN
+    UPDATE checkrein.conversations
+      SET (host, agent, user_name, policy, revision, hash, denials, due_at, updated_at, deleted_at) =
+        (c.host, c.agent, c.user_name, c.policy, c.revision, c.hash, c.denials, c.due_at, c.updated_at, c.deleted_at)
+      WHERE id = c.id AND revision = old_revision AND hash = old_hash
+        AND NOT EXISTS (SELECT FROM checkrein.pauses WHERE id = ANY(pause_ids));
+    IF NOT FOUND THEN RETURN 0; END IF;
+    FOR gone IN SELECT * FROM json_populate_recordset(NULL::checkrein.records, deleted) LOOP
+      DELETE FROM checkrein.records WHERE conversation_id = c.id AND section = gone.section AND name = gone.name;
+    END LOOP;
+    INSERT INTO checkrein.records SELECT * FROM json_populate_recordset(NULL::checkrein.records, new_records)
+      ON CONFLICT (conversation_id, section, name) DO UPDATE SET body = excluded.body;
+    INSERT INTO checkrein.events SELECT * FROM json_populate_recordset(NULL::checkrein.events, new_events);
+    INSERT INTO checkrein.tallies AS t SELECT * FROM json_populate_recordset(NULL::checkrein.tallies, new_tallies)
+      ON CONFLICT (kind, host, subject, at, name) DO UPDATE SET amount = t.amount + excluded.amount;
+    RETURN 1;
+  END $$`;
