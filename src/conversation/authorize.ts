@@ -78,6 +78,7 @@ export function authorize(step: Step, request: Request): Authorized {
     step.asks.claim = { key: `call ${step.id} ${call.callId}` };
   }
   const begun = begin(step, call, checked, decision, request);
+  step.asks.isRoutine = begun.effect === "read";
   state.set(begun.effect === "write" ? IN_DOUBT : UNREPORTED, begun.callId, begun);
   step.events.push({
     type: "call_started",

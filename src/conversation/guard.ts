@@ -8,7 +8,6 @@ import {
   listOf,
   messageOf,
   quote,
-  stringify,
   toJson,
 } from "../core/index.js";
 import { CONTEXT, type Fact, ONLY, type WritableState } from "../decide/index.js";
@@ -19,7 +18,7 @@ import type { HostConversation, HostGuard, HostSettings } from "./host.js";
 import { RESERVED_IDS, recordOperation } from "./review.js";
 import { setUp } from "./setup.js";
 import { restore } from "./snapshot/index.js";
-import { memoryLedger, Records, Steps, type StepsOptions, userOf } from "./steps/index.js";
+import { memoryLedger, Records, Steps, type StepsOptions, useContext } from "./steps/index.js";
 import type { Conversation, Guard, GuardOptions, OpenOptions } from "./types.js";
 
 const OPEN_OPTIONS = ["context", "facts", "snapshot", "onEvent"];
@@ -73,21 +72,17 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
 
     async load(id, loading = {}) {
       checkStored("load", id);
-      checkOptions("load", loading, [...OPEN_OPTIONS, "ledger", "keepContext"]);
-      const { ledger: own = ledger, keepContext, ...opening } = loading;
+      checkOptions("load", loading, [...OPEN_OPTIONS, "ledger"]);
+      const { ledger: own = ledger, ...opening } = loading;
       const { context, facts, seeded } = readOptions("load", opening, setup.policy);
       const imported = opening.snapshot === undefined ? undefined : restore(opening.snapshot).records;
-      const conversation = start(
-        { id, ledger: own, seeded, context: keepContext ? context : undefined },
-        opening.onEvent,
-      );
+      const conversation = start({ id, ledger: own, seeded, context }, opening.onEvent);
       await conversation.update(({ state, revision }) => {
         if (imported && !state.get(CONTEXT, ONLY)) {
           for (const [section, key, value] of imported.values.list()) state.set<unknown>(section, key, value);
+          if (context) useContext(state, id, context);
         }
-        const user = userOf(state.get(CONTEXT, ONLY)?.context ?? {});
-        if (context && user !== undefined && userOf(context) !== user) throw new OtherUserError(id);
-        enter(state, { context, facts, revision });
+        enter(state, { context: state.get(CONTEXT, ONLY)?.context ?? context, facts, revision });
       });
       return conversation;
     },
@@ -119,13 +114,6 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
   };
 }
 
-/** `load` was given a `context.user` other than the one that the conversation belongs to. */
-export class OtherUserError extends ConfigError {
-  constructor(id: string) {
-    super(`The conversation ${quote(id)} belongs to another user.`);
-  }
-}
-
 export function checkConversationId(id: unknown): void {
   if (typeof id !== "string" || id === "" || id.length > MAX_ID_LENGTH || /[\p{Cc}\p{Cs}]/u.test(id)) {
     throw new ConfigError(
@@ -141,7 +129,7 @@ function enter(
   { context, facts, revision }: { context: JsonObject | undefined; facts: Fact[]; revision: number },
 ): void {
   const stored = state.get(CONTEXT, ONLY);
-  if (!stored || (context && stringify(context) !== stringify(stored.context))) {
+  if (!stored || (context && context !== stored.context)) {
     state.set(CONTEXT, ONLY, { context: context ?? Object.freeze({}), since: stored?.since ?? revision });
   }
   for (const fact of facts) remember(state, fact);

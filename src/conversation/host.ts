@@ -19,14 +19,8 @@ export interface HostSettings {
 export interface HostGuard extends Guard {
   readonly policy: BoundPolicy;
   open(options?: OpenOptions): HostConversation;
-  /**
-   * `ledger` stands in for the guard's, for a host that adds to what each commit stores. With `keepContext`, every step
-   * uses the given `context`, although another process has stored its own since.
-   */
-  load(
-    id: string,
-    options?: OpenOptions & { readonly ledger?: Ledger | undefined; readonly keepContext?: boolean | undefined },
-  ): Promise<HostConversation>;
+  /** `ledger` stands in for the guard's, for a host that adds to what each commit stores. */
+  load(id: string, options?: OpenOptions & { readonly ledger?: Ledger | undefined }): Promise<HostConversation>;
   /** As `reload`, for a host whose tools change. */
   replaceTools(tools: readonly Tool[], bind?: BindOptions, policy?: Policy): void;
 }

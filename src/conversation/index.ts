@@ -7,7 +7,6 @@ export {
   createHostGuard,
   hostConversation,
   hostGuard,
-  OtherUserError,
 } from "./guard.js";
 export type * from "./host.js";
 export { recordAssistant, recordUser } from "./messages.js";
@@ -29,6 +28,7 @@ export {
   LedgerError,
   MAX_STORED_RESULT,
   memoryLedger,
+  OtherUserError,
   type RecordQuery,
   type Step,
   type StoredRecord,

@@ -86,6 +86,7 @@ export function report(step: Step, call: BegunCall, given: Report): Reported {
   const { outcome, fault, wouldDeny, checks } = judgement;
   const { status } = outcome;
 
+  step.asks.isRoutine = call.effect === "read" && !policy.reads.has("calls") && !("answer" in outcome);
   const notes = [...given.notes];
   if (fault !== undefined) {
     notes.push(`The result could not be read: ${fault}`);

@@ -139,6 +139,14 @@ describe("load", () => {
     expect((await guard.load("c")).context).toEqual({ user: "u1", tier: 2 });
   });
 
+  test("judges each of two overlapping requests by its own context", async () => {
+    const policy = "tools: { pay: { rules: [{ id: r, says: R., require: context.admin }] } }";
+    const { guard, ran } = guarded({ pay: {} }, policy);
+    const customer = await guard.load("c", { context: { user: "u1", admin: false } });
+    const staff = await guard.load("c", { context: { user: "u1", admin: true } });
+    expect([word(await customer.call("pay")), ran.length, word(await staff.call("pay"))]).toEqual(["policy", 0, "ok"]);
+  });
+
   test.each([[undefined], [""], [7], ["a\0b"], ["x".repeat(257)], ["checkrein:operations"]])(
     "refuses the id %j",
     async (id) => {

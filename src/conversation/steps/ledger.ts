@@ -52,6 +52,8 @@ export interface Commit {
   readonly write?: string | undefined;
   /** It is a conflict if this key has been claimed before. The claim may be forgotten after `until`. */
   readonly claim?: { readonly key: string; readonly until?: number | undefined } | undefined;
+  /** It only notes a read, and no later decision rests on it. It must outlive its process, but need not wait for the disk. */
+  readonly isRoutine?: boolean | undefined;
 }
 
 export type CommitResult =

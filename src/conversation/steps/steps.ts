@@ -1,4 +1,5 @@
 import {
+  ConfigError,
   cut,
   EVENT_VERSION,
   type EventBase,
@@ -7,15 +8,19 @@ import {
   type JsonObject,
   messageOf,
   type Outcome,
+  quote,
   redactSecrets,
   stringify,
   type TraceEvent,
   waitFor,
 } from "../../core/index.js";
 import {
+  CALL_IDS,
+  CALLS,
   CHECK_TIMEOUT_MS,
   CONTEXT,
   contextOf,
+  ENDED,
   HEAD,
   HELD,
   headOf,
@@ -25,6 +30,7 @@ import {
   type Shared,
   type State,
   TABLES,
+  UNREPORTED,
   type WritableState,
 } from "../../decide/index.js";
 import type { Changes, Commit, GuardInfo, Ledger, RecordQuery } from "./ledger.js";
@@ -37,6 +43,9 @@ const MAX_CACHED = 4_000_000;
 /** A step that keeps finding more keys to read in one section gets the whole section. */
 const MAX_READS_BY_KEY = 3;
 const ALWAYS_LOADED: readonly string[] = [HEAD, CONTEXT, TABLES, HELD, IN_DOUBT];
+
+/** What a read changes by merely running. */
+const ROUTINE: readonly string[] = [HEAD, UNREPORTED, ENDED, CALLS, CALL_IDS];
 
 /** What the work of a step reads and changes. None of it takes effect unless the whole step is stored. */
 export interface Step {
@@ -60,6 +69,13 @@ export class LedgerError extends Error {
 
 export class DeletedError extends Error {
   override readonly name = "DeletedError";
+}
+
+/** A `context.user` other than the one that the conversation belongs to. */
+export class OtherUserError extends ConfigError {
+  constructor(id: string) {
+    super(`The conversation ${quote(id)} belongs to another user.`);
+  }
 }
 
 export interface StepsOptions {
@@ -140,7 +156,7 @@ export class Steps {
         const state = new Draft(this.#records);
         const revision = Math.max(this.#records.revision, this.#seq) + 1;
         const step: Step = { id: this.id, state, now: clock(), revision, shared, events: [], asks: {} };
-        if (this.#options.context && this.#since !== undefined) restoreContext(state, this.#options.context);
+        if (this.#options.context) useContext(state, this.id, this.#options.context);
         const value = attempt(work, step, state);
         if (state.missing.length > 0) {
           state.undo();
@@ -202,9 +218,14 @@ export class Steps {
     }
     const { now: at, asks } = step;
     const { charges = [], reserve, release, write, claim } = asks;
+    const isRoutine =
+      asks.isRoutine &&
+      !claim &&
+      charges.length === 0 &&
+      state.writes.every(({ section }) => ROUTINE.includes(section));
     const commit: Commit = step.needsReadings
       ? { at, charges }
-      : { at, changes, charges, reserve, release, write, claim };
+      : { at, changes, charges, reserve, release, write, claim, isRoutine };
     const ending = await waitFor(this.#options.ledger.commit(commit), CHECK_TIMEOUT_MS);
     if (ending.kind !== "returned") {
       if (!this.isStored) return { unreachable: true };
@@ -302,9 +323,13 @@ export class Steps {
   }
 }
 
-function restoreContext(state: Draft, context: JsonObject): void {
+/** Overlapping requests may bring different contexts, and each is judged by its own. The user is the same for all. */
+export function useContext(state: WritableState, id: string, context: JsonObject): void {
   const stored = state.get(CONTEXT, ONLY);
-  if (stored && stringify(stored.context) !== stringify(context)) state.set(CONTEXT, ONLY, { ...stored, context });
+  if (!stored || stringify(stored.context) === stringify(context)) return;
+  const user = userOf(stored.context);
+  if (user !== undefined && userOf(context) !== user) throw new OtherUserError(id);
+  state.set(CONTEXT, ONLY, { ...stored, context });
 }
 
 /** A failure counts only if the work had every record that it read. */

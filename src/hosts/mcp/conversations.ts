@@ -41,7 +41,6 @@ export class Conversations {
 
   #load(identity: string, user: string | undefined): Promise<HostConversation> {
     const context = { user: identity, ...this.keyless.context, ...(user !== undefined && { user }) };
-    // Gateways that share an identity may have been given different contexts, and each must judge by its own.
-    return this.guard.load(conversationIdOf(this.guard.policy.name, identity), { context, keepContext: true });
+    return this.guard.load(conversationIdOf(this.guard.policy.name, identity), { context });
   }
 }
