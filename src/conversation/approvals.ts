@@ -125,7 +125,17 @@ function pendingOf({
 
 /** A mistake here would approve what the caller did not mean, so it throws. Gives a copy that the caller cannot change. */
 export function checkDecision(decision: HostApprovalDecision): HostApprovalDecision {
-  checkOptions("resolve", decision, ["approve", "by", "reason", "args", "signal", "execute", "byUser", "withdrawn"]);
+  checkOptions("resolve", decision, [
+    "approve",
+    "by",
+    "reason",
+    "args",
+    "signal",
+    "execute",
+    "byUser",
+    "withdrawn",
+    "later",
+  ]);
   if (typeof decision?.approve !== "boolean") throw new ConfigError("A decision needs `approve`: true or false.");
   if (typeof decision.by !== "string" || decision.by.trim() === "")
     throw new ConfigError("A decision needs `by`: who made it.");

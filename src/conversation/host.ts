@@ -1,4 +1,4 @@
-import type { Allowed, EventListener, JsonObject, Outcome, Tool, ToolContext } from "../core/index.js";
+import type { Allowed, ConfigProblem, EventListener, JsonObject, Outcome, Tool, ToolContext } from "../core/index.js";
 import type { BindOptions, BoundPolicy, Policy } from "../policy/index.js";
 import type { Setup } from "./setup.js";
 import type { Ledger, Step, Steps } from "./steps/index.js";
@@ -12,6 +12,8 @@ export interface HostSettings {
   readonly bind?: BindOptions | undefined;
   /** It gives `execute` with each call, so a fetched tool needs none of its own. */
   readonly runsTools?: boolean | undefined;
+  /** What this host cannot enforce of a policy. Any problem keeps the policy from loading. */
+  refuses?(policy: BoundPolicy): ConfigProblem[];
   /** Tools and a policy that are compiled already, in place of those of the options. */
   readonly setup?: Setup | undefined;
 }
@@ -51,6 +53,8 @@ export interface HostApprovalDecision extends ApprovalDecision {
   readonly execute?: Execute | undefined;
   /** The answer came through the user's own browser or client, whatever `by` says. */
   readonly byUser?: boolean | undefined;
+  /** Only stores the answer, and gives `held`. A later `resume` carries it out. */
+  readonly later?: boolean | undefined;
   /** With `approve: false`: nobody judged the call, and its run was stopped. It ends as `aborted`. */
   readonly withdrawn?: true | undefined;
 }

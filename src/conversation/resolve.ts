@@ -30,6 +30,7 @@ export async function resolve(
 
     const answered = await update(session, (step) => answer(step, approvalId, decision));
     if ("kind" in answered) return denied(callId, answered);
+    if (decision.later) return { status: "held", callId, approvalId, problems: answered.problems };
     return (await carryOut(session, answered, decision)) ?? (await waitForOutcome(session, callId, signal));
   } catch (error) {
     return denied(callId, error instanceof LedgerError ? UNRECORDED : denialFor(error));

@@ -56,6 +56,7 @@ export function setUp(options: GuardOptions, host: HostSettings, replaces?: Setu
     const toolPolicy = policy?.tools.get(name);
     if (tool && toolPolicy) tools.set(name, { ...tool, policy: toolPolicy });
   }
+  if (policy && host.refuses) problems.push(...host.refuses(policy));
   if (!host.runsTools) problems.push(...fetchProblems(tools));
   if (policy && problems.length === 0) problems.push(...ledgerProblems(policy, options.ledger, replaces));
   if (!policy || problems.length > 0) throw new ConfigError(problems);

@@ -1,6 +1,7 @@
 import { isObject, type JsonObject } from "../../core/index.js";
 import { parseArguments } from "../../schema/index.js";
 
+export const ROUNDED = "An integer above 9007199254740991 may have been rounded on its way here.";
 const SHOWN_WHEN_DENIED = { maxBytes: 1_048_576, maxDepth: 64 };
 const ALREADY_BOUNDED = { maxBytes: Number.POSITIVE_INFINITY, maxDepth: Number.POSITIVE_INFINITY };
 

@@ -39,7 +39,7 @@ import {
   takeNews,
   trueResults,
 } from "./history.js";
-import { mayBeRounded, readable } from "./raw-arguments.js";
+import { mayBeRounded, ROUNDED, readable } from "./raw-arguments.js";
 import { changeNotes, notesOf, PROGRESS, PROPOSED, type Progress, progressOf } from "./records.js";
 import type { WrapOptions } from "./types.js";
 
@@ -116,7 +116,6 @@ export interface Review {
 
 const CUT_OFF = "Your reply was cut off, so none of its calls ran. Send them again, in a shorter reply.";
 const NOT_OFFERED = "This tool is not available at this step.";
-const ROUNDED = "An integer above 9007199254740991 may have been rounded on its way here.";
 const ANSWER_TOO_EARLY = "Read the results of the other calls first, then give the answer on its own.";
 
 /** The model's side of one `wrap`: what happens before each request, and after each reply. */

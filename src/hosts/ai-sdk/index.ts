@@ -2,6 +2,7 @@ import {
   asSchema,
   type convertToModelMessages,
   type FlexibleSchema,
+  gateway,
   type LanguageModel,
   type ModelMessage,
   type ToolSet,
@@ -23,8 +24,8 @@ import {
   type WrapOptions,
   withValidator,
 } from "../adapter/index.js";
+import { guardModel, type Model, type Wrapped } from "../language-model/index.js";
 import { prepareMessages } from "./messages.js";
-import { guardModel, type Wrapped } from "./model.js";
 import { guardTool, runAlone } from "./tool.js";
 
 export {
@@ -96,7 +97,9 @@ function wrap<Tools extends ToolSet>(
     if (!tool.execute) throw new ConfigError([cannotGuard(name, NO_EXECUTE)]);
     return [[name, guardTool(wrapped, name, tool)]];
   });
-  return { ...settings, model: guardModel(wrapped, settings.model), tools: Object.fromEntries(tools) };
+  const provider = globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway;
+  const model = typeof settings.model === "string" ? provider.languageModel(settings.model) : settings.model;
+  return { ...settings, model: guardModel(wrapped, model as Model), tools: Object.fromEntries(tools) };
 }
 
 function readTool([name, tool]: Named): ToolReading {

@@ -3,9 +3,7 @@ import type { HostConversation } from "../../conversation/index.js";
 import { ConfigError } from "../../core/index.js";
 import { HELD } from "../../decide/index.js";
 import { standingOf } from "../adapter/index.js";
-
-/** Stands for a result or an answer that the history lacks. It is never shown to the model, and decides nothing. */
-export const PLACEHOLDER = "checkrein has the outcome of this call.";
+import { PLACEHOLDER } from "../language-model/index.js";
 
 /** Gives each call a result, since the SDK refuses a history without, and carries the ids of the user's messages. */
 export async function prepareMessages(

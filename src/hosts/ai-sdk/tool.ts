@@ -1,8 +1,7 @@
 import { asSchema, jsonSchema, type ModelMessage, type Schema, type Tool, type ToolExecutionOptions } from "ai";
 import { checkCall, propose } from "../../decide/index.js";
 import { type Answer, judgesResult, needsApproval, refuseUnasked, runCall, toldOf } from "../adapter/index.js";
-import { PLACEHOLDER } from "./messages.js";
-import { keyOf, type Wrapped } from "./model.js";
+import { keyOf, PLACEHOLDER, type Wrapped } from "../language-model/index.js";
 
 type AnyTool = Tool<unknown, unknown>;
 

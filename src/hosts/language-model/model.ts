@@ -1,4 +1,4 @@
-import { gateway, type LanguageModel, type ToolSet } from "ai";
+import type { ToolSet } from "ai";
 import { ConfigError, canonical, isNormalEnd, quote, stringify, type TokenUsage } from "../../core/index.js";
 import { type Plan, type Reply, type Review, reject, type Turn } from "../adapter/index.js";
 import { callsIn, type Model, messagesIn, planned, type Request, resultsIn } from "./prompt.js";
@@ -21,10 +21,8 @@ type Call = Extract<Part, { type: "tool-call" }>;
 type Finish = Pick<Generated, "finishReason" | "usage">;
 
 /** The model-level hook: it sees each request, each call's raw text, and the reason that its reply stopped. */
-export function guardModel(wrapped: Wrapped, given: LanguageModel): Model {
+export function guardModel(wrapped: Wrapped, model: Model): Model {
   const { turn, tools } = wrapped;
-  const provider = globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway;
-  const model = (typeof given === "string" ? provider.languageModel(given) : given) as Model;
   return {
     specificationVersion: model.specificationVersion,
     provider: model.provider,

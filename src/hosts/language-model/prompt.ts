@@ -1,7 +1,9 @@
 import type { LanguageModel, ToolSet } from "ai";
 import { stringify } from "../../core/index.js";
 import { type Plan, type PromptCall, type PromptMessage, type Told, textOfContent } from "../adapter/index.js";
-import { PLACEHOLDER } from "./messages.js";
+
+/** Stands for a result or an answer that the history lacks. It is never shown to the model, and decides nothing. */
+export const PLACEHOLDER = "checkrein has the outcome of this call.";
 
 // The parts read here are the same in versions 2, 3 and 4 of the provider specification.
 export type Model = Extract<LanguageModel, { specificationVersion: "v3" }>;
