@@ -19,7 +19,7 @@ export type {
   Thread,
   ThreadWithRuns,
   UnknownWrite,
-} from "../../src/hosts/http/schemas.js";
+} from "../../src/hosts/http/contract/schemas.js";
 
 export interface Page<Item> {
   readonly data: readonly Item[];

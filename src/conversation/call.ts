@@ -118,7 +118,10 @@ export async function prepare(
   const lookUps = await steps.run(({ state, now }) =>
     lookUpsFor(checked as CheckedCall, { state, now, context: contextOf(state) }),
   );
-  return { ...request, ...(await lookUp(lookUps, setup, { ...options, context })) };
+  return {
+    ...request,
+    ...(await lookUp(lookUps, setup, { signal: options.signal, execute: options.lookUp ?? options.execute, context })),
+  };
 }
 
 /** Runs a call that has begun and reports it, or waits for the request that is doing so. */

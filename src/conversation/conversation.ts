@@ -32,7 +32,7 @@ import { type Snapshot, snapshotOf } from "./snapshot/index.js";
 import { Draft, type Step, type Steps } from "./steps/index.js";
 import type { Finding, MessageOptions, UnknownCall, Verdict } from "./types.js";
 
-const CALL_OPTIONS = ["id", "signal", "reply", "execute", "once", "claim", "rejoin", "maxRepeats"];
+const CALL_OPTIONS = ["id", "signal", "reply", "execute", "lookUp", "once", "claim", "rejoin", "maxRepeats"];
 const RUNNING = denial("in_doubt", "This call is already running. Its outcome is not known yet.");
 
 /** The methods of a conversation, as `Conversation` and `HostConversation` describe them. */
@@ -83,7 +83,7 @@ export class OpenConversation implements HostConversation, Session {
   }
 
   async resume(options: ResumeOptions = {}): Promise<(Allowed | Outcome)[]> {
-    checkOptions("resume", options, ["signal", "execute", "only"]);
+    checkOptions("resume", options, ["signal", "execute", "lookUp", "only"]);
     return resume(this, options);
   }
 

@@ -36,6 +36,8 @@ export type Execute = (
 
 export interface HostCallOptions extends CallOptions {
   readonly execute?: Execute | undefined;
+  /** As `execute`, for the look-ups alone. */
+  readonly lookUp?: Execute | undefined;
   /**
    * `id` is unique and names this one call. Asked again, from any process, it is not run again: the answer is its
    * hold or its outcome, and `call` waits for one that is running. A read that never ended does run again.
@@ -62,6 +64,7 @@ export interface HostApprovalDecision extends ApprovalDecision {
 export interface ResumeOptions {
   readonly signal?: AbortSignal | undefined;
   readonly execute?: Execute | undefined;
+  readonly lookUp?: Execute | undefined;
   /** The one approval to carry out. */
   readonly only?: string | undefined;
 }

@@ -18,6 +18,7 @@ export { type Setup, signatureOf } from "./setup.js";
 export type { Snapshot } from "./snapshot/index.js";
 export { upgradeRecords } from "./snapshot/index.js";
 export {
+  bounded,
   type Changes,
   type Commit,
   type CommitResult,

@@ -75,11 +75,11 @@ export async function resume(session: Session, options: ResumeOptions): Promise<
 async function carryOut(
   session: Session,
   held: HeldCall,
-  { signal, execute }: ResumeOptions,
+  { signal, execute, lookUp }: ResumeOptions,
 ): Promise<Allowed | Outcome | undefined> {
   const { approvalId, approval, callId } = held;
   const proposal = propose(held.tool, approval?.arguments ?? held.arguments, session.setup.argumentLimits);
-  const options = { id: callId, once: true, signal, execute };
+  const options = { id: callId, once: true, signal, execute, lookUp };
   const refusal = approval?.approve ? undefined : NOT_PENDING;
   const authorized = await authorizeCall(session, { proposal, options, refusal, approvalId });
   if (authorized.status === "elsewhere") return undefined;

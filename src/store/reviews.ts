@@ -8,7 +8,7 @@ import {
 } from "../conversation/index.js";
 import { clip, EVENT_VERSION, type PendingCall, type Problem, stringify } from "../core/index.js";
 import { type Addition, endOverdueWrites, lockConversations, Rows } from "./ledger/index.js";
-import { lockThreads, type Queue, resume, type ThreadRow, wake } from "./service/index.js";
+import { lockThread, type Queue, resume, type ThreadRow, wake } from "./service/index.js";
 import { type Database, ID, type Page, type Paging, pageOf, storedName, where } from "./sql/index.js";
 
 export interface ReviewDecision {
@@ -163,7 +163,7 @@ export class Reviews {
     return {
       runId,
       async check(tx) {
-        thread = (await lockThreads(tx, [conversationId])).get(conversationId);
+        thread = await lockThread(tx, conversationId);
       },
       async write(tx) {
         resume(tx, runId);

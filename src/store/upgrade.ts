@@ -7,6 +7,10 @@ import { newId, pagesOf, TABLES, type Transaction, type Upgrade } from "./sql/in
 // From version 1 of the tables. Counters, claims, keys, policies, runs and jobs stay as they are.
 
 const REPLACED = ["records", "events", "reviews", "tallies"];
+const ADDED_COLUMNS = {
+  threads: ["tries integer NOT NULL DEFAULT 0", "abandoned integer NOT NULL DEFAULT 0"],
+  runs: ["stopped_by text", "caps text", "reserved_tokens double precision", "reserved_cost double precision"],
+};
 
 interface OldThread {
   readonly id: string;
@@ -36,6 +40,9 @@ export const upgrade: Upgrade = async (tx, script, dialect) => {
     await script(`DROP INDEX ${indexSchema}checkrein_${index}`);
   }
   await script(TABLES);
+  for (const [table, columns] of Object.entries(ADDED_COLUMNS)) {
+    for (const column of columns) await script(`ALTER TABLE checkrein.${table} ADD COLUMN ${column}`);
+  }
   // Version 1 did not count hosts apart. An agent that has only ever been a gateway's keeps its counts as the gateway's.
   tx.run(
     `INSERT INTO checkrein.tallies (kind, host, subject, at, name, amount)

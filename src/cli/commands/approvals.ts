@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { ConfigError, isObject, parseJsonText, quote, stringify, visible } from "../../core/index.js";
-import { approvalView, iso, unknownWriteView } from "../../hosts/http/views.js";
+import { approvalView, iso, unknownWriteView } from "../../hosts/http/index.js";
 import { alreadyDecided, type Decided, type Review, type ReviewOf, type Reviews } from "../../store/index.js";
 import { addByOption, addStoreOption, operatorOf, type StoreOptions, withStore } from "../store-options.js";
 

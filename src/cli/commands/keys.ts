@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { ConfigError } from "../../core/index.js";
-import { iso } from "../../hosts/http/views.js";
+import { iso } from "../../hosts/http/index.js";
 import { checkUserName, type KeyHolder, ROLES } from "../../store/index.js";
 import { addStoreOption, type StoreOptions, withStore } from "../store-options.js";
 

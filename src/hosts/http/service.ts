@@ -6,19 +6,21 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { getRequestListener } from "@hono/node-server";
 import { ConfigError, messageOf } from "../../core/index.js";
-import type { Store } from "../../store/store.js";
-import type { ServedAgents } from "./agents.js";
-import { createApp } from "./app.js";
-import type { ApiSettings, Log, WorkerSettings } from "./settings.js";
-import { Worker } from "./worker.js";
+import type { Store } from "../../store/index.js";
+import type { Served, ServedAgents } from "./agents.js";
+import { createApp } from "./app/index.js";
+import { type ApiSettings, type Log, WORKER_DEFAULTS, type WorkerSettings } from "./settings.js";
+import { Worker } from "./worker/index.js";
 
 export interface ServiceOptions {
   readonly store: Store;
   readonly agents: ServedAgents;
+  /** The guard of the decision API, if that is served. */
+  readonly decisions?: Served | undefined;
   readonly host: string;
   readonly port: number;
   readonly settings: ApiSettings;
-  /** Without it, this process only answers requests. */
+  /** Without it, this process takes no runs. */
   readonly worker: WorkerSettings | undefined;
   readonly log: Log;
 }
@@ -31,30 +33,22 @@ export interface Service {
 
 const ROOT = new URL("../../../", import.meta.url);
 
-export async function startService({
-  store,
-  agents,
-  host,
-  port,
-  settings,
-  log,
-  ...options
-}: ServiceOptions): Promise<Service> {
-  const queue = await store.queue();
-  await queue.prepare([...agents.keys()]);
+export async function startService(options: ServiceOptions): Promise<Service> {
+  const { store, agents, decisions, host, port, settings, log } = options;
+  if (agents.size > 0) await (await store.queue()).prepare([...agents.keys()]);
   const closing = new AbortController();
   const { version } = JSON.parse(readFileSync(new URL("package.json", ROOT), "utf8"));
   let worker: Worker | undefined;
   const nudge = (agent: string): void => worker?.nudge(agent);
-  const api = { store, agents, settings, version, log, closing: closing.signal, nudge };
-  const app = createApp(api, queue, fileURLToPath(new URL("dist/console", ROOT)));
+  const api = { store, agents, decisions, settings, version, log, closing: closing.signal, nudge };
+  const app = createApp(api, fileURLToPath(new URL("dist/console", ROOT)));
 
   // Idle connections outlast the minute for which load balancers reuse them.
   const timeouts = { requestTimeout: 30_000, headersTimeout: 20_000, keepAliveTimeout: 65_000 };
   const server = createServer(timeouts, getRequestListener(app.fetch));
   await listen(server, host, port);
   try {
-    worker = options.worker && (await Worker.start(store, agents, options.worker, log));
+    worker = await Worker.start(store, options.worker ? agents : new Map(), options.worker ?? WORKER_DEFAULTS, log);
   } catch (error) {
     server.close();
     throw error;

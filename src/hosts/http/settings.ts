@@ -2,12 +2,13 @@
 export interface ApiSettings {
   /** The agents that can be asked without a key. */
   readonly public: readonly string[];
-  readonly allowSelfApproval: boolean;
   /** Addresses and ranges whose X-Forwarded-For is believed. */
   readonly trustProxy: readonly string[];
   /** New runs a minute. */
   readonly ipRate: number;
   readonly userRate: number;
+  /** Reads a minute from one caller, in each process. */
+  readonly readRate: number;
   readonly userDailyTokens: number;
   readonly dailyTokens: number;
   readonly userDailyCost?: number | undefined;
@@ -17,10 +18,10 @@ export interface ApiSettings {
 
 export const API_DEFAULTS: ApiSettings = {
   public: [],
-  allowSelfApproval: false,
   trustProxy: [],
   ipRate: 120,
   userRate: 60,
+  readRate: 3000,
   userDailyTokens: 5_000_000,
   dailyTokens: 100_000_000,
   maxQueue: 1000,

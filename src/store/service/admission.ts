@@ -1,10 +1,11 @@
 import { sha256, stringify } from "../../core/index.js";
 import type { Charge } from "../../decide/index.js";
-import { Counters, DAY, type Spend, spendOf, startOf } from "../ledger/index.js";
+import { Counters, DAY, spendOf, startOf } from "../ledger/index.js";
 import type { Database, Row, Transaction } from "../sql/index.js";
 import { grouped, newId } from "../sql/index.js";
 import { sameOwner } from "./keys.js";
 import type { Queue } from "./queue.js";
+import { type Caps, reached } from "./spend.js";
 import { lockThreads, type ThreadRow, wake } from "./threads.js";
 
 export interface Submission {
@@ -20,9 +21,7 @@ export interface Submission {
 
 export interface Capacity {
   readonly maxQueue: number;
-  /** Daily caps. One that is left out does not apply. */
-  readonly userSpend: Partial<Spend>;
-  readonly totalSpend: Partial<Spend>;
+  readonly caps: Caps;
 }
 
 export interface Accepted {
@@ -41,16 +40,17 @@ type Earlier = Accepted & { readonly request_key: string; readonly request_hash:
 /** Stores a run and its job, or says why not. A refusal costs and counts nothing. */
 export function admitter(
   db: Database,
-  queue: Queue,
+  openQueue: () => Promise<Queue>,
   capacity: Capacity,
 ): (one: Submission) => Promise<Accepted | Refusal> {
-  return grouped((group) =>
-    db.transaction((tx) => {
+  return grouped(async (group) => {
+    const queue = await openQueue();
+    return db.transaction((tx) => {
       // One group at a time in the whole cluster, so that the queue's bound and idempotency keys hold exactly.
       if (db.dialect === "postgres") tx.run("SELECT pg_advisory_xact_lock(7164773062413431)");
       return admitAll(tx, queue, capacity, group);
-    }),
-  );
+    });
+  });
 }
 
 async function admitAll(
@@ -73,6 +73,7 @@ async function admitAll(
     spendOf(tx, ["", ...new Set(group.map(({ user }) => user))], now),
     countWaiting(tx, capacity.maxQueue - group.length),
   ]);
+  const caps = stringify(capacity.caps);
   const runs: Row[] = [];
   const created: ThreadRow[] = [];
   const continued = new Set<ThreadRow>();
@@ -90,8 +91,8 @@ async function admitAll(
       if (known.turns >= one.maxTurns) return { refused: "thread_full" };
     }
     const until = startOf(DAY, now) + DAY;
-    if (reached(spent(one.user), capacity.userSpend)) return { refused: "user_spend", until };
-    if (reached(spent(""), capacity.totalSpend)) return { refused: "total_spend", until };
+    if (reached(spent(one.user), capacity.caps.user)) return { refused: "user_spend", until };
+    if (reached(spent(""), capacity.caps.total)) return { refused: "total_spend", until };
     if (waiting + runs.length >= capacity.maxQueue) return { refused: "queue_full" };
     const readings = await counters.read(one.charges, now);
     if (readings.some(({ over }) => over)) {
@@ -107,7 +108,7 @@ async function admitAll(
     thread.turns += 1;
     const accepted = { id: newId("run"), thread_id: thread.id, status: "queued" };
     const asked = { turn: thread.turns, agent: one.agent, user_name: one.user, query: stringify(one.query) };
-    runs.push({ ...accepted, ...asked, request_key, request_hash, created_at: now });
+    runs.push({ ...accepted, ...asked, request_key, request_hash, caps, created_at: now });
     if (request_key && request_hash) earlier.set(request_key, { ...accepted, request_key, request_hash });
     return accepted;
   }
@@ -122,7 +123,16 @@ async function admitAll(
 
 function newThread({ agent, user }: Submission, now: number): ThreadRow {
   const idle = { turns: 0, revision: 0, job_id: null, wanted: 0, cancelled_run: null, cancelled_by: null };
-  return { id: newId("thr"), agent, user_name: user, ...idle, created_at: now, updated_at: now };
+  return {
+    id: newId("thr"),
+    agent,
+    user_name: user,
+    ...idle,
+    tries: 0,
+    abandoned: 0,
+    created_at: now,
+    updated_at: now,
+  };
 }
 
 function requestKey({ user, idempotencyKey }: Submission): string | null {
@@ -143,10 +153,4 @@ async function countWaiting(tx: Transaction, harmless: number): Promise<number> 
   const all = await count(queued);
   if (all <= harmless) return all;
   return count(`${queued} AND (SELECT job_id FROM checkrein.threads AS t WHERE t.id = thread_id) IS NOT NULL`);
-}
-
-function reached(spent: Spend, cap: Partial<Spend>): boolean {
-  return (
-    spent.tokens >= (cap.tokens ?? Number.POSITIVE_INFINITY) || spent.cost >= (cap.cost ?? Number.POSITIVE_INFINITY)
-  );
 }

@@ -1,9 +1,12 @@
 export * from "./admission.js";
+export * from "./events.js";
 export * from "./figures.js";
 export * from "./keys.js";
+export * from "./leases.js";
 export * from "./policies.js";
 export * from "./postgres-queue.js";
 export type * from "./queue.js";
 export * from "./runs.js";
+export * from "./spend.js";
 export * from "./sqlite-queue.js";
 export * from "./threads.js";

@@ -1,4 +1,4 @@
-import type { RunEnded, TraceEvent } from "../../core/index.js";
+import type { RunEnded } from "../../core/index.js";
 import { stringify } from "../../core/index.js";
 import { addTallies, erase, ruleKey, SERVICE_HOST } from "../ledger/index.js";
 import { type Database, ID, type Page, type Paging, pageOf, type Transaction, where } from "../sql/index.js";
@@ -21,6 +21,10 @@ export interface RunRow {
   readonly started: number;
   readonly result: string | null;
   readonly policy: string | null;
+  /** Who asked for it to be cancelled. */
+  readonly stopped_by: string | null;
+  /** The daily caps of the process that accepted it, as JSON, so that every worker holds it to the same. */
+  readonly caps: string | null;
   readonly created_at: number;
   readonly ended_at: number | null;
 }
@@ -34,11 +38,6 @@ export interface RunFilter extends OwnerFilter {
   readonly status?: string | undefined;
   readonly rule?: string | undefined;
   readonly thread_id?: string | undefined;
-}
-
-export interface StoredEvent {
-  readonly event: TraceEvent;
-  readonly answerTool: string | undefined;
 }
 
 /** A thread with its first query, as JSON. */
@@ -75,31 +74,14 @@ export class Runs {
     return pageOf(await this.db.all<RunRow>(sql, ...values, limit + 1), limit, ({ id }) => id);
   }
 
-  /** A run's events after `seq`, in order. `withEarlier` adds those of the thread's runs before it. */
-  async events(run: RunRow, seq: number, limit: number, withEarlier = false): Promise<StoredEvent[]> {
-    const runs = withEarlier
-      ? "IN (SELECT id FROM checkrein.runs WHERE thread_id = e.conversation_id AND turn <= ?)"
-      : "= ?";
-    const rows = await this.db.all<{ body: string; answer_tool: string | null }>(
-      `SELECT body, answer_tool FROM checkrein.events AS e WHERE conversation_id = ? AND seq > ? AND run_id ${runs} ORDER BY seq LIMIT ?`,
-      run.thread_id,
-      seq,
-      withEarlier ? run.turn : run.id,
-      limit,
-    );
-    return rows.map((row) => ({
-      event: JSON.parse(row.body),
-      answerTool: JSON.parse(row.answer_tool ?? "null") ?? undefined,
-    }));
-  }
-
   /** For each of these runs that exists, a text that changes whenever it has news. */
   async marks(ids: readonly string[]): Promise<Map<string, string>> {
-    const rows = await this.db.all<{ id: string; status: string; revision: number }>(
-      "SELECT r.id, status, revision FROM checkrein.runs AS r JOIN checkrein.threads AS t ON t.id = thread_id WHERE r.id = ANY(?)",
+    const rows = await this.db.all<{ id: string }>(
+      `SELECT r.id, status, stopped_by, revision FROM checkrein.runs AS r
+       LEFT JOIN checkrein.conversations AS c ON c.id = thread_id WHERE r.id = ANY(?)`,
       ids,
     );
-    return new Map(rows.map(({ id, status, revision }) => [id, `${status} ${revision}`]));
+    return new Map(rows.map((row) => [row.id, stringify(row)]));
   }
 
   /** Ends a run that has not begun, and asks a worker to end any other. False if it has already ended. */
@@ -109,14 +91,34 @@ export class Runs {
       const thread = (await lockThreads(tx, [thread_id])).get(thread_id);
       const [run] = await tx.all<RunRow>("SELECT * FROM checkrein.runs WHERE id = ? AND ended_at IS NULL", id);
       if (!thread || !run) return false;
+      tx.update("runs", [{ id, stopped_by: run.stopped_by ?? by }]);
       if (run.status === "queued" && !run.started) {
-        endRun(tx, run, "aborted", { reason: "The run was cancelled before it began." });
+        endRun(tx, run, "aborted", { reason: `The run was stopped by ${by} before it began.` });
         return true;
       }
       tx.update("threads", [{ id: thread_id, cancelled_run: id, cancelled_by: by }]);
       resume(tx, id);
       await wake(tx, queue, [thread]);
       return true;
+    });
+  }
+
+  /** The held runs whose call was approved and could not run, with that call's tool. A pause leaves a run so. */
+  async waitingApproved(): Promise<{ id: string; threadId: string; tool: string }[]> {
+    const rows = await this.db.all<{ id: string; threadId: string; detail: string }>(
+      `SELECT r.id, thread_id AS "threadId", detail FROM checkrein.runs AS r CROSS JOIN checkrein.reviews AS v
+       WHERE r.status = 'held' AND v.kind = 'approval' AND v.run_id = r.id AND v.status || '' = 'approved' AND v.outcome IS NULL`,
+    );
+    return rows.map(({ id, threadId, detail }) => ({ id, threadId, tool: JSON.parse(detail).tool }));
+  }
+
+  /** Queues a held run again. */
+  async requeue({ id, threadId }: { id: string; threadId: string }): Promise<void> {
+    const queue = await this.queue();
+    await this.db.transaction(async (tx) => {
+      const threads = await lockThreads(tx, [threadId]);
+      resume(tx, id);
+      await wake(tx, queue, [...threads.values()]);
     });
   }
 

@@ -5,7 +5,12 @@ import type { Job, Queue } from "./queue.js";
 /** For a process that has yet to open the file. If nobody else has it open, every lease is a dead worker's. */
 export async function endDeadLeases(file: string): Promise<void> {
   const known = `SELECT 1 FROM checkrein.versions WHERE version = ${VERSION}`;
-  await ifAlone(file, `UPDATE checkrein.jobs SET due_at = 0 WHERE attempt >= 0 AND EXISTS (${known})`);
+  const leased = `attempt >= 0 AND EXISTS (${known})`;
+  await ifAlone(
+    file,
+    `UPDATE checkrein.threads SET abandoned = 1 WHERE id IN (SELECT thread_id FROM checkrein.jobs WHERE ${leased});
+     UPDATE checkrein.jobs SET due_at = 0 WHERE ${leased}`,
+  );
 }
 
 /** A job is due when it is new or its lease has run out. Every process is on one machine, so they share a clock. */

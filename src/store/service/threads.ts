@@ -8,6 +8,7 @@ export interface ThreadRow {
   readonly agent: string;
   readonly user_name: string;
   turns: number;
+  /** Rises each time a worker takes it, which fences off the worker before. */
   revision: number;
   /** Its one job, while that is queued or being worked on. This is what keeps its runs one at a time. */
   job_id: string | null;
@@ -15,6 +16,10 @@ export interface ThreadRow {
   wanted: number;
   readonly cancelled_run: string | null;
   readonly cancelled_by: string | null;
+  /** How many workers have taken up its job after another had failed to finish it. */
+  readonly tries: number;
+  /** 1 if the process that last had it is known to be gone. */
+  readonly abandoned: number;
   readonly created_at: number;
   readonly updated_at: number;
 }
@@ -23,6 +28,24 @@ export async function lockThreads(tx: Transaction, ids: readonly string[]): Prom
   if (ids.length === 0) return new Map();
   const rows = await tx.all<ThreadRow>("SELECT * FROM checkrein.threads WHERE id = ANY(?) ORDER BY id FOR UPDATE", ids);
   return new Map(rows.map((row) => [row.id, row]));
+}
+
+const batches = new WeakMap<Transaction, { ids: string[]; rows: Promise<Map<string, ThreadRow>> }>();
+
+/** The threads that one transaction asks for in one tick are locked by one statement. */
+export async function lockThread(tx: Transaction, id: string): Promise<ThreadRow | undefined> {
+  let batch = batches.get(tx);
+  if (!batch) {
+    const ids: string[] = [];
+    const rows = Promise.resolve().then(() => {
+      batches.delete(tx);
+      return lockThreads(tx, ids);
+    });
+    batch = { ids, rows };
+    batches.set(tx, batch);
+  }
+  batch.ids.push(id);
+  return (await batch.rows).get(id);
 }
 
 /** Sees to it that a worker looks at each thread after this transaction: the `locked` ones, and those to be `created`. */

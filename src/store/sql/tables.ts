@@ -63,13 +63,15 @@ const SERVICE = `
     id BYTEWISE PRIMARY KEY, agent BYTEWISE NOT NULL, user_name BYTEWISE NOT NULL,
     turns integer NOT NULL DEFAULT 0, revision bigint NOT NULL DEFAULT 0,
     job_id text, wanted integer NOT NULL DEFAULT 0, cancelled_run text, cancelled_by text,
+    tries integer NOT NULL DEFAULT 0, abandoned integer NOT NULL DEFAULT 0,
     created_at bigint NOT NULL, updated_at bigint NOT NULL);
   CREATE INDEX checkrein_threads_by_user ON checkrein.threads (user_name, id);
 
   CREATE TABLE checkrein.runs (
     id BYTEWISE PRIMARY KEY, thread_id BYTEWISE NOT NULL, turn integer NOT NULL, agent BYTEWISE NOT NULL, user_name BYTEWISE NOT NULL,
     query text NOT NULL, status BYTEWISE NOT NULL, started integer NOT NULL DEFAULT 0, result text,
-    policy text, request_key BYTEWISE, request_hash text, created_at bigint NOT NULL, ended_at bigint);
+    policy text, request_key BYTEWISE, request_hash text, created_at bigint NOT NULL, ended_at bigint,
+    stopped_by text, caps text, reserved_tokens double precision, reserved_cost double precision);
   CREATE INDEX checkrein_runs_by_agent ON checkrein.runs (agent, id);
   CREATE INDEX checkrein_runs_by_status ON checkrein.runs (status, id);
   CREATE INDEX checkrein_runs_by_user ON checkrein.runs (user_name, id);

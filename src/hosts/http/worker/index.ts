@@ -1,0 +1,2 @@
+export { withdrawHeldCalls } from "./thread-runner.js";
+export { Worker } from "./worker.js";
