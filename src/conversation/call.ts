@@ -12,7 +12,6 @@ import {
   ABORTED,
   type BegunCall,
   CHECK_TIMEOUT_MS,
-  type CheckedCall,
   checkCall,
   contextOf,
   type Denial,
@@ -21,6 +20,7 @@ import {
   lookUpsFor,
   type Proposal,
   propose,
+  readResult,
   STORE_ERROR,
 } from "../decide/index.js";
 import { NOT_PENDING } from "./approvals.js";
@@ -30,7 +30,7 @@ import type { HostCallOptions, HostEnding } from "./host.js";
 import { lookUp } from "./look-ups.js";
 import type { CallQueue } from "./queue.js";
 import { expireWrites, idempotencyKeyOf, report, reportable } from "./report.js";
-import { endingOf, type Ran, runTool } from "./run-tool.js";
+import { type Ran, runTool, thrown } from "./run-tool.js";
 import type { Setup } from "./setup.js";
 import { DeletedError, LedgerError, type Step, type Steps } from "./steps/index.js";
 
@@ -48,13 +48,15 @@ export interface Session {
   retriedRun: number | undefined;
 }
 
+const CALL_OPTIONS = ["id", "signal", "reply", "execute", "lookUp", "once", "claim", "rejoin", "maxRepeats"];
 const RETRY_MS = 200;
 /** How long a process goes on trying to store a result after its caller has stopped waiting. */
 const KEEP_RESULT_MS = 3_600_000;
 const NO_EXECUTE = denial("not_run", "This tool has no `execute`. Its host runs it, with authorize() and report().");
 
 /** Waits for its turn, then authorises the call, runs its tool and reports how that ended. */
-export async function call(session: Session, proposal: Proposal, options: HostCallOptions): Promise<Outcome> {
+export async function call(session: Session, name: string, args: unknown, options: HostCallOptions): Promise<Outcome> {
+  const proposal = proposalOf(session, "call", name, args, options);
   const tool = session.setup.offered.get(proposal.name);
   const writes = tool?.policy.effect === "write";
   const turn = await session.queue.enter({ alone: writes, signal: options.signal });
@@ -68,6 +70,17 @@ export async function call(session: Session, proposal: Proposal, options: HostCa
   }
 }
 
+export function proposalOf(
+  { setup }: Session,
+  method: string,
+  name: string,
+  args: unknown,
+  options: HostCallOptions,
+): Proposal {
+  checkOptions(method, options, CALL_OPTIONS);
+  return propose(name, args, setup.argumentLimits);
+}
+
 export interface Attempt {
   readonly proposal: Proposal;
   readonly options: HostCallOptions;
@@ -77,12 +90,9 @@ export interface Attempt {
   readonly approvalId?: string | undefined;
 }
 
-/** Checks, looks up and decides. Whatever goes wrong on the way denies the call. */
-export async function authorizeCall(session: Session, attempt: Attempt): Promise<Authorized> {
-  try {
-    const request = await prepare(session, attempt);
-    return await update(session, (step) => authorize(step, request));
-  } catch (error) {
+/** Whatever goes wrong on the way denies the call. */
+export function authorizeCall(session: Session, attempt: Attempt): Promise<Authorized> {
+  return decideCall(session, attempt, authorize).catch((error) => {
     const { proposal, options, approvalId } = attempt;
     const outcome = denied(options.id ?? mintCallId(), denialFor(error));
     const { callId } = outcome;
@@ -100,28 +110,36 @@ export async function authorizeCall(session: Session, attempt: Attempt): Promise
       });
     }
     return outcome;
-  }
+  });
 }
 
-/** All that a decision needs and must wait for: the shape of the arguments, and the policy's look-ups. */
-export async function prepare(
-  { setup, steps, retriedRun }: Session,
+/** Checks the shape of a call and makes its policy's look-ups, then takes the step that decides it. */
+export async function decideCall<T>(
+  session: Session,
   { proposal, options, refusal, approvalId }: Attempt,
-): Promise<Request> {
-  const { name, text } = proposal;
-  let checked = refusal ?? (await checkCall(setup.offered, proposal, options.signal));
-  if (checked.kind === "checked" && options.signal?.aborted) checked = ABORTED;
-  const request = { policy: setup.policy, name, text, checked, options, approvalId, run: retriedRun };
-  if (checked.kind === "deny" || checked.tool.policy.fetch.length === 0) return request;
-
-  const context = contextOf(steps.records.values);
-  const lookUps = await steps.run(({ state, now }) =>
-    lookUpsFor(checked as CheckedCall, { state, now, context: contextOf(state) }),
-  );
-  return {
-    ...request,
-    ...(await lookUp(lookUps, setup, { signal: options.signal, execute: options.lookUp ?? options.execute, context })),
+  work: (step: Step, request: Request) => T,
+): Promise<T> {
+  const { setup, steps, retriedRun } = session;
+  const shaped = refusal ?? (await checkCall(setup.offered, proposal, options.signal));
+  const checked = shaped.kind === "checked" && options.signal?.aborted ? ABORTED : shaped;
+  let request: Request = {
+    policy: setup.policy,
+    name: proposal.name,
+    text: proposal.text,
+    checked,
+    options,
+    approvalId,
+    run: retriedRun,
   };
+  if (checked.kind === "checked" && checked.tool.policy.fetch.length > 0) {
+    const { signal, lookUp: execute = options.execute } = options;
+    const lookUps = await steps.run(({ state, now }) => lookUpsFor(checked, { state, now, context: contextOf(state) }));
+    request = {
+      ...request,
+      ...(await lookUp(lookUps, setup, { signal, execute, context: contextOf(steps.records.values) })),
+    };
+  }
+  return await update(session, (step) => work(step, request));
 }
 
 /** Runs a call that has begun and reports it, or waits for the request that is doing so. */
@@ -141,7 +159,8 @@ export async function finish(
   running.add(callId);
   const ran = await runTool({ tool, callId, args, context, idempotencyKey, execute, signal });
   const keep = steps.isStored || once === true;
-  return keepTrying(session, call, () => storeReport(session, call, { tool, args, ran, keep }));
+  const store = (): Promise<Outcome> => storeReport(session, call, { tool, args, ran, keep });
+  return await store().catch((error) => keepTrying(session, call, store, error));
 }
 
 /** Takes the report of a call that its host ran, perhaps in another process. */
@@ -151,28 +170,31 @@ export async function reportCall(session: Session, callId: string, ending: HostE
   if (Object.keys(ending ?? {}).length === 0 || (error !== undefined && result !== undefined)) {
     throw new ConfigError("report() takes { result }, or { error } for a tool that threw.");
   }
-  return keepTrying(session, { callId }, async () => {
+  const store = async (): Promise<Outcome> => {
     const call = await update(session, ({ state }) => reportable(state, callId));
     if ("status" in call) return call;
     const { tools, argumentLimits } = session.setup;
     const tool = tools.get(call.tool);
-    const ran: Ran = interrupted
-      ? { ending: { kind: "broken", code: "interrupted" }, notes: [] }
-      : await endingOf(tool, error === undefined && "result" in ending ? { result } : { error });
+    let ran: Ran = { ending: { kind: "broken", code: interrupted ? "interrupted" : "bad_result" }, notes: [] };
+    if (error !== undefined || result instanceof Error || !(interrupted || "result" in ending))
+      ran = thrown(error ?? result);
+    else if (tool && !interrupted) ran = { ending: await readResult(tool, result), notes: [] };
     // What JSON cannot hold, such as a date, is made again from the text.
     const again = call.plain ? call : await checkCall(tools, propose(call.tool, call.arguments, argumentLimits));
     return storeReport(session, call, { tool, args: "args" in again ? again.args : call.args, ran, keep: true });
-  });
+  };
+  return store().catch((failure) => keepTrying(session, { callId }, store, failure));
 }
 
 function storeReport(
-  { setup: { policy }, steps }: Session,
+  { setup: { policy }, steps, running }: Session,
   { callId, at }: BegunCall,
   { tool, args, ran, keep }: { tool: GuardedTool | undefined; args: unknown; ran: Ran; keep: boolean },
 ): Promise<Outcome> {
   const listed = steps.isStored || policy.reads.has("calls");
   const given = { policy, tool: tool?.policy, args, ending: ran.ending, notes: ran.notes, keep, listed };
   const work = (step: Step): Outcome => {
+    running.delete(callId);
     const call = reportable(step.state, callId);
     return "status" in call ? call : report(step, call, given).outcome;
   };
@@ -185,32 +207,22 @@ async function keepTrying(
   { running }: Session,
   { callId, effect }: { callId: string; effect?: BegunCall["effect"] },
   store: () => Promise<Outcome>,
+  firstError: unknown,
 ): Promise<Outcome> {
-  const lost: Outcome = { status: effect === "read" ? "failed" : "unknown", callId, code: "store_error" };
-  try {
-    const outcome = await store();
-    running.delete(callId);
-    return outcome;
-  } catch (error) {
-    const stored = retry(store, error).finally(() => running.delete(callId));
-    const ending = await waitFor(stored, CHECK_TIMEOUT_MS);
-    return (ending.kind === "returned" && ending.value) || lost;
-  }
-}
-
-async function retry(store: () => Promise<Outcome>, firstError: unknown): Promise<Outcome | undefined> {
   const since = Date.now();
-  for (let error = firstError; error instanceof LedgerError && Date.now() - since < KEEP_RESULT_MS; ) {
-    const delay = Math.min(RETRY_MS + (Date.now() - since) / 10, 5000);
+  const retry = async (error: unknown): Promise<Outcome | undefined> => {
+    if (!(error instanceof LedgerError) || Date.now() - since > KEEP_RESULT_MS) return undefined;
+    running.add(callId);
     // Once nobody waits for it, this must not keep a process from ending.
-    await new Promise((done) => setTimeout(done, delay).unref?.());
-    try {
-      return await store();
-    } catch (again) {
-      error = again;
-    }
-  }
-  return undefined;
+    await new Promise((done) => setTimeout(done, Math.min(RETRY_MS + (Date.now() - since) / 10, 5000)).unref?.());
+    return store().catch(retry);
+  };
+  const ending = await waitFor(
+    retry(firstError).finally(() => running.delete(callId)),
+    CHECK_TIMEOUT_MS,
+  );
+  if (ending.kind === "returned" && ending.value) return ending.value;
+  return { status: effect === "read" ? "failed" : "unknown", callId, code: "store_error" };
 }
 
 /** A write that another request is running ends by its deadline at the latest. */

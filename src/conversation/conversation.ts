@@ -7,19 +7,22 @@ import {
   type Outcome,
   type PendingCall,
 } from "../core/index.js";
-import {
-  type AnswerVerdict,
-  contextOf,
-  decideAnswer,
-  denial,
-  IN_DOUBT,
-  noteResult,
-  type Proposal,
-  propose,
-} from "../decide/index.js";
+import { type AnswerVerdict, contextOf, decideAnswer, denial, IN_DOUBT, noteResult } from "../decide/index.js";
 import { pendingIn } from "./approvals.js";
-import { authorize, decideIn, findCall, verdictOf } from "./authorize.js";
-import { allowed, authorizeCall, call, denialFor, finish, prepare, reportCall, type Session, update } from "./call.js";
+import { authorize, decideIn, findCall, type Request, verdictOf } from "./authorize.js";
+import {
+  type Attempt,
+  allowed,
+  authorizeCall,
+  call,
+  decideCall,
+  denialFor,
+  finish,
+  proposalOf,
+  reportCall,
+  type Session,
+  update,
+} from "./call.js";
 import { describe } from "./describe.js";
 import { denied } from "./end-call.js";
 import type { HostApprovalDecision, HostCallOptions, HostConversation, HostEnding, ResumeOptions } from "./host.js";
@@ -32,7 +35,6 @@ import { type Snapshot, snapshotOf } from "./snapshot/index.js";
 import { Draft, type Step, type Steps } from "./steps/index.js";
 import type { Finding, MessageOptions, UnknownCall, Verdict } from "./types.js";
 
-const CALL_OPTIONS = ["id", "signal", "reply", "execute", "lookUp", "once", "claim", "rejoin", "maxRepeats"];
 const RUNNING = denial("in_doubt", "This call is already running. Its outcome is not known yet.");
 
 /** The methods of a conversation, as `Conversation` and `HostConversation` describe them. */
@@ -62,14 +64,15 @@ export class OpenConversation implements HostConversation, Session {
     return contextOf(this.steps.records.values);
   }
 
-  async call(name: string, args?: unknown, options: HostCallOptions = {}): Promise<Outcome> {
-    checkOptions("call", options, CALL_OPTIONS);
-    return await call(this, this.#propose(name, args), options);
+  call(name: string, args?: unknown, options: HostCallOptions = {}): Promise<Outcome> {
+    return call(this, name, args, options);
   }
 
   async authorize(name: string, args?: unknown, options: HostCallOptions = {}): Promise<Allowed | Outcome> {
-    checkOptions("authorize", options, CALL_OPTIONS);
-    const authorized = await authorizeCall(this, { proposal: this.#propose(name, args), options });
+    const authorized = await authorizeCall(this, {
+      proposal: proposalOf(this, "authorize", name, args, options),
+      options,
+    });
     if (authorized.status === "elsewhere") return denied(authorized.callId, RUNNING);
     return authorized.status === "begun" ? allowed(this, authorized) : authorized;
   }
@@ -88,40 +91,38 @@ export class OpenConversation implements HostConversation, Session {
   }
 
   async check(name: string, args?: unknown, options: HostCallOptions = {}): Promise<Verdict> {
-    checkOptions("check", options, CALL_OPTIONS);
-    const proposal = this.#propose(name, args);
-    const turn = await this.queue.enter({ alone: this.#writes(name), signal: options.signal });
+    const proposal = proposalOf(this, "check", name, args, options);
     try {
-      const request = await prepare(this, { proposal, options });
-      const { checked } = request;
-      if (checked.kind === "deny") return verdictOf(checked, undefined);
-      return verdictOf(await this.steps.run((step) => decideIn(step, request, checked)), checked.args);
+      return await this.#inTurn({ proposal, options }, (step, request) => {
+        const { checked } = request;
+        return checked.kind === "deny"
+          ? verdictOf(checked, undefined)
+          : verdictOf(decideIn(step, request, checked), checked.args);
+      });
     } catch (error) {
       return verdictOf(denialFor(error), undefined);
-    } finally {
-      turn?.leave();
     }
   }
 
   async holdIfAsked(name: string, args: unknown, options: HostCallOptions = {}): Promise<Outcome | undefined> {
-    const proposal = this.#propose(name, args);
-    const turn = await this.queue.enter({ alone: this.#writes(name), signal: options.signal });
-    try {
-      const request = await prepare(this, { proposal, options });
-      const { checked } = request;
-      return await this.update((step) => {
+    return this.#inTurn(
+      { proposal: proposalOf(this, "holdIfAsked", name, args, options), options },
+      (step, request) => {
+        const { checked } = request;
         const earlier = options.once ? findCall(step.state, String(options.id)) : undefined;
         if (earlier) return earlier.status === "held" ? earlier : undefined;
         if (checked.kind === "deny" || decideIn(step, request, checked).kind !== "hold") return undefined;
         return authorize(step, request) as Outcome;
-      });
-    } finally {
-      turn?.leave();
-    }
+      },
+    );
   }
 
   async setAside(name: string, args: unknown, message: string, options: HostCallOptions = {}): Promise<Outcome> {
-    const attempt = { proposal: this.#propose(name, args), options, refusal: denial("not_run", message) };
+    const attempt = {
+      proposal: proposalOf(this, "setAside", name, args, options),
+      options,
+      refusal: denial("not_run", message),
+    };
     return finish(this, await authorizeCall(this, attempt), options);
   }
 
@@ -196,11 +197,14 @@ export class OpenConversation implements HostConversation, Session {
     };
   }
 
-  #propose(name: string, args: unknown): Proposal {
-    return propose(name, args, this.setup.argumentLimits);
-  }
-
-  #writes(name: string): boolean {
-    return this.setup.offered.get(name)?.policy.effect === "write";
+  /** Decides a call when `call` would, without running it. */
+  async #inTurn<T>(attempt: Attempt, work: (step: Step, request: Request) => T): Promise<T> {
+    const alone = this.setup.offered.get(attempt.proposal.name)?.policy.effect === "write";
+    const turn = await this.queue.enter({ alone, signal: attempt.options.signal });
+    try {
+      return await decideCall(this, attempt, work);
+    } finally {
+      turn?.leave();
+    }
   }
 }

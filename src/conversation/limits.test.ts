@@ -122,7 +122,7 @@ test("a group's limit is one counter", async () => {
 });
 
 test.each([
-  ["throws", () => JSON.parse("{"), "internal_error"],
+  ["throws", () => JSON.parse("{"), "over_limit"],
   ["rejects", () => Promise.reject(new Error("down")), "over_limit"],
   ["gives nothing", () => undefined, "internal_error"],
   ["gives too little", async () => ({ status: "conflict", readings: [] }), "store_error"],

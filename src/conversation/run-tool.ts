@@ -33,19 +33,21 @@ export async function runTool(run: Run): Promise<Ran> {
   for (let attempt = 0; ; attempt += 1) {
     const controller = new AbortController();
     const ending = await waitFor(start(run, contextFor(run, controller)), timeoutMs, signal);
-    let ran: Ran;
-    if (ending.kind === "returned") ran = await endingOf(tool, { result: ending.value });
-    else if (ending.kind === "threw") ran = await endingOf(tool, { error: ending.error });
-    else {
-      const timedOut = ending.kind === "timeout";
-      controller.abort(timedOut ? new DOMException("The tool timed out.", "TimeoutError") : signal?.reason);
-      ran = {
-        ending: { kind: "broken", code: ending.kind },
-        notes: timedOut ? [`The tool gave no result in ${timeoutMs} ms.`] : [],
-      };
+    if (ending.kind === "returned" && !(ending.value instanceof Error))
+      return { ending: await readResult(tool, ending.value), notes };
+    let failure: Ran;
+    if (ending.kind === "timeout") {
+      controller.abort(new DOMException("The tool timed out.", "TimeoutError"));
+      failure = { ending: { kind: "broken", code: "timeout" }, notes: [`The tool gave no result in ${timeoutMs} ms.`] };
+    } else if (ending.kind === "aborted") {
+      controller.abort(signal?.reason);
+      failure = { ending: { kind: "broken", code: "aborted" }, notes: [] };
+    } else {
+      // `.catch((error) => error)` is no success, and an HTTP client's error holds the request with its keys.
+      failure = thrown(ending.kind === "threw" ? ending.error : ending.value);
     }
-    notes.push(...ran.notes);
-    if (ran.ending.kind === "returned" || attempt >= retry || signal?.aborted) return { ending: ran.ending, notes };
+    notes.push(...failure.notes);
+    if (attempt >= retry || signal?.aborted) return { ending: failure.ending, notes };
     notes.push("It was tried again.");
   }
 }
@@ -58,16 +60,7 @@ function start({ tool: { definition }, callId, args, execute }: Run, context: To
   }
 }
 
-/** Reads what a tool returned or threw. */
-export async function endingOf(
-  tool: GuardedTool | undefined,
-  given: { result?: unknown; error?: unknown },
-): Promise<Ran> {
-  // `.catch((error) => error)` is no success, and an HTTP client's error holds the request with its keys.
-  const threw = "error" in given || given.result instanceof Error;
-  if (!threw)
-    return { ending: tool ? await readResult(tool, given.result) : { kind: "broken", code: "bad_result" }, notes: [] };
-  const error = "error" in given ? given.error : given.result;
+export function thrown(error: unknown): Ran {
   const notes = [`The tool threw: ${clip(redactSecrets(messageOf(error)), 2000)}`];
   return {
     ending: error instanceof NotSentError ? { kind: "not_sent" } : { kind: "broken", code: "tool_error" },

@@ -1,2 +1,2 @@
 export { parseArguments } from "./parse.js";
-export { type PreparedTool, prepareTool } from "./prepare.js";
+export { type CheckedArgs, type PreparedTool, prepareTool } from "./prepare.js";

@@ -32,6 +32,8 @@ export interface PreparedTool {
   readonly signature: ToolSignature;
   /** What loads but is not enforced, or may be slow. */
   warnings(): string[];
+  /** Whether the check of arguments runs a library's validator, which may never answer. */
+  readonly mayHang: boolean;
   /** The shape stage. It leaves `value` as it is, and never rejects. */
   checkArgs(value: Json, options: ShapeOptions): Promise<CheckedArgs>;
   /** Why a result breaks `output`, if it does. Never rejects. */
@@ -82,6 +84,7 @@ export function prepareTool(tool: Tool): PreparedTool {
       },
     },
     warnings: () => [...input.warnings(), ...(output?.warnings() ?? [])],
+    mayHang: input.standard !== undefined,
     checkArgs: (value, options) => checkArgs(input, value, options),
     checkResult: ownOutput
       ? (value) => checkStandardResult(ownOutput, value)

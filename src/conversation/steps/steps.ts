@@ -33,7 +33,7 @@ import {
   UNREPORTED,
   type WritableState,
 } from "../../decide/index.js";
-import type { Changes, Commit, GuardInfo, Ledger, RecordQuery } from "./ledger.js";
+import type { Changes, Commit, CommitResult, GuardInfo, Ledger, RecordQuery } from "./ledger.js";
 import { Draft, Records } from "./records.js";
 
 /** The most characters of one result that are stored. */
@@ -226,13 +226,14 @@ export class Steps {
     const commit: Commit = step.needsReadings
       ? { at, charges }
       : { at, changes, charges, reserve, release, write, claim, isRoutine };
-    const ending = await waitFor(this.#options.ledger.commit(commit), CHECK_TIMEOUT_MS);
-    if (ending.kind !== "returned") {
+    let result: CommitResult;
+    try {
+      result = await this.#inTime(this.#options.ledger.commit(commit));
+    } catch (error) {
       if (!this.isStored) return { unreachable: true };
       this.#stale = true;
-      throw failureOf(ending);
+      throw ledgerError(error);
     }
-    const result = ending.value;
     if (result.status === "stale") {
       this.#stale = true;
       return {};
@@ -272,9 +273,9 @@ export class Steps {
   async #load(wanted: readonly Draft["missing"][]): Promise<boolean> {
     const always = this.#stale ? [...ALWAYS_LOADED, ...(this.#options.guard?.().answerSections ?? [])] : [];
     const query = queryFor(wanted, always, this.#stale ? undefined : this.#records);
-    const ending = await waitFor(this.#options.ledger.read(this.id, query), CHECK_TIMEOUT_MS);
-    if (ending.kind !== "returned") throw failureOf(ending);
-    const { revision, records } = ending.value;
+    const { revision, records } = await this.#inTime(this.#options.ledger.read(this.id, query)).catch((error) => {
+      throw ledgerError(error);
+    });
     if (!this.#stale) {
       this.#stale = revision !== this.#records.revision;
       if (!this.#stale) this.#records.fill(query, records);
@@ -287,6 +288,15 @@ export class Steps {
       throw new DeletedError("The conversation has been deleted.");
     [this.#records, this.#since, this.#stale, this.#cached] = [fresh, since, false, 0];
     return true;
+  }
+
+  /** A database may never answer. */
+  #inTime<T>(answer: Promise<T>): Promise<T> {
+    if (!this.#options.ledger.durable) return answer;
+    return waitFor(answer, CHECK_TIMEOUT_MS).then((ending) => {
+      if (ending.kind === "returned") return ending.value;
+      throw ending.kind === "threw" ? ending.error : new Error("it gave no answer in time");
+    });
   }
 
   #stamp({ state, now, revision, events }: Pick<Step, "now" | "revision" | "events"> & { state: State }): TraceEvent[] {
@@ -370,9 +380,8 @@ export function tell(listener: EventListener, event: TraceEvent): void {
   } catch {}
 }
 
-function failureOf(ending: { readonly kind: string; readonly error?: unknown }): LedgerError {
-  const cause = ending.kind === "threw" ? redactSecrets(messageOf(ending.error)) : "it gave no answer in time";
-  return new LedgerError(`The ledger is out of reach: ${cause}`, { cause: ending.error });
+function ledgerError(cause: unknown): LedgerError {
+  return new LedgerError(`The ledger is out of reach: ${redactSecrets(messageOf(cause))}`, { cause });
 }
 
 export function userOf({ user }: JsonObject): string | undefined {
