@@ -8,7 +8,7 @@ import { loadForReview } from "../../src/conversation/index.js";
 import { databases, testLedger } from "../../src/store/databases.fixture.js";
 import { scratch } from "../../test/cli.js";
 
-const LEAST_FAULTS = process.env.FAULTS === "full" ? 1000 : 1;
+const FULL = process.env.FAULTS === "full";
 /** More than any request takes, which each round checks. */
 const STEPS = 40;
 const servers = databases();
@@ -47,11 +47,15 @@ async function messageOf(response: string) {
   return message;
 }
 
-function newChat(id: string) {
+/** Each request of the chat is cut off at `step`. If it `overlaps`, another process has a request of it meanwhile. */
+function newChat(round: number, step: number, { overlaps }: { overlaps: boolean }) {
+  const id = `${round}-${step}-${overlaps}`;
   const history = [];
   const typed = (text: string) => ({ id: text, role: "user", parts: [{ type: "text", text }] });
   return {
     id,
+    step,
+    overlaps,
     approvalId: "",
     saying: (text: string) => ({ path: "/chat", user: "ann", body: { id, messages: [...history, typed(text)] } }),
     staff: (body?: object) => ({ path: `/approvals?chat=ann/${id}`, user: "dana", body }),
@@ -77,23 +81,26 @@ describe.each(servers.each)("on $name", ({ name, create }) => {
     async function withFaults(chats, requestOf, overlap) {
       const victim = await next;
       next = start(database, payments);
-      const halting = chats.map((chat, at) => victim.haltAt(at + 1, requestOf(chat), chat.id));
-      const overlapping = Promise.all(chats.map((chat) => overlap && survivor.send(overlap(chat))));
+      const halting = chats.map((chat) => victim.haltAt(chat.step, requestOf(chat), chat.id));
+      const overlapping = Promise.all(chats.map((chat) => chat.overlaps && survivor.send(overlap(chat))));
       const halted = await Promise.all(halting);
       await victim.kill();
-      expect([halted[0], halted.at(-1)]).toEqual([true, false]);
+      expect([halted[0], halted[STEPS - 1]]).toEqual([true, false]);
       [faults, kills] = [faults + halted.filter(Boolean).length, kills + 1];
       const retries = await Promise.all(chats.map((chat) => survivor.send(requestOf(chat))));
       await overlapping;
       return retries;
     }
 
-    for (let round = 0; round < 2 || faults < LEAST_FAULTS; round += 1) {
-      const chats = Array.from({ length: STEPS }, (_, at) => newChat(`${round}-${at}`));
-      const overlaps = round % 2 === 1;
+    for (let round = 0; faults < (FULL ? 1000 : 1); round += 1) {
+      const steps = Array.from({ length: STEPS }, (_, at) => at + 1);
+      const chats = [
+        ...steps.map((step) => newChat(round, step, { overlaps: false })),
+        ...steps.filter((step) => FULL || step % 4 === 1).map((step) => newChat(round, step, { overlaps: true })),
+      ];
       const say = async (amount: number, other = amount) => {
         const text = ({ id }, sum = amount) => `Refund ${sum} on ${id}`;
-        const overlap = overlaps && ((chat) => chat.saying(text(chat, other)));
+        const overlap = (chat) => chat.saying(text(chat, other));
         const responses = await withFaults(chats, (chat) => chat.saying(text(chat)), overlap);
         for (const [at, chat] of chats.entries()) await chat.heard(text(chat), responses[at]);
       };
@@ -106,8 +113,7 @@ describe.each(servers.each)("on $name", ({ name, create }) => {
         chat.approvalId = pending[0].approvalId;
       }
       const approving = (chat) => chat.staff({ approvalId: chat.approvalId, approve: true });
-      // A request that meets a killed one's write would wait out its timeout, so the overlap here is the customer's.
-      await withFaults(chats, approving, overlaps && ((chat) => chat.saying("Any news?")));
+      await withFaults(chats, approving, (chat) => chat.saying("Any news?"));
       // 90 is left of the order, which is enough for either of these and not for both.
       await say(80, 70);
 

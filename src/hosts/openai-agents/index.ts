@@ -13,11 +13,12 @@ import {
   Turn,
 } from "../adapter/index.js";
 import { schemaOf } from "./arguments.js";
-import { notingResults } from "./mcp.js";
+import { withWholeResults } from "./mcp.js";
 import { guardModel, type Wrapped } from "./model.js";
 import { type AnyTool, guardTool, runAlone, unknownTool } from "./tool.js";
 
 export { type AdapterGuard, type AdapterOptions, currentCall, RunStoppedError } from "../adapter/index.js";
+export { withWholeResults } from "./mcp.js";
 
 export interface WrapOptions extends SharedWrapOptions {
   /** The runner that will run the agent, if it has a `model`, `modelProvider` or `modelSettings` of its own. */
@@ -95,7 +96,7 @@ async function findTool(agents: readonly Agent[], name: string, context: RunCont
 }
 
 function mcpToolsOf(agent: Agent, ...args: Parameters<Agent["getMcpTools"]>): Promise<Tool[]> {
-  const noting: Agent = Object.assign(Object.create(agent), { mcpServers: agent.mcpServers.map(notingResults) });
+  const noting: Agent = Object.assign(Object.create(agent), { mcpServers: agent.mcpServers.map(withWholeResults) });
   return noting.getMcpTools(...args);
 }
 

@@ -3,8 +3,8 @@ import { getCurrentSpan, type MCPServer } from "@openai/agents";
 /** The whole result of each MCP call, by the span that its tool ran in. The SDK's tools give only the content. */
 export const wholeResults = new WeakMap<object, unknown>();
 
-/** The same server, which also notes the whole result of each call. */
-export function notingResults(server: MCPServer): MCPServer {
+/** The same server, whose tools let the guard see each whole result. `wrap` does this for an agent's `mcpServers`. */
+export function withWholeResults(server: MCPServer): MCPServer {
   const note = async (calling: Promise<Awaited<ReturnType<NonNullable<MCPServer["callToolResult"]>>>>) => {
     const span = getCurrentSpan();
     const result = await calling;

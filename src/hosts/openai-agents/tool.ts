@@ -20,6 +20,8 @@ type Details = NonNullable<Parameters<AnyTool["invoke"]>[2]>;
 /** The SDK ends a run on a call to a tool that it lacks. Such calls go to a tool of this name, which no model is offered. */
 export const UNKNOWN_TOOL = "checkrein_denied";
 
+const HIDDEN_RESULT = "The SDK hid whether this MCP call failed. Make its tools from withWholeResults(server).";
+
 /** The same tool, with its `invoke` and `needsApproval` behind the guard. */
 export function guardTool(turn: Turn, tool: AnyTool): AnyTool {
   const { conversation } = turn;
@@ -131,14 +133,11 @@ async function invoke(
       const raising = { ...tool, timeoutBehavior: "raise_exception" } as const;
       const output = await invokeFunctionTool({ tool: raising, runContext, input, details });
       if (threw) throw new Error(`The tool threw, and its errorFunction gave ${stringify(output)}`);
-      return { output, result: wholeResults.get(span) ?? asMcpResult(output) };
+      const whole = wholeResults.get(span);
+      const isMcp = [span, toolSpan].some((one) => one && "mcp_data" in one.spanData && one.spanData.mcp_data);
+      if (isMcp && !whole) throw new Error(HIDDEN_RESULT);
+      return { output, result: whole ?? output };
     },
     { data: { name: "checkrein", data: {} }, disabled: !traced },
   );
-}
-
-/** Of an MCP tool that was made outside the agent, only the content comes this far. */
-function asMcpResult(output: unknown): unknown {
-  const result: unknown = { content: [output].flat() };
-  return isMcpResult(result) && result.content?.some(({ type }) => type === "text") ? result : output;
 }
