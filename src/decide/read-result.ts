@@ -55,7 +55,7 @@ export function readRedacted({ result, value }: Returned, redacted: unknown, for
   return readText(inner.replaceAll(REDACTED, "…"), form);
 }
 
-function unwrap(result: unknown): { envelope: McpResult | undefined; body: unknown; inner: unknown } {
+export function unwrap(result: unknown): { envelope: McpResult | undefined; body: unknown; inner: unknown } {
   const envelope = isMcpResult(result) ? result : undefined;
   const body = envelope ? (envelope.structuredContent ?? textOf(envelope.content)) : result;
   return { envelope, body, inner: envelope?.structuredContent && isWrappedText(body) ? body.result : body };

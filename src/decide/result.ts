@@ -93,7 +93,7 @@ export function failureCode({ value, text, isError }: Returned, tool: ToolPolicy
   return failed ? "tool_error" : undefined;
 }
 
-function looksFailed(
+export function looksFailed(
   { error, errors, success, ok, status }: Record<string, unknown>,
   text: string | undefined,
 ): boolean {

@@ -16,11 +16,16 @@ export type Power = "SQL" | "shell command" | "code" | "path" | "URL";
 export interface Argument {
   /** Such as `amount` or `items[].price`. */
   readonly path: string;
+  /** The same as steps, with `undefined` for the items of a list. */
+  readonly keys: readonly (string | undefined)[];
   readonly topLevel: boolean;
   /** Known only at the top level. */
   readonly required: boolean;
   /** Its JSON types. None when the schema leaves that open. */
   readonly types: readonly string[];
+  readonly format: string | undefined;
+  /** Whether it can be a string or a number that no enum lists. */
+  readonly isFree: boolean;
   /** What the schema lets be of any size. */
   readonly unbounded: "string" | "number" | undefined;
   readonly power: Power | undefined;
@@ -34,9 +39,12 @@ const SHORT_FORMATS = /^(date|time|date-time|iso-time|iso-date-time|duration|uui
 export function argumentsOf(spec: ToolSpec): Argument[] {
   const root = loadSchema(spec.input, "", [])?.root;
   const found: Argument[] = [];
-  const queue = [{ nodes: root ? [root] : [], path: "", name: "", depth: 0, above: new Set<Node>() }];
+  const queue = [
+    { nodes: root ? [root] : [], path: "", keys: [] as Argument["keys"], name: "", above: new Set<Node>() },
+  ];
   const required = new Set(expand(root ? [root] : [], fixedParts).flatMap((node) => node.required ?? []));
-  for (const { nodes, path, name, depth, above } of queue) {
+  for (const { nodes, path, keys, name, above } of queue) {
+    const depth = keys.length;
     const parts = expand(nodes, possibleParts);
     if (depth > 0) {
       const types = [...new Set(parts.flatMap((node) => node.type ?? []))];
@@ -48,7 +56,22 @@ export function argumentsOf(spec: ToolSpec): Argument[] {
       const free =
         (types.length === 0 || types.includes("string")) && nodes.every((node) => admits(node, "string", narrows));
       const power = free ? powerOf(name, parts, spec) : undefined;
-      found.push({ path, topLevel: depth === 1, required: depth === 1 && required.has(name), types, unbounded, power });
+      const isFree = (["string", "number"] as const).some((type) =>
+        nodes.every((node) => admits(node, type, () => false)),
+      );
+      const format = parts.find((node) => node.format)?.format;
+      const topLevel = depth === 1;
+      found.push({
+        path,
+        keys,
+        topLevel,
+        required: topLevel && required.has(name),
+        types,
+        format,
+        isFree,
+        unbounded,
+        power,
+      });
     }
     if (depth === MAX_DEPTH || !parts.some((node) => node.properties ?? node.items ?? node.prefixItems)) continue;
     // A recursive schema is followed once.
@@ -57,7 +80,7 @@ export function argumentsOf(spec: ToolSpec): Argument[] {
     for (const [key, members] of membersOf(fresh)) {
       if (queue.length > MAX_ARGUMENTS) break;
       const inner = key === undefined ? `${path}[]` : `${path}${path && "."}${key}`;
-      queue.push({ nodes: members, path: inner, name: key ?? name, depth: depth + 1, above: passed });
+      queue.push({ nodes: members, path: inner, keys: [...keys, key], name: key ?? name, above: passed });
     }
   }
   return found;
