@@ -30,7 +30,7 @@ tools:
       - id: name
         says: Your name changes only to one that you typed.
         when: tainted
-        require: '[args.?first_name.orValue(null), args.?last_name.orValue(null)].all(name, name == null || known(name))'
+        require: "[args.?first_name.orValue(null), args.?last_name.orValue(null)].all(name, name == null || known(name))"
         otherwise: confirm
       - id: address
         says: Your details change only when you ask for that.

@@ -6,8 +6,8 @@ import { type Entry, entriesOf, hasDropped, type Source } from "./pages.js";
 import { mark, termsOf, unmark, withNumbers } from "./words.js";
 
 const MAX_ORIGINS = 50;
-/** How many places are tried where a value's letters stand in untrusted text, and how much is read around each. */
-const MAX_PLACES = 100;
+/** Bounds the search for one value in untrusted text. Passing a place costs 1, and reading around it 100. */
+const MAX_SEARCH = 10_000;
 const MARGIN = 80;
 
 interface Value {
@@ -80,13 +80,14 @@ function firstWith(entries: readonly Entry[], form: string | undefined): Entry |
   const isNumber = form.startsWith("#", 1);
   const digits = plain.replace(/^#-?|\.\d*$/g, "");
   const spellings = isNumber ? new Set([digits, digits.replace(/\B(?=(?:\d{3})+$)/g, ",")]) : [plain];
-  let tries = MAX_PLACES;
+  let left = MAX_SEARCH;
   return entries.find(({ text }) => {
     for (const spelling of spellings) {
-      for (let at = text.indexOf(spelling); at >= 0 && tries > 0; at = text.indexOf(spelling, at + spelling.length)) {
+      for (let at = text.indexOf(spelling); at >= 0 && left > 0; at = text.indexOf(spelling, at + spelling.length)) {
         const end = at + spelling.length;
-        if (/\w/.test(text.charAt(at - 1)) || /\w/.test(text.charAt(end))) continue;
-        tries -= 1;
+        const isInWord = /\w/.test(text.charAt(at - 1) + text.charAt(end));
+        left -= isInWord ? 1 : 100;
+        if (isInWord) continue;
         if (withNumbers(mark(text.slice(Math.max(0, at - MARGIN), end + MARGIN))).includes(form)) return true;
       }
     }

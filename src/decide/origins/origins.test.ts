@@ -2,7 +2,7 @@ import { memoryLedger } from "checkrein";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { guarded, word } from "../../conversation/guard.fixture.js";
-import { Sections } from "../../conversation/records.js";
+import { Sections } from "../../conversation/steps/records.js";
 import { isTainted, known, noteResult, noteUserText, originsOf, said } from "./index.js";
 
 const POLICY = { reads: new Set(["known"]), holds: true };
@@ -70,6 +70,10 @@ test.each([
 ])("said, of %j", (text, yes, no) => {
   const state = typed(text);
   expect([...yes, ...no].filter((value) => said(state, value))).toEqual(yes);
+});
+
+test("a long chain of labels is one step, not a recursion", () => {
+  expect(said(typed(`${"aa:-".repeat(50_000)} end`), "end")).toBe(true);
 });
 
 test("a user has said the whole of any message that has a word in it", () => {

@@ -152,6 +152,8 @@ function firstKept(kind: Kind, open: number): number {
 /** FNV-1a. A collision costs only the reading of a page, since the page itself is then searched. */
 function hashOf(term: string): { record: number; hash: string } {
   let hash = 0x811c9dc5;
-  for (let at = 0; at < term.length; at += 1) hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);
+  // A word and the whole value of the same spelling get one hash, so that asking for both reads one record.
+  for (let at = term.charAt(1) === "=" ? 2 : 1; at < term.length; at += 1)
+    hash = Math.imul(hash ^ term.charCodeAt(at), 0x01000193);
   return { record: (hash >>> 24) % RECORDS_IN_INDEX, hash: (hash & 0xfffff).toString(32).padStart(4, "0") };
 }

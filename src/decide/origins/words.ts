@@ -50,20 +50,24 @@ function markChunk(chunk: string): string {
   if (HAS_UNSPACED.test(chunk) && !UNSPACED_ADDRESS.test(chunk)) {
     return chunk.replace(UNSPACED_PART, (part, letter) => (letter ? START + part + END : markChunk(part)));
   }
+  return markCore(chunk, markLabelled);
+}
+
+/** Leaves the punctuation around a word unmarked. */
+function markCore(chunk: string, markInside: (word: string) => string): string {
   const core = CORE.exec(chunk);
   if (!core) return chunk;
   const end = core.index + core[0].length;
   const prefix = PATH_OR_SIGN.exec(chunk.slice(Math.max(0, core.index - 64), core.index + 1))?.[0] ?? "";
   const start = core.index - prefix.length;
   const word = chunk.slice(start, end).replace(SCHEME, "");
-  const [, label, colon, rest] = LABEL.exec(word) ?? [];
-  const marked = rest ? `${START}${label}${END}${colon}${markLabelled(rest)}` : markWord(word);
-  return chunk.slice(0, start) + marked + chunk.slice(end).replace(/^\//, "");
+  return chunk.slice(0, start) + markInside(word) + chunk.slice(end).replace(/^\//, "");
 }
 
 /** Only the first label of `to:ann@example.com` or `arn:aws:s3` is set apart. */
-function markLabelled(rest: string): string {
-  return LABEL.test(rest) ? markWord(rest) : markChunk(rest);
+function markLabelled(word: string): string {
+  const [, label, colon, rest] = LABEL.exec(word) ?? [];
+  return rest ? `${START}${label}${END}${colon}${markCore(rest, markWord)}` : markWord(word);
 }
 
 function markWord(word: string): string {

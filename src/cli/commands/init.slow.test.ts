@@ -19,7 +19,21 @@ test("init writes a file that points at the schema, and replaces one only when f
   expect((await checkrein(["init", ...TOOLS], { cwd })).stdout).toBe(text);
 });
 
-test("nothing becomes a read on a live server's word, and check reads the same server", async () => {
+test("init drafts from several logs and a pipe, names a broken record, and says what the draft would cost", async () => {
+  const cwd = scratch();
+  const [first, ...rest] = readFileSync(join(ROOT, "examples/shop/log.jsonl"), "utf8").trim().split("\n");
+  writeFileSync(join(cwd, "a.jsonl"), `${rest.join("\n")}\n{"messages": [\n`);
+  const args = ["init", ...TOOLS, "--from", "a.jsonl", "-"];
+  const { code, stdout, stderr } = await checkrein(args, { cwd, input: first });
+  expect([code, stderr.match(/a\.jsonl:8:/g)?.length]).toEqual([0, 1]);
+  expect(stderr).toMatch(/would interrupt \d of 8 runs\./);
+  expect(stdout).toContain("made from 8 runs");
+
+  const over = await checkrein([...args, "-o", "a.jsonl", "--force"], { cwd });
+  expect([over.code, over.stderr]).toEqual([2, expect.stringContaining("one of the inputs")]);
+});
+
+test("init drafts for a live server a policy that its gateway can load", async () => {
   const cwd = scratch();
   const server = [
     "--",
@@ -29,18 +43,19 @@ test("nothing becomes a read on a live server's word, and check reads the same s
   ];
   expect((await checkrein(["init", "-o", "policy.yaml", ...server], { cwd })).code).toBe(0);
   const text = readFileSync(join(cwd, "policy.yaml"), "utf8");
-  expect(text).toContain("## Its server says that it only reads.");
-  expect(text).not.toMatch(/^\s*effect/m);
+  expect(text).toMatch(/^ {2}move_file:\n.*may destroy data.*\n {4}effect: write$/m);
 
   const { code, stdout } = await checkrein(["check", "policy.yaml", "--json", ...server], { cwd });
   expect(code).toBe(0);
   expect(JSON.parse(stdout).warnings).toContainEqual(
-    expect.objectContaining({ code: "broad-tool", message: expect.stringContaining("move_file") }),
+    expect.objectContaining({ code: "broad-tool", message: expect.stringContaining("read_text_file") }),
   );
 });
 
 test.each([
   [[], "Name the tools"],
+  [[...TOOLS, "--from", "absent.jsonl"], "There is no log"],
+  [[...TOOLS, "--from", "-"], "no successful call"],
   [["tools.json"], "one argument too many"],
   [[...TOOLS, "--", "server"], "in one way"],
 ])("init %j is refused, and starts nothing", async (args, words) => {
