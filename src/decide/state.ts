@@ -10,6 +10,8 @@ export type Section<V> = string & { readonly holds?: V };
 export interface State {
   get<V>(section: Section<V>, key: string): V | undefined;
   all<V>(section: Section<V>): ReadonlyMap<string, V>;
+  /** Whether a record that was asked for is not loaded yet, so that the step will be tried again. */
+  readonly willRetry?: boolean;
 }
 
 /** A record is replaced, never changed in place, and is never null. */

@@ -83,6 +83,10 @@ export class Draft implements WritableState {
 
   constructor(private readonly records: Records) {}
 
+  get willRetry(): boolean {
+    return this.missing.length > 0;
+  }
+
   get<V>(section: Section<V>, key: string): V | undefined {
     const value = this.records.values.get(section, key);
     if (value === undefined && !this.records.knows(section, key)) this.missing.push([section, key]);

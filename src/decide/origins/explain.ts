@@ -19,6 +19,8 @@ interface Value {
 
 /** Where each text and number in a call's arguments came from, and each link and address inside a text. */
 export function originsOf(state: State, args: unknown): Origin[] {
+  // A call may only seem to be held while its records load, and must not load all the untrusted text for that.
+  if (state.willRetry) return [];
   const whole = valuesIn(args, "");
   const values = [...whole, ...whole.slice(0, MAX_ORIGINS).flatMap(destinationsIn)];
   const untrusted = entriesOf(state, "untrusted");

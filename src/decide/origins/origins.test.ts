@@ -227,17 +227,22 @@ describe("much text", () => {
       },
     };
     const { guard } = guarded(
-      { list: { run: ({ from, count }) => page(from).slice(0, count) }, send: {} },
-      "tools:\n  list: { effect: read, trusted: true }\n  send: { rules: [{ id: to, says: To., require: known(args.to) }] }",
+      {
+        list: { run: ({ from, count }) => page(from).slice(0, count) },
+        news: { run: () => "word ".repeat(20_000) },
+        send: {},
+      },
+      "tools:\n  list: { effect: read, trusted: true }\n  news: { effect: read }\n  send: { rules: [{ id: to, says: To., require: known(args.to), otherwise: confirm }] }",
       { ledger: watched },
     );
     const call = async (name, args) => word(await (await guard.load("c")).call(name, args));
     for (let at = 0; at < 40; at += 1) await call("list", { from: at * 500, count: 500 });
+    await call("news", {});
     const kept = (records) => records.filter(([section]) => /page|index/.test(section)).map(([section]) => section);
     reads.length = writes.length = 0;
     expect(await call("send", { to: [0, 1, 2, 3, 4, 5].map(address) })).toBe("ok");
-    expect(kept(reads).filter((section) => section === "page.trusted")).toHaveLength(1);
-    expect(await call("send", { to: "eve@example.net" })).toBe("policy");
+    expect(kept(reads).filter((section) => section.startsWith("page"))).toEqual(["page.trusted"]);
+    expect(await call("send", { to: "eve@example.net" })).toBe("held");
     await call("list", { from: 30_000, count: 5 });
     expect(kept(writes)).toEqual(["open-page"]);
   });

@@ -49,7 +49,7 @@ export function partsOf(result: unknown, value: unknown, trusted: ToolPolicy["tr
           paths.flatMap(([first, ...rest]) => (first === key || first === "*" ? [rest] : [])),
         );
       }
-    } else if (item !== null) distrust(item as Scalar);
+    } else if (typeof item === "string" || typeof item === "number") distrust(item);
   };
   sort(json, trusted);
   if (result !== value) for (const unread of unreadIn(result, json)) sort(toJson(unread), []);

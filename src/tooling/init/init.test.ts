@@ -269,7 +269,7 @@ test("a tool that no policy can allow is left out, with the reason", async () =>
 });
 
 test("too many tools for their comments still get their rules", async () => {
-  const tools = Array.from({ length: 1300 }, (_, at) => tool(`t${at}`, {}, { description: "word ".repeat(50) }));
+  const tools = Array.from({ length: 1500 }, (_, at) => tool(`t${at}`, {}, { description: "word ".repeat(50) }));
   const { text } = await draft(tools);
-  expect([text.includes("word word"), text.match(/^ {8}otherwise: confirm$/gm).length]).toEqual([false, 1300]);
+  expect([text.includes("word word"), text.match(/^ {8}otherwise: confirm$/gm).length]).toEqual([false, 1500]);
 });
