@@ -1,58 +1,97 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { posix as path, sep } from "node:path";
 import { expect, test } from "vitest";
-import { ROOT } from "./cli.js";
 
-const SRC = join(ROOT, "src");
+const SRC = new URL("../src/", import.meta.url);
+const BASE = ["core", "schema", "policy", "decide", "conversation"];
+const FRAMEWORK = [...BASE, "hosts/adapter", "hosts/language-model"];
+/** A folder of `hosts/` that is not listed is a framework's. */
 const MAY_IMPORT = {
   core: [],
-  policy: ["core"],
-  guard: ["core", "policy"],
-  loop: ["core", "guard"],
+  schema: ["core"],
+  policy: ["core", "schema"],
+  decide: ["core", "schema", "policy"],
+  conversation: BASE,
+  store: BASE,
+  "hosts/loop": BASE,
+  "hosts/mcp": BASE,
+  "hosts/http": [...BASE, "store", "hosts/loop"],
   models: ["core"],
   otel: ["core"],
-  replay: ["core", "policy", "guard"],
-  adapters: ["core", "guard"],
-  store: ["core", "guard"],
-  mcp: ["core", "guard"],
-  server: ["core", "guard", "loop", "store"],
-  tooling: ["core", "policy", "guard"],
+  replay: BASE,
+  tooling: [...BASE, "replay"],
   agents: [],
-  "index.ts": ["core", "policy", "guard", "loop"],
+  "index.ts": [...BASE, "hosts/loop"],
 };
 
+const layerOf = (file) => file.match(/^(hosts\/)?[^/]+/)[0];
+const isPortable = (layer) => BASE.includes(layer) || /^hosts\/(?!mcp|http)/.test(layer);
+
 const sources = readdirSync(SRC, { recursive: true, encoding: "utf8" })
+  .map((file) => file.replaceAll(sep, "/"))
   .filter((file) => /(?<!\.test|\.fixture)\.ts$/.test(file))
   .map((file) => {
-    const code = readFileSync(join(SRC, file), "utf8");
-    const imports = Array.from(code.matchAll(/(?:\bfrom |\bimport\(|^import )"([^"]+)"/gm), ([, target]) => target);
-    return { file, layer: file.split(sep)[0], code, imports };
+    const code = readFileSync(new URL(file, SRC), "utf8");
+    const imports = Array.from(
+      code.matchAll(/^(?:import|export) (type )?[^;"]*?from "([^"]+)"|\bimport\("([^"]+)"\)/gm),
+      ([, typeOnly, named, dynamic]) => {
+        const name = named ?? dynamic;
+        const target = name.startsWith(".") && path.join(path.dirname(file), name).replace(/\.js$/, ".ts");
+        return { name, target, typeOnly, dynamic };
+      },
+    );
+    return { file, layer: layerOf(file), code, imports };
   });
 
-test("imports point up the table of layers, never down", () => {
-  const wrong = sources.flatMap(({ file, layer, imports }) =>
-    imports.flatMap((target) => {
-      if (layer === "cli") return [];
-      if (!target.startsWith("."))
-        return /^checkrein\b/.test(target) && layer !== "agents" ? [`${file}: ${target}`] : [];
-      const [reached] = relative(SRC, resolve(SRC, dirname(file), target)).split(sep);
-      return reached === layer || MAY_IMPORT[layer]?.includes(reached) ? [] : [`${file}: ${target}`];
-    }),
+const importsWhere = (isWrong) =>
+  sources.flatMap((source) =>
+    source.imports.filter((one) => isWrong(source, one)).map(({ name }) => `${source.file}: ${name}`),
   );
+
+test("a layer imports only the layers under it", () => {
+  const wrong = importsWhere(({ layer }, { name, target }) => {
+    if (layer === "cli") return false;
+    if (!target) return /^checkrein\b/.test(name) && layer !== "agents";
+    return layerOf(target) !== layer && !(MAY_IMPORT[layer] ?? FRAMEWORK).includes(layerOf(target));
+  });
   expect(wrong).toEqual([]);
+});
+
+test("a layer, and any folder that has an index, is entered through that index", () => {
+  const wrong = importsWhere(({ file }, { target }) => {
+    if (!target) return false;
+    const folders = target.split("/").map((_, at, steps) => steps.slice(0, at).join("/"));
+    const entered = folders.filter((folder) => folder && !file.startsWith(`${folder}/`));
+    const door = entered.find((folder) => folder === layerOf(target) || existsSync(new URL(`${folder}/index.ts`, SRC)));
+    return door !== undefined && door !== "agents" && target !== `${door}/index.ts`;
+  });
+  expect(wrong).toEqual([]);
+});
+
+test("no file needs itself to load", () => {
+  const needs = new Map(
+    sources.map(({ file, imports }) => [
+      file,
+      imports.filter(({ target, typeOnly, dynamic }) => target && !typeOnly && !dynamic).map(({ target }) => target),
+    ]),
+  );
+  const [done, circles] = [new Set(), []];
+  const visit = (file, trail) => {
+    if (trail.includes(file)) circles.push([...trail.slice(trail.indexOf(file)), file].join(" > "));
+    else if (!done.has(file)) for (const next of needs.get(file) ?? []) visit(next, [...trail, file]);
+    done.add(file);
+  };
+  for (const file of needs.keys()) visit(file, []);
+  expect(circles).toEqual([]);
+});
+
+test("the guard, the loop and the adapters import statically, and nothing of Node's", () => {
+  expect(importsWhere(({ layer }, { name, dynamic }) => isPortable(layer) && (dynamic || /^node:/.test(name)))).toEqual(
+    [],
+  );
 });
 
 test("only the command line reads environment variables", () => {
   const readers = sources.filter(({ layer, code }) => layer !== "cli" && /\bprocess\.env\b/.test(code));
   expect(readers.map(({ file }) => file)).toEqual([]);
-});
-
-test("the guard and the loop do no I/O beyond reading a policy", () => {
-  const io = sources
-    .filter(({ layer }) => ["core", "policy", "guard", "loop"].includes(layer))
-    .filter(
-      ({ imports, code }) =>
-        imports.some((name) => /^node:(fs|net|http|child_process)/.test(name)) || /\bfetch\(/.test(code),
-    );
-  expect(io.map(({ file }) => file)).toEqual([join("policy", "load.ts")]);
 });
