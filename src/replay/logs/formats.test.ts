@@ -221,6 +221,10 @@ test.each([
     { messages: [], response: [1, 2].map(() => ({ choices: [{ delta: { tool_calls: [{}] } }] })) },
     "`tool_calls`",
   ],
+  ["a call inside an unknown block", { role: "assistant", content: { steps: [{ type: "tool-call" }] } }, "`tool-call`"],
+  ["an unknown state", { role: "assistant", parts: [{ type: "tool-refund", state: "paid" }] }, "`state`"],
+  ["an unknown part of Pydantic AI", { kind: "response", parts: [{ part_kind: "ask", tool_name: "refund" }] }, '"ask"'],
+  ["a conversation of unknown roles", { messages: [{ role: "clerk", content: "Action: refund" }] }, "has a role"],
   ["a call without a name", { role: "model", parts: [{ functionCall: {} }] }, "`name`"],
   [
     "a tagged call that is not JSON",

@@ -48,18 +48,23 @@ export class Grouping {
     const mayRepeat =
       fragment.kind === "history" || fragment.kind === "outline" || (fragment.kind === "addition" && response);
     if (mayRepeat && !this.addHistory(fragment, [...keys, traced])) return;
-
-    if (traced !== undefined && named !== undefined && !this.firstInTrace.has(traced))
-      this.firstInTrace.set(traced, named);
-    if (traced !== undefined && named === undefined && fragment.kind === "execution") {
-      this.executions.push({ position, traced, call: hashOf(`${traced} ${fragment.execution.id}`) });
-    } else if (traced !== undefined && named !== undefined && this.firstInTrace.get(traced) !== named) {
-      // One trace may hold several conversations. The tools' spans of the later ones are found by their calls' ids.
-      const parts = "messages" in fragment ? fragment.messages.flatMap((message) => message.parts) : [];
-      for (const part of parts)
-        if (part.kind === "call" && isUnique(part.id)) keys.push(hashOf(`${traced} ${part.id}`));
-    } else if (traced !== undefined) keys.push(traced);
     for (const key of keys) this.link(key, position);
+    if (traced !== undefined) this.linkInTrace(fragment, traced, named);
+  }
+
+  /** A trace is its first conversation's. It may hold others, whose tools' spans are found by their calls' ids. */
+  private linkInTrace(fragment: Placed, traced: number, named: number | undefined): void {
+    const { position } = fragment;
+    if (named !== undefined && !this.firstInTrace.has(traced)) this.firstInTrace.set(traced, named);
+    if (named === undefined && fragment.kind === "execution") {
+      this.executions.push({ position, traced, call: hashOf(`${traced} ${fragment.execution.id}`) });
+    } else if (named === undefined || this.firstInTrace.get(traced) === named) {
+      this.link(traced, position);
+    } else if ("messages" in fragment) {
+      for (const part of fragment.messages.flatMap(({ parts }) => parts)) {
+        if (part.kind === "call" && isUnique(part.id)) this.link(hashOf(`${traced} ${part.id}`), position);
+      }
+    }
   }
 
   /** For each record, the position of the last record of its conversation, or -1 if it repeats an earlier record. */

@@ -45,15 +45,13 @@ test("the spans that the AI SDK writes give each call once", async () => {
       TOOLS.map((t) => [t.name, { inputSchema: jsonSchema(t.input), execute: () => ({ total: 100 }) }]),
     ),
   });
-  const spans = exporter
-    .getFinishedSpans()
-    .map((s) => ({
-      traceId: "t".repeat(32),
-      spanId: s.spanContext().spanId,
-      name: s.name,
-      attributes: s.attributes,
-      startTimeUnixNano: String(BigInt(s.startTime[0]) * 1000000000n + BigInt(s.startTime[1])),
-    }));
+  const spans = exporter.getFinishedSpans().map((s) => ({
+    traceId: "t".repeat(32),
+    spanId: s.spanContext().spanId,
+    name: s.name,
+    attributes: s.attributes,
+    startTimeUnixNano: String(BigInt(s.startTime[0]) * 1000000000n + BigInt(s.startTime[1])),
+  }));
   expect(await replayed(lines(...spans))).toMatchObject(EXPECTED);
 });
 

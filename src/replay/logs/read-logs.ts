@@ -66,6 +66,10 @@ function* conversationOf(fragments: readonly Placed[], names: ToolNames): Genera
   if (!first) return;
   const { file, line, nth } = first;
   const { steps, format, others } = first.kind === "event" ? readTraceSteps(filled) : readMessageSteps(filled);
+  if (steps.length === 0 && others.some((one) => one.kind === "note" && one.note === "unknownRole")) {
+    yield { kind: "broken", file, line, message: "no message of this conversation has a role that replay knows." };
+    return;
+  }
   yield* others;
   // An operator's pauses and reloads have a trace of their own, which is no conversation.
   if (first.kind === "event" && steps.length === 0) {

@@ -24,7 +24,7 @@ export class ToolNames {
       (prefixes.has(prefix) ? this.servers : prefixes).add(prefix);
     // Beside `mcp_shop_find`, `mcp_shop_partial_refund` is another tool of that server.
     const hasShorter = (prefix: string): boolean =>
-      !prefix.endsWith("__") && [...prefixes].some((other) => other !== prefix && prefix.startsWith(other));
+      !prefix.endsWith("__") && [...prefix].some((_, end) => prefixes.has(prefix.slice(0, end)));
     const meanings = new Map<string, string[]>();
     const claims = new Map<string, number>();
     for (const [name, all] of readings) {

@@ -7,6 +7,12 @@ const FORMAT = "AI SDK";
 
 const Call = z.object({ toolCallId: Id, toolName: Name, input: Anything, rawInput: Anything, args: Anything });
 const Result = z.object({ toolCallId: Id, toolName: Id, output: Anything, result: Anything, isError: Anything });
+const Progress = z.object({
+  state: z.enum([
+    ...["input-streaming", "input-available", "approval-requested", "approval-responded"],
+    ...["output-available", "output-error", "output-denied", "partial-call", "call", "result"],
+  ]),
+});
 
 /** A part of the AI SDK's model messages or UI messages, from version 4 on. Mastra stores the same parts. */
 export function aiSdkPart(part: Fields): Part[] | undefined {
@@ -49,7 +55,7 @@ function resultOf(part: Fields): Part {
 
 /** A UI message keeps a call and its result in one part. */
 function uiPart(part: Fields): Part[] {
-  const { state } = part;
+  const { state } = shaped(Progress, part, "a tool part");
   if (state === "input-streaming" || state === "partial-call") return [];
   const made = callOf(part);
   if (state === "output-error") return [made, result(made.id, made.tool, part.errorText, { failed: true })];

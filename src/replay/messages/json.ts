@@ -40,7 +40,8 @@ export function embedded(value: unknown): unknown {
   }
 }
 
-const PYTHON_TOKEN = /'((?:[^'\\]|\\.)*)'|"(?:[^"\\]|\\.)*"|\b(True|False|None)\b/gs;
+// A closing quote is optional, so that text without one is not scanned again from each later quote.
+const PYTHON_TOKEN = /'((?:[^'\\]|\\.)*)'?|"(?:[^"\\]|\\.)*"?|\b(True|False|None)\b/gs;
 const PYTHON_WORDS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };
 
 /** JSON text for what Python's `str()` makes of a plain dict or list. Any other value is given back as it is. */

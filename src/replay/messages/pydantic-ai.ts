@@ -1,16 +1,6 @@
 import { z } from "zod";
-import {
-  Anything,
-  call,
-  type Fields,
-  Id,
-  Name,
-  type Part,
-  providerCall,
-  refuseUnreadCall,
-  shaped,
-  textIn,
-} from "./parts.js";
+import { quote } from "../../core/index.js";
+import { Anything, call, type Fields, Id, Name, type Part, providerCall, shaped, textIn, Unreadable } from "./parts.js";
 import { neverRan, result } from "./results.js";
 
 const Parts = z.array(z.looseObject({ part_kind: z.string() }));
@@ -44,8 +34,8 @@ export function pydanticParts(message: Fields): Part[] {
       case "builtin-tool-call":
         return providerCall(part.tool_name);
       default:
-        refuseUnreadCall({ type: part.part_kind.replace(/^.*(?=tool.call$)/, "") }, 1);
-        return [];
+        if (!("tool_name" in part) || part.part_kind === "builtin-tool-return") return [];
+        throw new Unreadable(`a part of the kind ${quote(part.part_kind)} names a tool, and replay does not read it.`);
     }
   });
 }

@@ -60,9 +60,10 @@ function asChatMessage(value: Fields): [message: Fields, format?: string] {
     const parts = isObject(content) && value.partial !== true ? content.parts : [];
     return [{ id: value.id, role: value.author === "user" ? "user" : "model", parts }, "Google ADK"];
   }
-  const stored = typeof value.content === "string" && /^\{\s*"(format|parts)"/.test(value.content);
+  const stored = typeof value.content === "string" && /^\s*\{.*"format": ?2/s.test(value.content);
   const content = stored ? embedded(value.content) : value.content;
-  if (isObject(content) && content.format === 2) return [{ ...content, id: value.id, role: value.role }, "Mastra"];
+  if (isObject(content) && Array.isArray(content.parts))
+    return [{ ...content, id: value.id, role: value.role }, "Mastra"];
   // A table of messages keeps a list of content blocks as JSON text.
   const packed =
     typeof content === "string" && /^\[\s*\{\s*"type": ?"(text|tool[-_]\w+|reasoning|thinking)"/.test(content);
@@ -77,7 +78,8 @@ function partsOf(message: Fields): Part[] {
   if (MODEL.test(role)) return modelParts(message, body);
   const callId = idOf(message.tool_call_id ?? message.toolCallId);
   if (TOOL.test(role) || callId !== "") return toolParts(message, body, callId);
-  if (role !== "" && !USER.test(role) && listed(embedded(message.tool_calls)).some(isObject)) {
+  const isUnknown = role !== "" && !USER.test(role) && !INSTRUCTIONS.test(role);
+  if (isUnknown && (listed(embedded(message.tool_calls)).some(isObject) || textIn(body).includes("<tool_call>"))) {
     throw new Unreadable(`a message with the role ${quote(role)} holds tool calls. A model's role is "assistant".`);
   }
   refuseUnreadCall({ ...message, content: undefined, parts: undefined }, role === "" ? 5 : 2);
@@ -132,6 +134,7 @@ function blockParts(block: unknown): Part[] {
     const parts = read(block);
     if (parts) return parts;
   }
-  refuseUnreadCall(block, 1);
+  // An application's own `data-` parts may describe calls that have parts of their own.
+  refuseUnreadCall(block, typeOf(block).startsWith("data-") ? 1 : 4);
   return [];
 }

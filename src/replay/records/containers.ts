@@ -126,7 +126,7 @@ function recordsIn(record: Fields, around: Pick<Fragment, "conversation" | "cont
   const entries = Object.entries(record);
   const named = entries.filter(([, value]) => isMessageList(value) || holdsMessages(value));
   const found = entries.flatMap(([key, value]): unknown[] => {
-    if (named.some(([name]) => name === key)) {
+    if (isMessageList(value) || holdsMessages(value)) {
       const fields: Fields = isObject(value) ? value : { messages: value };
       const inherited = { context: around.context, ...fields, timestamp: timeOf(fields) ?? around.at };
       if (named.length > 1) return [{ id: id ? `${id}/${key}` : key, ...inherited }];
