@@ -1,5 +1,5 @@
 import type { HostConversation, Step } from "../../conversation/index.js";
-import { type Outcome, sha256, stringify } from "../../core/index.js";
+import { clip, type Outcome, sha256, stringify } from "../../core/index.js";
 import { HELD, type State } from "../../decide/index.js";
 import { checkInput } from "./budgets.js";
 import { type Told, toldOf, withWayToAsk } from "./calls.js";
@@ -22,6 +22,7 @@ export interface PromptCall {
   readonly result: unknown;
 }
 
+const MOST_AT_ONCE = 20;
 const ENDED_BEFORE = "The run ended before it.";
 const STILL_WAITS = "waits for a person's approval. Making it again asks again, and does not run it twice.";
 const MADE_AGAIN = "The same call was made again, and that one stands for both.";
@@ -31,17 +32,31 @@ export async function recordUserMessages(
   conversation: HostConversation,
   messages: readonly PromptMessage[],
 ): Promise<void> {
-  const first = messages.findLastIndex(({ role }) => role !== "user") + 1;
+  // Each message is a step of the conversation, and a browser could send any number.
+  const first = Math.max(messages.findLastIndex(({ role }) => role !== "user") + 1, messages.length - MOST_AT_ONCE);
   if (first === messages.length || (await conversation.update(({ state }) => notesOf(state).manual))) return;
   for (let at = first; at < messages.length; at += 1) {
     const { text, id } = messages[at] as PromptMessage;
     if (!(await checkInput(conversation, text, { isLast: at === messages.length - 1 }))) continue;
     // A message that is edited keeps its id, and the same words later on have another history.
-    const before = id ?? messages.slice(0, at).flatMap(({ role, text }) => (role === "tool" ? [] : [role, text]));
+    const sentAt = firstAttempt(messages, at);
+    const before = id ?? messages.slice(0, sentAt).flatMap(({ role, text }) => (role === "tool" ? [] : [role, text]));
     const hash = sha256(stringify([before, text]));
-    const count = id === undefined && at === 0 ? await conversation.update((step) => countBare(step, hash)) : 0;
+    const count = id === undefined && sentAt === 0 ? await conversation.update((step) => countBare(step, hash)) : 0;
     await conversation.user(text, { id: `${hash} ${count}` });
   }
+}
+
+/** A framework that stores the history keeps an attempt that got no answer, and appends its retry. */
+function firstAttempt(messages: readonly PromptMessage[], at: number): number {
+  let first = at;
+  for (let earlier = at - 1; earlier >= 0; earlier -= 1) {
+    const { role, text } = messages[earlier] as PromptMessage;
+    const isAnswer = role === "assistant" && text !== "" && earlier === first - 1;
+    if (isAnswer || (role === "user" && text !== messages[at]?.text)) break;
+    if (role === "user") first = earlier;
+  }
+  return first;
 }
 
 /** With neither an id nor a history, only the same words twice in a row are taken for a retry. */
@@ -113,7 +128,9 @@ export function takeNews({ state }: Step, calls: readonly PromptCall[]): string[
     if (!isShown && !wasDeniedAtOnce) {
       const args = standing.changedArgs === undefined ? call.text : stringify(standing.changedArgs);
       const ending = `has ended as: ${standing.status === "denied" ? standing.code : standing.status}.`;
-      news.push(`Your earlier call to ${call.name} with ${args} ${standing.status === "held" ? STILL_WAITS : ending}`);
+      news.push(
+        `Your earlier call to ${call.name} with ${clip(args, 500)} ${standing.status === "held" ? STILL_WAITS : ending}`,
+      );
     }
     return standing.status === "held";
   });

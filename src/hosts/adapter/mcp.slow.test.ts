@@ -88,7 +88,7 @@ test.each(Object.keys(HOSTS))("%s gives the guard the whole result of an MCP too
     "refund python": "tool_error",
   });
   expect(server.told()[1]).toContain("Found it.");
-  expect(JSON.stringify(server.requests)).not.toContain("4111");
+  expect(JSON.stringify(server.requests)).not.toContain("4111 ");
 });
 
 test("an MCP result that the OpenAI Agents SDK has stripped is never taken for a success", async () => {

@@ -361,7 +361,8 @@ export class Turn implements Calling {
     const { state, now, events } = step;
     const endsRun = calls.length === 0;
     if (!this.judgesText) {
-      say(step, progress, text, { endsRun });
+      say(step, progress, text, { endsRun: endsRun && complete });
+      if (endsRun && !complete) endRun(step, progress, { status: "model_error", reason: "The reply was cut off." });
       return { text: undefined };
     }
     const { answer } = this.conversation.setup.policy;

@@ -1,7 +1,7 @@
 import { StructuredTool } from "@langchain/core/tools";
 import { Command, interrupt, MemorySaver } from "@langchain/langgraph";
 import { parsePolicy } from "checkrein";
-import { guardTools } from "checkrein/langchain";
+import { guardTools, RunStoppedError } from "checkrein/langchain";
 import { createAgent, humanInTheLoopMiddleware, ToolMessage, todoListMiddleware, tool, toolStrategy } from "langchain";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -123,6 +123,16 @@ test("under streamEvents, a blocked answer is not streamed", async () => {
   expect(shown).toBe("Done.Done.");
 });
 
+test("a message that is sent again after its run broke off is the same run, although the checkpointer has both", async () => {
+  const { server, paid, agent } = await shop({ policy: "version: 1\ntools: { refund: {} }\nbudgets: { steps: 2 }" });
+  server.play([refund(10)], [refund(10)], [refund(10)]);
+  for (const _ of [1, 2]) {
+    const error = await agent.invoke({ messages: "Refund" }, THREAD).catch((thrown) => thrown);
+    expect(error.cause).toBeInstanceOf(RunStoppedError);
+  }
+  expect(paid).toEqual([10]);
+});
+
 test("without a checkpointer, a held call ends the run and does not run", async () => {
   const { server, paid, run } = await shop({ checkpointer: undefined });
   server.play([lookUp], [refund(150)]);
@@ -218,4 +228,38 @@ test("under streamEvents v3, nothing runs that was cut off, broken or rounded", 
   );
   await (await agent.streamEvents(HELP, { ...THREAD, version: "v3" })).output;
   expect([paid, server.told().length]).toEqual([[5], 5]);
+});
+
+test.each([
+  ["a value", () => ({ id: "A1", card: "4111 1111 1111 1111" })],
+  [
+    "a command",
+    (_, { toolCall }) =>
+      new Command({ update: { messages: [new ToolMessage("A1 4111 1111 1111 1111", toolCall.id)] } }),
+  ],
+])("no stream shows %s before it is redacted, or what a fetch read", async (_, find) => {
+  const policy = `version: 1
+tools:
+  get_order: { effect: read, result: { redact: [cards] } }
+  refund:
+    fetch: { order: { tool: get_order, args: { id: args.order_id } } }
+    rules: [{ id: found, says: It exists., require: order != null }]`;
+  const { server, paid, agent } = await shop({ policy, change: ([, refunding]) => [tool(find, ORDER), refunding] });
+  server.play([lookUp], [refund(10)]);
+  const events = [];
+  for await (const { data } of agent.streamEvents(HELP, { ...THREAD, version: "v2" }))
+    events.push(JSON.stringify(data));
+  expect([paid, server.told()[0]]).toEqual([[10], expect.stringContaining("A1")]);
+  expect(events.filter((event) => event.includes("4111 "))).toEqual([]);
+});
+
+test("structured output is checked and redacted as an answer", async () => {
+  const responseFormat = toolStrategy(z.object({ note: z.string() }));
+  const rule = `{ id: a, says: No., require: '!answer.contains("promise")' }`;
+  const { server, run } = await shop({
+    responseFormat,
+    policy: `${POLICY}answer: { redact: [cards], rules: [${rule}] }`,
+  });
+  server.play(...["I promise", "To 4111 1111 1111 1111"].map((note) => [call(responseFormat[0].name, { note })]));
+  expect((await run()).structuredResponse).toEqual({ note: expect.stringMatching(/^To [^4]+$/) });
 });

@@ -8,6 +8,7 @@ import {
   type Answer,
   changeCall,
   findProposed,
+  judgesResult,
   type ProposedCall,
   type Reached,
   readable,
@@ -16,7 +17,7 @@ import {
   type Turn,
   toldOf,
 } from "../adapter/index.js";
-import { errorMessage, invokeChecked, isSignalToGraph, messageIn } from "./tool.js";
+import { errorMessage, invokeChecked, isSignalToGraph, messageIn, UNWATCHED } from "./tool.js";
 
 export interface ToolStep {
   readonly call: ToolCall;
@@ -36,7 +37,11 @@ export async function runToolStep(turn: Turn, step: ToolStep): Promise<unknown> 
   const run: Reached["run"] = async (checked, { signal }) => {
     if (!tool) throw new NotSentError("The agent cannot run this tool.");
     try {
-      const { output, result } = await invokeChecked(tool, id, checked, { ...config, signal });
+      const { output, result } = await invokeChecked(tool, id, checked, {
+        ...config,
+        signal,
+        ...(judgesResult(conversation, name) && UNWATCHED),
+      });
       outputs.set(result, output);
       return result;
     } catch (error) {

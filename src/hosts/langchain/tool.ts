@@ -33,10 +33,13 @@ export function isSignalToGraph(error: unknown): boolean {
   return isObject(error) && error.is_bubble_up === true;
 }
 
+/** The graph's callbacks would stream a tool's own result, before the policy has withheld or redacted it. */
+export const UNWATCHED: RunnableConfig = { callbacks: [] };
+
 /** Runs a tool outside the graph's tool step. One that pauses has done nothing yet, as LangGraph requires. */
 export async function runAlone(tool: object, args: unknown, { signal }: ToolContext, id: string): Promise<unknown> {
   try {
-    return (await invokeChecked(tool as StructuredTool, id, args, { signal })).result;
+    return (await invokeChecked(tool as StructuredTool, id, args, { signal, ...UNWATCHED })).result;
   } catch (error) {
     throw isSignalToGraph(error) ? new NotSentError("The tool paused, where nobody could answer it.") : error;
   }

@@ -18,6 +18,7 @@ import type { AnyTool } from "./tool.js";
 const MOST_SOURCES = 256;
 const PARSED = new Error("The arguments were parsed.");
 const UNFIT = { issues: [{ message: "The tool's own schema does not accept these arguments." }] };
+const UNSEEN = { issues: [{ message: "The tool's schema makes a value that the SDK cannot show for checking." }] };
 
 /** What the latest values that a schema changed were parsed from. */
 const sources = new Map<string, string>();
@@ -25,7 +26,7 @@ const sources = new Map<string, string>();
 export function schemaOf(tool: AnyTool): Schema {
   const json = tool.parameters as JsonSchema;
   // A tool made from a JSON Schema takes any JSON, and one made from zod does not.
-  const validatesItself = once(async () => (await parse(tool, "[]")).issues !== undefined);
+  const validatesItself = once(async () => (await parse(tool, "[]")) === UNFIT);
   const asDeclared = once(() => prepareTool({ name: tool.name, input: json }));
   const validate = async (value: unknown): Promise<StandardResult<unknown>> => {
     const text = stringify(value);
@@ -69,8 +70,7 @@ async function parse(tool: AnyTool, text: string): Promise<StandardResult<unknow
   const agent = new Agent({ name: "checkrein", model, tools: [probe] });
   const run = (): Promise<unknown> => new Runner({ tracingDisabled: true }).run(agent, "", { maxTurns: 1 });
   const error = await withTrace(new NoopTrace(), run).catch((thrown) => thrown);
-  // The runner shows no value that JSON cannot hold, such as a Date, so rules see the JSON that it came from.
-  if (!seen) return { value: JSON.parse(text) };
+  if (!seen) return UNSEEN;
   return (error instanceof ToolCallError ? error.error : error) === PARSED ? seen : UNFIT;
 }
 

@@ -216,3 +216,26 @@ test("listeners are kept, and a filter's message is not the user's", async () =>
   expect(ended).toHaveBeenCalledOnce();
   expect(events.filter(({ type }) => type === "run_started")).toMatchObject([{ input: "Help" }]);
 });
+
+test("a default that differs each time is the same for the rules, the approver and the tool", async () => {
+  const parameters = REFUND.extend({ reference: z.string().default(() => crypto.randomUUID()) });
+  const given = [];
+  const { server, conversation, run } = await shop({ parameters, execute: (args) => given.push(args) });
+  server.play([lookUp], [refund(150)]);
+  await run();
+  const [{ approvalId, args }] = conversation.pending();
+  await conversation.resolve(approvalId, { approve: true, by: "dana" });
+  expect(given).toEqual([args]);
+  expect(args.reference).toHaveLength(36);
+});
+
+test.each([
+  ["throws", { execute: () => Promise.reject(new Error("down")) }],
+  ["passes its own timeout", { timeoutMs: 5, execute: () => new Promise(() => {}) }],
+])("a write that resolve runs is unknown if it %s", async (_, refunding) => {
+  const { server, conversation, run } = await shop(refunding);
+  server.play([lookUp], [refund(150)]);
+  await run();
+  const outcome = await conversation.resolve(conversation.pending()[0].approvalId, { approve: true, by: "dana" });
+  expect(outcome.status).toBe("unknown");
+});
