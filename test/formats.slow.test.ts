@@ -67,6 +67,7 @@ test.each(databases().each)(
     expect((await approver.get("/v1/unknown-writes")).json.data).toMatchObject([{ args: { amount: 77 } }]);
 
     const [approval] = (await approver.get("/v1/approvals")).json.data;
+    expect((await approver.get(`/v1/approvals/${approval.id}`)).json.turns.at(-1).text).toBe("pay 300");
     await approver.post(`/v1/approvals/${approval.id}/approve`, {});
     expect((await user.until(runs[0].id, "ok")).answer).toBe('{"paid":300}');
     expect((await user.ask("pay 124", { thread_id: runs[0].thread_id })).answer).toContain("477 of 600");

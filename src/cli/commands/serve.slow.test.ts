@@ -19,7 +19,7 @@ test("with no set-up it serves the bundled agents, signs in once, and exports a 
   writeFileSync(join(cwd, "policy.yaml"), (await admin.get("/v1/agents/refunds/policy")).json.source);
   const input = (await admin.get(`/v1/runs/${id}/trace`)).text;
   const replayed = await checkrein(["replay", "policy.yaml", "-", "--tools", "refunds", "--json"], { cwd, input });
-  expect(JSON.parse(replayed.stdout).conversations[0].calls.at(-1)).toMatchObject({ tool: "refund", verdict: "deny" });
+  expect(JSON.parse(replayed.stdout).conversations[0].calls.at(-2)).toMatchObject({ tool: "refund", verdict: "deny" });
 
   const clash = await checkrein(["serve", "weather", "--port", new URL(first.url).port], { cwd });
   expect([clash.code, clash.stderr]).toEqual([2, expect.stringContaining("is in use")]);
@@ -68,7 +68,7 @@ test("approvals and unknown writes are shown safely and decided from the termina
   await ann.until(run.id, "ok");
   const [write] = JSON.parse((await approvals("list", "--json")).stdout).unknown_writes;
   expect((await checkrein(["prune", "--older-than", "0s", "--db", db])).stdout).toMatch(
-    /Deleted 0 runs.*\nKept 1 old thread /,
+    /Deleted 0 conversations.\nKept 1 with an unknown write/,
   );
   await approvals("reconcile", write.id, "--not-happened");
   expect([paid, await pending("unknown-writes")]).toEqual([[200], []]);

@@ -1,5 +1,6 @@
 import type { TraceEvent } from "../../core/index.js";
-import { type Reader, where } from "../sql/index.js";
+import { USER_MESSAGES } from "../../decide/index.js";
+import { type Reader, storedKey, where } from "../sql/index.js";
 
 const PAGE_EVENTS = 500;
 /** A page ends with the event that takes it past this size, which bounds what one reader holds. */
@@ -59,20 +60,41 @@ export interface Said {
   readonly at: number;
 }
 
-/** The latest messages of a conversation before a call was held, oldest first. */
-export async function messagesBefore(db: Reader, conversationId: string, approvalId: string): Promise<Said[]> {
-  const rows = await db.all<{ body: string }>(
-    `SELECT body FROM checkrein.events WHERE conversation_id = ?
-       AND seq < (SELECT min(seq) FROM checkrein.events WHERE conversation_id = ? AND body LIKE ?)
-       AND (body LIKE '%"type":"run_started"%' OR body LIKE '%"type":"assistant_said"%' OR body LIKE '%"type":"run_ended"%"answer":%')
-     ORDER BY seq DESC LIMIT ?`,
-    ...[conversationId, conversationId, `%"approvalId":"${approvalId}"%`, MAX_EARLIER_MESSAGES],
+/** The policy that held a call, and the latest messages of its conversation until then, oldest first. */
+export async function beforeHold(
+  db: Reader,
+  conversationId: string,
+  approvalId: string,
+): Promise<{ policyHash: string | undefined; messages: Said[] }> {
+  const [held] = await db.all<{ seq: number }>(
+    "SELECT seq FROM checkrein.events WHERE conversation_id = ? AND body LIKE ? ORDER BY seq LIMIT 1",
+    ...[conversationId, `%"approvalId":"${approvalId}"%`],
   );
-  return rows.toReversed().flatMap(({ body }): Said[] => {
-    const event: TraceEvent = JSON.parse(body);
+  async function latest(count: number, ...patterns: string[]): Promise<TraceEvent[]> {
+    const rows = await db.all<{ body: string }>(
+      `SELECT body FROM checkrein.events WHERE conversation_id = ? AND seq < ? AND octet_length(body) <= ?
+       AND (${patterns.map(() => "body LIKE ?").join(" OR ")}) ORDER BY seq DESC LIMIT ?`,
+      ...[conversationId, held?.seq ?? 0, PAGE_BYTES, ...patterns.map((pattern) => `{"type":${pattern}%`), count],
+    );
+    return rows.toReversed().map(({ body }) => JSON.parse(body));
+  }
+  const [opened] = await latest(1, '"opened"');
+  const said = await latest(MAX_EARLIER_MESSAGES, '"run_started"', '"assistant_said"', '"run_ended"%"answer":');
+  const messages = said.flatMap((event): Said[] => {
     const { at } = event;
     if (event.type === "run_started") return [{ role: "user", text: event.input, at }];
     const text = event.type === "run_ended" ? event.answer : event.type === "assistant_said" ? event.text : undefined;
     return text === undefined ? [] : [{ role: "assistant", text, at }];
   });
+  return { policyHash: opened?.type === "opened" ? opened.policy.hash : undefined, messages };
+}
+
+/** The first message of each of these conversations that has one, unless it is very long. Secrets are not redacted. */
+export async function firstMessages(db: Reader, ids: readonly string[]): Promise<Map<string, string>> {
+  const rows = await db.all<{ id: string; body: string }>(
+    `SELECT conversation_id AS id, body FROM checkrein.records
+     WHERE conversation_id = ANY(?) AND section = ? AND name = ? AND octet_length(body) <= ?`,
+    ...[ids, storedKey(USER_MESSAGES), storedKey("0"), 65_536],
+  );
+  return new Map(rows.map(({ id, body }) => [id, JSON.parse(body)]));
 }

@@ -115,6 +115,8 @@ export const Conversation = z.object({
   host,
   agent: z.string().describe("Outside the service's threads, the policy's name."),
   user: z.string().describe("Empty if it names none."),
+  title: z.string().nullable().describe("The user's first message, clipped."),
+  last_seq: z.int().describe("No event of its has a higher `seq`."),
   policy_hash: z.string().nullable().describe("Of the policy that last judged it."),
   denials: z.int().describe("How many of its calls and answers were denied."),
   created_at: time,
@@ -183,6 +185,7 @@ export const Approval = z.object({
     .describe("How the call ended once its host carried the decision out. An approved call may still be denied."),
 });
 export const ApprovalWithTurns = Approval.extend({
+  policy_hash: z.string().nullable().describe("Of the policy that held it."),
   turns: z
     .array(z.object({ role: z.enum(["user", "assistant"]), text: z.string(), at: time }))
     .describe("The latest 20 messages before it was held, oldest first, each clipped to 4,000 characters."),

@@ -54,10 +54,11 @@ export function threadView({ id, agent, user_name, turns, query, created_at, upd
   return { id, agent, user: user_name, turns, title, created_at: iso(created_at), updated_at: iso(updated_at) };
 }
 
-export function conversationView(conversation: ConversationInfo): Json.Conversation {
+export function conversationView(conversation: ConversationInfo, firstMessage: string | undefined): Json.Conversation {
   const { id, host, agent, user, policy, denials, createdAt, updatedAt, deletedAt } = conversation;
   return {
-    ...{ id, host, agent, user, policy_hash: policy, denials },
+    ...{ id, host, agent, user, policy_hash: policy, denials, last_seq: conversation.revision },
+    title: firstMessage === undefined ? null : clip(redactSecrets(firstMessage), 100),
     created_at: iso(createdAt),
     updated_at: iso(updatedAt),
     deleted_at: deletedAt === null ? null : iso(deletedAt),

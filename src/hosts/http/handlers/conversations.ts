@@ -1,4 +1,4 @@
-import type { ConversationInfo } from "../../../store/index.js";
+import { type ConversationInfo, firstMessages } from "../../../store/index.js";
 import { conversationView, pageView } from "../contract/index.js";
 import { eventPage, trace } from "./events.js";
 import type { Api, Handlers } from "./handler.js";
@@ -8,7 +8,7 @@ type Names = "listConversations" | "getConversation" | "getConversationEvents" |
 
 /** What staff can read of the conversations of every host. */
 export function conversationHandlers(api: Api): Handlers<Names> {
-  const { conversations } = api.store;
+  const { conversations, db } = api.store;
 
   async function find(id: string): Promise<ConversationInfo> {
     const found = await conversations.get(id);
@@ -17,8 +17,15 @@ export function conversationHandlers(api: Api): Handlers<Names> {
   }
 
   return {
-    listConversations: async ({ query }) => pageView(await conversations.list(query), conversationView),
-    getConversation: async ({ id }) => conversationView(await find(id)),
+    async listConversations({ query }) {
+      const page = await conversations.list(query);
+      const titles = await firstMessages(
+        db,
+        page.items.map(({ id }) => id),
+      );
+      return pageView(page, (one) => conversationView(one, titles.get(one.id)));
+    },
+    getConversation: async ({ id }) => conversationView(await find(id), (await firstMessages(db, [id])).get(id)),
     getConversationEvents: async ({ c, caller, id, query }) =>
       eventPage(api, c, { conversationId: id, agent: (await find(id)).agent, caller }, query.after ?? -1),
     getConversationTrace: async ({ c, caller, id }) =>

@@ -37,7 +37,7 @@ export function decisionHandlers(api: Api): Handlers<Names> {
     if (!api.decisions)
       throw new HttpProblem(404, "not_served", "Start `checkrein serve` with --policy and --tools for this route.");
     const context = (request.body as { context?: JsonObject | null }).context ?? undefined;
-    return api.decisions.guard.load(storedId(request), { context, keepContext: true }).catch((error) => {
+    return api.decisions.guard.load(storedId(request), { context }).catch((error) => {
       if (!(error instanceof OtherUserError)) throw error;
       throw new HttpProblem(409, "other_user", "This conversation belongs to another `context.user`.");
     });

@@ -3,8 +3,8 @@ import { checkCall, propose } from "../../../decide/index.js";
 import {
   type Approval,
   alreadyDecided,
+  beforeHold,
   type Decided,
-  messagesBefore,
   type Review,
   type ReviewFilter,
   type UnknownWrite,
@@ -56,12 +56,13 @@ export function reviewHandlers(api: Api): Handlers<Names> {
 
     async getApproval({ caller, id }) {
       const held = await findApproval(caller, id);
-      const turns = (await messagesBefore(db, held.conversationId, id)).map(({ role, text, at }) => ({
+      const { policyHash = null, messages } = await beforeHold(db, held.conversationId, id);
+      const turns = messages.map(({ role, text, at }) => ({
         role,
         text: clip(text, MAX_TURN_LENGTH),
         at: iso(at),
       }));
-      return { ...viewFor(caller, held), turns };
+      return { ...viewFor(caller, held), policy_hash: policyHash, turns };
     },
 
     approve: (request) => decide(request, { approve: true }),

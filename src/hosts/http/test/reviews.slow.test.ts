@@ -1,3 +1,4 @@
+import { parsePolicy } from "checkrein";
 import { describe, expect, test } from "vitest";
 import { databases } from "../../../store/databases.fixture.js";
 import { eventually, gate, look, POLICY, refund, script, shop, testService } from "./service.fixture.js";
@@ -95,7 +96,7 @@ describe.each(databases().each)("reviews on $name", ({ create }) => {
     const { thread_id } = await ann.ask(script(look(), refund(40), "Refunded 40."));
     await ann.ask(script(refund(200)), { thread_id });
     expect((await approver.get(`/v1/approvals/${(await pending())[0].id}`)).json).toMatchObject({
-      ...{ host: "http", conversation_id: thread_id, otherwise: "ask" },
+      ...{ host: "http", conversation_id: thread_id, policy_hash: parsePolicy(POLICY).hash, otherwise: "ask" },
       facts: [{ value: '{"total":600}' }],
       limits: [{ id: "total", used: 40, amount: 200, max: 600 }],
       origins: [{ path: "order" }, { path: "amount" }],

@@ -200,6 +200,7 @@ describe.each(databases().each)("runs on $name", ({ create }) => {
       [thread_id],
       [id],
     ]);
+    expect((await data("conversations")).map(({ title }) => title)).toEqual([null, "hello"]);
     const path = `conversations/${encodeURIComponent(id)}`;
     expect((await admin.get(`/v1/${path}`)).json).toMatchObject({ host: "library", agent: "shop", denials: 1 });
     expect((await data(`${path}/events`)).at(-1).outcome.problems[0].rule).toBe("ceiling");
