@@ -9,8 +9,16 @@ const Call = z.object({ toolCallId: Id, toolName: Name, input: Anything, rawInpu
 const Result = z.object({ toolCallId: Id, toolName: Id, output: Anything, result: Anything, isError: Anything });
 const Progress = z.object({
   state: z.enum([
-    ...["input-streaming", "input-available", "approval-requested", "approval-responded"],
-    ...["output-available", "output-error", "output-denied", "partial-call", "call", "result"],
+    "input-streaming",
+    "input-available",
+    "approval-requested",
+    "approval-responded",
+    "output-available",
+    "output-error",
+    "output-denied",
+    "partial-call",
+    "call",
+    "result",
   ]),
 });
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { quote } from "../../core/index.js";
+import { isObject, quote } from "../../core/index.js";
 import { Anything, call, type Fields, Id, Name, type Part, providerCall, shaped, textIn, Unreadable } from "./parts.js";
 import { neverRan, result } from "./results.js";
 
@@ -7,8 +7,8 @@ const Parts = z.array(z.looseObject({ part_kind: z.string() }));
 const Call = z.object({ tool_name: Name, tool_call_id: Id, args: Anything });
 const Return = z.object({ tool_name: Id, tool_call_id: Id, content: Anything, outcome: z.string().default("success") });
 
-export function isPydanticMessage({ kind, parts }: Fields): boolean {
-  return (kind === "request" || kind === "response") && Array.isArray(parts);
+export function isPydanticMessage({ parts }: Fields): boolean {
+  return Array.isArray(parts) && parts.some((part) => isObject(part) && "part_kind" in part);
 }
 
 /** A `ModelRequest` or a `ModelResponse` of Pydantic AI. */
