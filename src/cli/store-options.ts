@@ -34,7 +34,16 @@ export function addByOption(command: Command): Command {
   return command.option("--by <name>", "who does this, for the record (default: your login name)");
 }
 
-export function operatorOf({ by = userInfo().username }: { readonly by?: string }): string {
+export function operatorOf({ by = loginName() }: { readonly by?: string }): string {
   checkUserName(by);
   return by;
+}
+
+/** In a container, the user may have no entry in the password file. */
+function loginName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return `uid ${process.getuid?.()}`;
+  }
 }

@@ -114,12 +114,15 @@ export interface UntrustedRead {
 
 /** What an operator did to a whole guard or database. */
 export interface Operated {
-  readonly type: "reloaded" | "paused" | "unpaused";
+  readonly type: "reloaded" | "paused" | "unpaused" | "pruned";
   readonly by?: string | undefined;
   /** With `reloaded`. */
   readonly policy?: { readonly name: string; readonly hash: string } | undefined;
   /** The one tool that was paused or unpaused. */
   readonly tool?: string | undefined;
+  /** With `pruned`: how many conversations went, each idle since before this time. */
+  readonly conversations?: number | undefined;
+  readonly before?: number | undefined;
 }
 
 /** Every call has one. A held call has another once it is decided, and an unknown write if it is reported late. */

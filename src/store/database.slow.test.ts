@@ -44,7 +44,7 @@ test("a SQLite file is its owner's alone, syncs each commit, and is whole after 
   expect([statSync(file).mode & 0o77, statSync(`${file}-wal`, { throwIfNoEntry: false })?.size ?? 0]).toEqual([0, 0]);
 });
 
-test("SQLite syncs every step but the start of a read", async () => {
+test("SQLite syncs every step on which a decision may rest", async () => {
   const store = await testStore(await sqlite.create());
   const synced = [];
   const write = async (tx, events) => {

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { createGuard, parsePolicy } from "checkrein";
 import { describe, expect, test } from "vitest";
@@ -155,6 +156,12 @@ describe.each(each)("on $name", ({ create }) => {
     await story(store);
     const events = await trace(store);
     expect([JSON.stringify(events).includes(KEY), await problems(store)]).toEqual([false, []]);
+    const { hash, ...second } = events[1];
+    expect(
+      createHash("sha256")
+        .update(events[0].hash + JSON.stringify(second))
+        .digest("hex"),
+    ).toBe(hash);
     const [first, middle, last] = [events[0].seq, events[5].seq, events.at(-1).seq];
     const edits = {
       "UPDATE checkrein.events SET body = replace(body, '\"ops\"', '\"kim\"')": /event \d+ has been changed/,
@@ -179,6 +186,8 @@ describe.each(each)("on $name", ({ create }) => {
     const store = await open();
     const { guard, chat, load, paid } = await story(store);
     const running = await chat.authorize("pay", { amount: 5 });
+    await chat.call("pay", { amount: 203, note: "a private plan" });
+    await store.reviews.decide((await all(store, "approval"))[2], { approve: true, by: "kim" });
     await guard.delete("chat");
 
     const tables = ["conversations", "records", "events", "reviews", "notices"];
@@ -191,11 +200,12 @@ describe.each(each)("on $name", ({ create }) => {
       "201 ok",
       "77 unknown",
     ]);
-    expect(events.filter(({ by }) => by)).toMatchObject([{ type: "approval_decided", by: "ops" }]);
-    const [approved, cancelled] = await all(store, "approval");
-    expect([approved, cancelled]).toMatchObject([
+    expect(events.filter(({ by }) => by)).toMatchObject([{ type: "approval_decided", by: "ops" }, { by: "kim" }]);
+    const [approved, cancelled, neverRan] = await all(store, "approval");
+    expect([approved, cancelled, neverRan]).toMatchObject([
       { call: { args: { amount: 201 } }, decision: { by: "ops" } },
       { status: "cancelled" },
+      { status: "cancelled", decision: { by: "kim" } },
     ]);
     expect((await store.reviews.decide(cancelled, { approve: true, by: "ops" })).refused).toBe("already_decided");
 

@@ -1,6 +1,7 @@
+import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkrein, scratch } from "../../../test/cli.js";
+import { checkrein, ROOT, scratch } from "../../../test/cli.js";
 import { testStore } from "../../store/databases.fixture.js";
 import { shop } from "../../store/shop.fixture.js";
 
@@ -67,4 +68,26 @@ test("pause and unpause reach a running host, and audit exports them and finds a
     code: 1,
     stdout: expect.stringContaining("checkrein:operations: its last events"),
   });
+});
+
+test("prune says what it kept, and is itself recorded", async () => {
+  const { store, load, run } = await setUp();
+  for (const amount of [100, 300]) await (await load(`chat ${amount}`)).call("pay", { amount });
+  expect((await run("prune", "--older-than", "0s", "--by", "ops")).stdout).toBe(
+    "Deleted 1 conversation.\nKept 1 with a held call (--even-with held).\n",
+  );
+  expect(await store.conversations.events("checkrein:operations", { limit: 9 })).toMatchObject([
+    { type: "pruned", by: "ops", conversations: 1 },
+  ]);
+});
+
+test("an export of an upgraded database replays to the verdicts that were given", async () => {
+  const [db, trace] = ["old.db", "trace.jsonl"].map((name) => join(scratch(), name));
+  copyFileSync(join(ROOT, "test/formats/v1/service.sqlite"), db);
+  await checkrein(["pause", "--db", db]);
+  writeFileSync(trace, (await checkrein(["audit", "export", "--db", db])).stdout);
+  const replay = ["replay", "test/formats/v1/policy.yaml", trace, "--tools", "test/formats/agent.mjs", "--json"];
+  const { code, stdout } = await checkrein(replay);
+  const verdicts = JSON.parse(stdout).conversations.flatMap(({ calls }) => calls.map(({ verdict }) => verdict));
+  expect([code, verdicts]).toEqual([0, ["allow", "allow", "deny", "allow", "hold"]]);
 });

@@ -1,6 +1,6 @@
 import { unknownCallOf } from "../../conversation/index.js";
 import { EVENT_VERSION, stringify, type TraceEvent } from "../../core/index.js";
-import { type BegunCall, IN_DOUBT } from "../../decide/index.js";
+import { HELD, IN_DOUBT, type Section } from "../../decide/index.js";
 import { storedKey, type Transaction } from "../sql/index.js";
 import { checkChain, type EventRow, eventsOf, nextHash } from "./chain.js";
 import { addReview, type ConversationRow, lockConversations } from "./changes.js";
@@ -24,25 +24,29 @@ export async function erase(tx: Transaction, id: string): Promise<boolean> {
 
 async function eraseReviews(tx: Transaction, conversation: ConversationRow): Promise<void> {
   const { id, revision: seq, updated_at: at } = conversation;
-  const inDoubt = "SELECT body FROM checkrein.records WHERE conversation_id = ? AND section = ?";
-  for (const { body } of await tx.all<{ body: string }>(inDoubt, id, storedKey(IN_DOUBT))) {
+  async function recordsIn<V>(section: Section<V>): Promise<V[]> {
+    const sql = "SELECT body FROM checkrein.records WHERE conversation_id = ? AND section = ?";
+    return (await tx.all<{ body: string }>(sql, id, storedKey(section))).map(({ body }) => JSON.parse(body));
+  }
+  for (const call of await recordsIn(IN_DOUBT)) {
     // The report of a write that is running will find no conversation, so a person must look it up.
-    const call: BegunCall = JSON.parse(body);
     const outcome = { status: "unknown", callId: call.callId, code: "interrupted" } as const;
     if (!call.unknown) addReview(tx, conversation, { ...unknownCallOf(id, call), outcome, at, seq }, null);
   }
 
+  const neverRan = new Set((await recordsIn(HELD)).map(({ approvalId }) => approvalId));
   const held = await tx.all<{ id: string; status: string; detail: string; outcome: string | null }>(
     "SELECT id, status, detail, outcome FROM checkrein.reviews WHERE conversation_id = ? AND kind = 'approval'",
     id,
   );
   const erased = held.map(({ id, status, detail, outcome }) => {
     const call = JSON.parse(detail);
-    const args = status === "approved" ? call.args : null;
+    const isCancelled = neverRan.has(id) && (status === "pending" || status === "approved");
+    const args = status === "approved" && !isCancelled ? call.args : null;
     const problems = call.problems.map(({ rule }: { rule?: string }) => ({ rule, message: "[erased]" }));
     return {
       id,
-      status: status === "pending" ? "cancelled" : status,
+      status: isCancelled ? "cancelled" : status,
       detail: stringify({ ...call, args, problems, seen: [], origins: [], facts: [] }),
       outcome: outcome && stringify({ ...JSON.parse(outcome), problems: undefined }),
     };

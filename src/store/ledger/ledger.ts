@@ -7,7 +7,6 @@ import {
   type StoredRecord,
 } from "../../conversation/index.js";
 import { messageOf } from "../../core/index.js";
-import { CALL_IDS, REPEATS, UNREPORTED } from "../../decide/index.js";
 import { type Database, grouped, newId, type Reader, storedKey, type Transaction } from "../sql/index.js";
 import { type Addition, type ConversationRow, lockConversations, pauseKey, Rows } from "./changes.js";
 import { Counters } from "./counters.js";
@@ -63,7 +62,7 @@ export function ledgersOn(db: LedgerDatabase): (additionFor?: () => Addition) =>
       if (group.length === 1 && (await storeAlone(group[0] as Step).catch(unlessRefused))) {
         return [{ status: "stored", readings: [] }];
       }
-      const mayBeLost = group.every(onlyBeginsRead);
+      const mayBeLost = group.every(({ commit }) => commit.isRoutine);
       const { results, rows } = await db.transaction((tx) => commitAll(tx, group, storedPolicies), { mayBeLost });
       remember(rows);
       return results;
@@ -197,13 +196,6 @@ function createConversations(tx: Transaction, ids: readonly string[]): void {
 async function takeClaim(tx: Transaction, { key, until }: NonNullable<Commit["claim"]>): Promise<boolean> {
   const sql = "INSERT INTO checkrein.claims (id, until) VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id";
   return (await tx.all(sql, storedKey(key), until ?? null)).length > 0;
-}
-
-/** Whether a step begins a read that counts towards no limit and notes no fact. The commit of its end syncs both. */
-function onlyBeginsRead({ commit: { changes, charges, claim } }: Step): boolean {
-  const last = changes?.events.at(-1);
-  if (!changes || charges?.length || claim || last?.type !== "call_started" || last.effect !== "read") return false;
-  return changes.records.every(([section]) => section === UNREPORTED || section === CALL_IDS || section === REPEATS);
 }
 
 /** Throws again, unless PostgreSQL refused the transaction for what was in it, and so has certainly not stored it. */
