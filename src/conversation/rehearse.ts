@@ -223,7 +223,7 @@ function fullerReadings(
 export function forgetSuccesses(conversation: HostConversation): Promise<void> {
   return conversation.update(({ state }) => {
     for (const identity of [...state.all(SUCCEEDED).keys()]) state.delete(SUCCEEDED, identity);
-    changeHead(state, { lastWrite: undefined });
+    changeHead(state, { lastWrite: { identities: [], at: 0 } });
   });
 }
 
