@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Ledger } from "../conversation/index.js";
 import { ConfigError, isObject, nearest, quote } from "../core/index.js";
-import type { Agent } from "../hosts/loop/types.js";
+import type { Agent } from "../hosts/loop/index.js";
 import { defaultOf, loadModule } from "./load-module.js";
 
 const setting = (name: string): string | undefined => process.env[name] || undefined;

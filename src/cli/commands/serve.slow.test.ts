@@ -1,9 +1,12 @@
+import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { checkrein, scratch } from "../../../test/cli.js";
 import { startProcess } from "../../hosts/http/test/process.fixture.js";
 import { client, eventually, look, refund, script, testService } from "../../hosts/http/test/service.fixture.js";
+import { testStore } from "../../store/databases.fixture.js";
 
 test("with no set-up it serves the bundled agents, signs in once, and exports a trace that replay reads", async () => {
   const cwd = scratch();
@@ -74,7 +77,74 @@ test("approvals and unknown writes are shown safely and decided from the termina
   expect([paid, await pending("unknown-writes")]).toEqual([[200], []]);
 });
 
+const AGENT = `import { loadPolicy } from "checkrein";
+export default {
+  name: "shop",
+  policy: await loadPolicy("policy.yaml"),
+  tools: [{ name: "pay", input: { type: "object" }, execute: () => "paid" }],
+  model: {
+    name: "paying",
+    generate: async ({ messages }) => ({
+      parts: [messages[1] ? { type: "text", text: messages[2].results[0].text } : { type: "call", name: "pay", arguments: "{}" }],
+      stop: "end",
+    }),
+  },
+};`;
+
+test("a worker tells a webhook of a held call, and SIGHUP swaps a policy that loads in it and in the decision API", async () => {
+  const cwd = scratch();
+  const write = (rule: string) =>
+    writeFileSync(
+      join(cwd, "policy.yaml"),
+      `version: 1\nname: shop\ntools: { pay: { rules: [{ id: r, says: Wait., ${rule} }] } }`,
+    );
+  write("require: size(user_messages) > 5, otherwise: ask");
+  writeFileSync(join(cwd, "agent.mjs"), AGENT);
+  const notices: string[] = [];
+  const receiver = createServer(async (request, response) => {
+    notices.push((await request.toArray()).join(""));
+    response.end();
+  }).listen(0, "127.0.0.1");
+  await once(receiver, "listening");
+  onTestFinished(() => void receiver.close());
+  const telling = [
+    "--webhook",
+    `http://127.0.0.1:${receiver.address().port}`,
+    "--console-url",
+    "https://console.example",
+  ];
+  const env = { CHECKREIN_WEBHOOK_SECRET: `whsec_${btoa("s".repeat(32))}` };
+  const [server, worker] = await Promise.all([
+    startProcess(
+      ["serve", "./agent.mjs", "--policy", "policy.yaml", "--tools", "agent.mjs", "--no-worker", "--port", "0"],
+      { cwd },
+    ),
+    startProcess(["worker", "./agent.mjs", ...telling], { cwd, env }),
+  ]);
+  const { keys } = await testStore(join(cwd, "checkrein.db"));
+  const [ann, host] = await Promise.all(
+    ["user", "host"].map(async (role) => client(server.url, await keys.create({ user: role, role }))),
+  );
+  const verdicts = async () => [
+    (await ann.ask("pay it")).status,
+    (await host.post(`/v1/conversations/${crypto.randomUUID()}/authorize`, { tool: "pay", arguments: {} })).json.status,
+  ];
+  async function reload(rule: string, logged: string) {
+    write(rule);
+    for (const { child } of [server, worker]) child.kill("SIGHUP");
+    await eventually(() =>
+      expect([server, worker].map(({ output }) => output.stderr.split(logged).length - 1)).toEqual([2, 1]),
+    );
+  }
+  await reload("require: nonsense", "The old policy");
+  expect(await verdicts()).toEqual(["held", "held"]);
+  await eventually(() => expect(notices.join()).toContain("https://console.example/approvals/approval_"));
+  await reload("require: size(user_messages) < 5", "Reloaded");
+  expect(await verdicts()).toEqual(["ok", "allowed"]);
+});
+
 test.each([
+  [["serve", "--policy", "policy.yaml"], "needs both"],
   [["keys", "list"], "There is no database at checkrein.db"],
   [["keys", "create", "--user", "anonymous:1"], "for callers without a key"],
   [["prune", "--older-than", "30"], "such as 30d"],
