@@ -1,4 +1,4 @@
-import { ConfigError, decodeFile, messageOf, sha256 } from "../core/index.js";
+import { ConfigError, decodeFile, isWorkerd, messageOf, sha256 } from "../core/index.js";
 import { Problems } from "./problems.js";
 import { readDocument, tooLarge } from "./read/document.js";
 import { type Outline, outline } from "./read/outline.js";
@@ -34,7 +34,8 @@ export async function readPolicyFile(path: string | URL): Promise<{ text: string
   // Node's modules are asked for at run time, so that a bundler sees no import of them.
   const fs = globalThis.process?.getBuiltinModule?.("node:fs");
   const url = globalThis.process?.getBuiltinModule?.("node:url");
-  if (!fs || !url) {
+  // workerd has these modules, and none of the project's files.
+  if (!fs || !url || isWorkerd()) {
     const fix = "Pass the policy's text to parsePolicy.";
     throw new ConfigError([{ message: "loadPolicy reads a file, which needs Node 20.19 or later.", fix }]);
   }

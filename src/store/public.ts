@@ -1,5 +1,5 @@
 import type { Ledger } from "../conversation/index.js";
-import { ConfigError } from "../core/index.js";
+import { ConfigError, isWorkerd } from "../core/index.js";
 import { connect, dialectOf } from "./connect.js";
 import { endOverdueWrites, ledgersOn } from "./ledger/index.js";
 import { type NoticeOptions, receiversOf, type SentNotices, sendNotices } from "./notices/index.js";
@@ -32,6 +32,8 @@ export function sqliteLedger(file: string): DatabaseLedger {
 export function postgresLedger(database: string | PostgresPool): DatabaseLedger {
   if (typeof database === "string" ? dialectOf(database) !== "postgres" : !isPool(database))
     throw new ConfigError("postgresLedger takes a pg Pool, or a URL that begins with postgres://.");
+  if (typeof database === "string" && isWorkerd())
+    throw new ConfigError("On workerd, postgresLedger takes a pg Pool. Make both inside each request.");
   return lazyLedger(database);
 }
 
@@ -47,12 +49,15 @@ interface Opened {
 
 function lazyLedger(location: string | PostgresPool): DatabaseLedger {
   let opening: Promise<Opened> | undefined;
+  let opened: Opened | undefined;
   let closed = false;
 
   async function open(): Promise<Opened> {
     if (closed) throw new Error("The ledger is closed.");
+    if (opened) return opened;
+    if (isWorkerd()) opening = undefined;
     opening ??= connect(location).then(
-      (db) => ({ db, ledgerWith: ledgersOn(db) }),
+      (db) => (opened = { db, ledgerWith: ledgersOn(db) }),
       (error) => {
         opening = undefined;
         throw error;

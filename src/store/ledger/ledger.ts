@@ -6,7 +6,7 @@ import {
   type RecordQuery,
   type StoredRecord,
 } from "../../conversation/index.js";
-import { messageOf } from "../../core/index.js";
+import { isWorkerd, messageOf } from "../../core/index.js";
 import { type Database, grouped, newId, type Reader, storedKey, type Transaction } from "../sql/index.js";
 import { type Addition, type ConversationRow, lockConversations, pauseKey, Rows } from "./changes.js";
 import { Counters } from "./counters.js";
@@ -74,7 +74,8 @@ export function ledgersOn(db: LedgerDatabase): (additionFor?: () => Addition) =>
     }
   }
 
-  const store = grouped(together, { gather: db.gather });
+  // A group that workerd cancelled would never end, and every later commit would wait behind it.
+  const store = isWorkerd() ? (step: Step) => grouped(together)(step) : grouped(together, { gather: db.gather });
   return (additionFor) => ({
     durable: true,
     read: (id, query) => read(db, id, query),

@@ -48,7 +48,10 @@ const ignore = (): void => {};
 export async function peer<T>(name: string): Promise<T> {
   return importAtRunTime<T>(name).catch((error) => {
     if (!String(error?.code).endsWith("MODULE_NOT_FOUND")) throw error;
-    throw new ConfigError(`PostgreSQL needs the package ${name}. Install it beside checkrein: npm install ${name}`);
+    const inBundle = name === "pg" ? "\nIn a bundle, give postgresLedger a pg Pool in place of a URL." : "";
+    throw new ConfigError(
+      `PostgreSQL needs the package ${name}. Install it beside checkrein: npm install ${name}${inBundle}`,
+    );
   });
 }
 
