@@ -1,5 +1,4 @@
 export * from "./decimal.js";
-export * from "./decode.js";
 export * from "./errors.js";
 export * from "./events.js";
 export * from "./ids.js";
@@ -7,7 +6,6 @@ export * from "./json.js";
 export * from "./json-text.js";
 export * from "./messages.js";
 export * from "./model.js";
-export * from "./options.js";
 export * from "./outcome.js";
 export * from "./redact/index.js";
 export * from "./regex/index.js";

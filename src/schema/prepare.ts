@@ -14,9 +14,9 @@ import {
 import { findUndeclared } from "./closing.js";
 import { explain } from "./explain.js";
 import { boundPatterns } from "./library-patterns.js";
-import { type LoadedSchema, loadSchema } from "./load-schema.js";
 import { typeAllows } from "./node.js";
 import { describe, Problems } from "./problems.js";
+import { type LoadedSchema, loadSchema } from "./read/index.js";
 import { repair } from "./repair.js";
 import { isStandard, jsonSchemaOf, validateStandard } from "./standard.js";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { number, object, passes, prepare, STRICT, text } from "./shape.fixture.js";
+import { number, object, passes, prepare, STRICT, text } from "../shape.fixture.js";
 
 const draft = (name) => ({ $schema: `http://json-schema.org/draft-0${name}/schema#` });
 const DRAFT_2019 = { $schema: "https://json-schema.org/draft/2019-09/schema" };

@@ -1,4 +1,4 @@
-import { isObject } from "../core/index.js";
+import { isObject } from "../../core/index.js";
 
 /** A draft of JSON Schema, by its number or its year. */
 export type Draft = 4 | 6 | 7 | 2019 | 2020;

@@ -1,12 +1,12 @@
-import type { StandardSchema } from "../core/index.js";
-import { type ConfigProblem, clip, isObject, type JsonSchema, messageOf, nearest, quote } from "../core/index.js";
-import { FORMATS } from "./formats.js";
+import type { StandardSchema } from "../../core/index.js";
+import { type ConfigProblem, clip, isObject, type JsonSchema, messageOf, nearest, quote } from "../../core/index.js";
+import { FORMATS } from "../formats.js";
+import { boundPatterns } from "../library-patterns.js";
+import type { Node } from "../node.js";
+import { isStandard, jsonSchemaOf } from "../standard.js";
+import { Validator } from "../validator.js";
 import { KEYWORDS } from "./keywords.js";
-import { boundPatterns } from "./library-patterns.js";
-import type { Node } from "./node.js";
 import { type Remark, SchemaReader } from "./read-schema.js";
-import { isStandard, jsonSchemaOf } from "./standard.js";
-import { Validator } from "./validator.js";
 
 export interface LoadedSchema {
   /** A copy, which later changes to the original do not reach. */

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { ConfigError } from "../core/index.js";
-import { prepareTool } from "./index.js";
-import { check, number, object, passes, prepare, STRICT, text } from "./shape.fixture.js";
+import { ConfigError } from "../../core/index.js";
+import { prepareTool } from "../index.js";
+import { check, number, object, passes, prepare, STRICT, text } from "../shape.fixture.js";
 
 const draft = (name) => ({ $schema: `http://json-schema.org/draft-0${name}/schema#` });
 const DRAFT_2019 = { $schema: "https://json-schema.org/draft/2019-09/schema" };

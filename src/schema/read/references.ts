@@ -1,4 +1,4 @@
-import { isObject, pointedAt } from "../core/index.js";
+import { isObject, pointedAt } from "../../core/index.js";
 
 type Raw = Record<string, unknown>;
 

@@ -7,10 +7,10 @@ import {
   messageOf,
   nearest,
   quote,
-} from "../core/index.js";
+} from "../../core/index.js";
+import { hasParts, type Node, possibleParts } from "../node.js";
+import { describe } from "../problems.js";
 import { type Draft, draftOf, isNames, KEYWORDS, KINDS, TYPES } from "./keywords.js";
-import { hasParts, type Node, possibleParts } from "./node.js";
-import { describe } from "./problems.js";
 import { References } from "./references.js";
 
 type Raw = Record<string, unknown>;

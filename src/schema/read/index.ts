@@ -1,0 +1,1 @@
+export { type LoadedSchema, loadSchema } from "./load-schema.js";
