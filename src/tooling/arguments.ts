@@ -1,6 +1,6 @@
 import type { Tool, ToolSpec } from "../core/index.js";
 import { isObject } from "../core/index.js";
-import { loadSchema } from "../schema/load-schema.js";
+import { loadSchema } from "../schema/index.js";
 import { expand, fixedParts, type Node, possibleParts } from "../schema/node.js";
 import { wordsOf } from "./words.js";
 

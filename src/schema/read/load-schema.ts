@@ -62,6 +62,7 @@ function isPlain(value: unknown): boolean {
 
 /** Written as JSON, a zod schema or a `RegExp` would become unknown keywords, and a function would vanish. */
 function plainOnly(key: string, value: unknown): unknown {
+  if (typeof value !== "object" && typeof value !== "function") return value;
   if (typeof value === "function" && !isStandard(value) && (KEYWORDS.get(key)?.kind ?? "note") !== "note") {
     throw new Error(`${quote(key)} is a function. Write plain JSON, such as { type: "number" }`);
   }
