@@ -1,7 +1,6 @@
 import type { Tool, ToolSpec } from "../core/index.js";
 import { isObject } from "../core/index.js";
-import { loadSchema } from "../schema/index.js";
-import { expand, fixedParts, type Node, possibleParts } from "../schema/node.js";
+import { expand, fixedParts, loadSchema, type Node, possibleParts } from "../schema/index.js";
 import { wordsOf } from "./words.js";
 
 /** A tool with what its MCP server says of it. Those are the server's own claims, and decide nothing. */
