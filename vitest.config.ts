@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import type { Rolldown } from "vite";
 import { defineConfig } from "vitest/config";
 
 const { exports } = JSON.parse(readFileSync(new URL("package.json", import.meta.url), "utf8"));
@@ -12,8 +13,19 @@ const alias = Object.entries<{ default?: string }>(exports).flatMap(([subpath, {
   return [{ find: new RegExp(`^checkrein${subpath.slice(1)}$`), replacement }];
 });
 
+// The peers that are too large for a fresh clone are in a package of their own.
+const peers = {
+  name: "peers",
+  enforce: "pre" as const,
+  resolveId(this: Rolldown.PluginContext, name: string) {
+    const importer = fileURLToPath(new URL("test/peers/package.json", import.meta.url));
+    return /^@(mastra|anthropic-ai)\//.test(name) ? this.resolve(name, importer) : undefined;
+  },
+};
+
 export default defineConfig({
   resolve: { alias },
+  plugins: [peers],
   test: {
     include: ["{src,test,console,examples}/**/*.test.{ts,tsx}"],
     testTimeout: 60_000,
@@ -23,6 +35,7 @@ export default defineConfig({
       OPENAI_AGENTS_DISABLE_TRACING: "1",
       LANGSMITH_TRACING: "false",
       LANGCHAIN_TRACING_V2: "false",
+      MASTRA_TELEMETRY_DISABLED: "1",
       DO_NOT_TRACK: "1",
     },
   },

@@ -15,3 +15,4 @@ export * from "./text.js";
 export * from "./time.js";
 export * from "./tool.js";
 export * from "./wait.js";
+export * from "./wire-schema.js";

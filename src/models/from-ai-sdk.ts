@@ -1,5 +1,4 @@
 import type { LanguageModelV3, LanguageModelV3FunctionTool, SharedV3ProviderOptions } from "@ai-sdk/provider";
-import type { ToolSpec } from "../core/index.js";
 import {
   areValidPrices,
   ConfigError,
@@ -11,13 +10,14 @@ import {
   type ModelReply,
   type ModelRequest,
   type Prices,
+  type ToolSpec,
+  wireSchema,
 } from "../core/index.js";
 import type { AiSdkModel, ProviderOptions } from "./ai-sdk-types.js";
 import { toModelError } from "./failure.js";
 import { toPrompt, type Wire, withCacheMarks } from "./prompt.js";
 import { readStream } from "./read-stream.js";
 import { WireKeys, WireNames } from "./wire-names.js";
-import { wireSchema } from "./wire-schema.js";
 
 export interface AiSdkOptions {
   /** Needed for `usage.cost` and `budgets.cost`. */

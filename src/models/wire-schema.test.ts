@@ -2,9 +2,8 @@ import { Ajv2020 } from "ajv/dist/2020.js";
 import { createGuard, runAgent } from "checkrein";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { deepFreeze } from "../core/index.js";
+import { deepFreeze, wireSchema } from "../core/index.js";
 import { loopback, PACKAGES, request, sentCalls } from "./loopback.fixture.js";
-import { wireSchema } from "./wire-schema.js";
 
 const object = (properties: object, more = {}) => ({ type: "object", properties, ...more });
 const card = z.object({ kind: z.literal("card"), last4: z.string() });

@@ -1,4 +1,4 @@
-import { createHostGuard, type HostConversation } from "../../conversation/index.js";
+import { createHostGuard, type HostConversation, type HostSettings } from "../../conversation/index.js";
 import {
   ConfigError,
   type ConfigProblem,
@@ -8,6 +8,7 @@ import {
   type Tool,
   type ToolContext,
 } from "../../core/index.js";
+import type { BindOptions } from "../../policy/index.js";
 import { executeWith, type RunTool } from "./calls.js";
 import { changeNotes, notesOf, upgrade, upgradeAtOnce } from "./records.js";
 import type { AdapterConversation, AdapterGuard, AdapterOptions } from "./types.js";
@@ -19,6 +20,8 @@ export type ToolReading = Omit<Tool, "execute"> | { readonly name: string; reado
 export interface Framework<Item, Opened> {
   /** Names the host in the ledger, such as `ai-sdk`. */
   readonly name: string;
+  /** What it cannot enforce, if it has no hook on the model. */
+  readonly limits?: { readonly host: BindOptions["host"]; readonly refuses: HostSettings["refuses"] } | undefined;
   nameOf(tool: Item): string;
   read(tool: Item): ToolReading;
   /** Runs a tool outside the framework's loop, for `resolve`, `resume` and `fetch`. Gives what the policy is to read. */
@@ -65,9 +68,10 @@ export function createAdapter<Item, Opened>(
   if (problems.length > 0) throw new ConfigError(problems);
 
   const known = new Map(items.map((tool) => [framework.nameOf(tool), tool]));
+  const { host, refuses } = framework.limits ?? {};
   const guard = createHostGuard(
     { ...settings, tools: readings as Tool[] },
-    { name: framework.name, runsTools: true, bind: { onlyWrittenBudgets: true } },
+    { name: framework.name, runsTools: true, refuses, bind: { host, onlyWrittenBudgets: true } },
   );
 
   function adapt(conversation: HostConversation): AdapterConversation & Opened {

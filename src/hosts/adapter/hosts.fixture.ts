@@ -45,7 +45,7 @@ export interface Host {
 }
 
 /** One user's chat. `say` and `decide` give the number of calls that wait for approval. */
-function chat(setting: Setting, guardTools, tools, drive) {
+export function chat(setting: Setting, guardTools, tools, drive) {
   const events: TraceEvent[] = [];
   const { policy, stored, unguarded, wrapping = { approver: "dana" } } = setting;
   const ledger = setting.ledger ?? (stored ? memoryLedger() : undefined);

@@ -1,7 +1,12 @@
-import { canonical, clip, isObject, type JsonSchema, pointedAt } from "../core/index.js";
-import { WireKeys } from "./wire-names.js";
+import { canonical, isObject, type JsonSchema, pointedAt } from "./json.js";
+import { clip } from "./text.js";
 
 type Node = Record<string, unknown>;
+
+interface WireKeys {
+  /** Gives the name that a property is sent under. */
+  add(key: string): string;
+}
 
 const ONE_SCHEMA = words(
   "items additionalItems additionalProperties unevaluatedItems unevaluatedProperties contains propertyNames not if then else",
@@ -21,7 +26,7 @@ function words(text: string): Set<string> {
  * A copy of a tool's schema that providers accept: 2020-12, with a plain object at its root. It may allow more
  * than the original, which is what the guard enforces. Properties that it renames are entered in `keys`.
  */
-export function wireSchema(schema: JsonSchema, keys = new WireKeys()): JsonSchema {
+export function wireSchema(schema: JsonSchema, keys: WireKeys = { add: (key) => key }): JsonSchema {
   const converted = convert(schema, keys);
   const { $ref: _, ...root } = converted;
   const { properties, required } = membersOf(converted, converted, new Set());

@@ -1,0 +1,86 @@
+import type { Conversation, Guard } from "../../conversation/index.js";
+import { ConfigError } from "../../core/index.js";
+import { type ObjectSchema, type RunOptions, resumeCalls, runReply, specsOf } from "../client/index.js";
+
+export type { ObjectSchema, RunOptions } from "../client/index.js";
+
+/** What `messages.create` gives, or a stream's `finalMessage()`. */
+export interface MessageReply {
+  readonly id?: string | undefined;
+  readonly stop_reason: string | null;
+  readonly content: readonly { readonly type: string }[];
+  readonly usage?: unknown;
+}
+
+export interface ResultsMessage {
+  role: "user";
+  content: (
+    | { type: "tool_result"; tool_use_id: string; content: string; is_error: boolean }
+    | { type: "text"; text: string }
+  )[];
+}
+
+interface Block {
+  readonly type: string;
+  readonly id: string;
+  readonly name: string;
+  readonly input?: unknown;
+  readonly text?: string;
+  readonly citations?: readonly unknown[] | null;
+}
+
+/** The blocks that the model wrote itself. Any other may hold what a provider's tool found. */
+const MODELS_OWN = new Set(["text", "thinking", "redacted_thinking", "tool_use", "server_tool_use", "mcp_tool_use"]);
+/** A stop sequence may fall inside a call, and the client closes JSON that was left open. */
+const PROPER_ENDS = new Set<unknown>(["tool_use", "end_turn"]);
+
+/** The guard's tools, for the `tools` of a request. */
+export function messageTools(guard: Guard): { name: string; description: string; input_schema: ObjectSchema }[] {
+  return specsOf(guard).map(({ schema, ...tool }) => ({ ...tool, input_schema: schema }));
+}
+
+/** Checks and runs a reply's calls. Gives the message to append after the reply, or none if it made no call. */
+export async function runToolCalls(
+  conversation: Conversation,
+  reply: MessageReply,
+  options?: RunOptions,
+): Promise<ResultsMessage[]> {
+  if (!Array.isArray(reply?.content) || !("stop_reason" in reply)) {
+    const fix = "Pass what messages.create() gave, or await stream.finalMessage().";
+    throw new ConfigError([{ message: "runToolCalls takes a whole reply, with its stop_reason.", fix }]);
+  }
+  const blocks = reply.content as readonly Block[];
+  const { results, news } = await runReply(
+    conversation,
+    {
+      id: reply.id,
+      marks: reply.usage,
+      text: blocks.map(({ type, text }) => (type === "text" ? text : "")).join(""),
+      calls: blocks.filter(({ type }) => type === "tool_use").map(({ id, name, input }) => ({ id, name, args: input })),
+      badEnd: PROPER_ENDS.has(reply.stop_reason) ? undefined : (reply.stop_reason ?? "no stop reason"),
+      found: blocks.flatMap((block): { name: string; result: unknown }[] => {
+        if (block.citations?.length) return [{ name: "citations", result: block.citations }];
+        return MODELS_OWN.has(block.type) ? [] : [{ name: block.type, result: block }];
+      }),
+    },
+    options,
+  );
+  if (results.length === 0) return [];
+  const content: ResultsMessage["content"] = results.map(({ call, text, isError }) => ({
+    type: "tool_result",
+    tool_use_id: call.id,
+    content: text,
+    is_error: isError,
+  }));
+  // The provider demands that results come before any text.
+  if (news) content.push({ type: "text", text: news });
+  return [{ role: "user", content }];
+}
+
+/** Carries out the held calls that have been decided. Gives the message that tells the model, if there is one. */
+export function resumeToolCalls(
+  conversation: Conversation,
+  options?: RunOptions,
+): Promise<{ role: "user"; content: string }[]> {
+  return resumeCalls(conversation, options);
+}
