@@ -147,13 +147,19 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
   test("two held calls and an allowed one each run once, within the limit", async () => {
     const { server, paid, chat } = await shop();
     server.play([lookUp], [refund(200), refund(10), refund(199)]);
-    expect(await chat.say("Refund")).toBe(2);
-    expect(paid).toEqual([10]);
-    await chat.decide(true);
-    expect([
-      [10, 200],
-      [10, 199],
-    ]).toContainEqual(paid);
+    // Mastra asks about one call at a time, and runs those after it later.
+    const isMastra = host.name === "Mastra";
+    expect(await chat.say("Refund")).toBe(isMastra ? 1 : 2);
+    expect(paid).toEqual(isMastra ? [] : [10]);
+    expect(await chat.decide(true)).toBe(0);
+    expect(
+      isMastra
+        ? [[200, 10]]
+        : [
+            [10, 200],
+            [10, 199],
+          ],
+    ).toContainEqual(paid);
     expect(server.told()).toHaveLength(4);
   });
 
@@ -162,7 +168,7 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
     server.play([lookUp, refund(150)], [refund(150)]);
     expect(await chat.say("Refund")).toBe(1);
     expect([paid, chat.conversation.pending().length]).toEqual([[], 1]);
-    if (host.name !== "LangChain") expect(server.told().at(-1)).toContain("Make it again");
+    if (!["LangChain", "Mastra"].includes(host.name)) expect(server.told().at(-1)).toContain("Make it again");
     await chat.decide(true);
     expect(paid).toEqual([150]);
   });
@@ -297,7 +303,9 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
         () => true,
       );
       expect(threw).toBe(host.name === "OpenAI Agents" && wire === "responses");
-      if (!threw) expect(server.told().slice(1)).toEqual(Array(2).fill(expect.stringContaining("cut off")));
+      // Mastra ends its run at such a reply.
+      if (!threw && host.name !== "Mastra")
+        expect(server.told().slice(1)).toEqual(Array(2).fill(expect.stringContaining("cut off")));
       expect(paid).toEqual([5]);
     },
   );

@@ -37,7 +37,7 @@ export async function provider() {
     }
     const format = request.url?.endsWith("/responses")
       ? responses
-      : request.url?.endsWith("/messages")
+      : request.url?.includes("/messages")
         ? messages
         : chat;
     const numbered = calls.map((each) => ({ ...each, id: each.id ?? `call_${++serial}` }));
@@ -141,6 +141,13 @@ function responses({ calls, stop }: Reply, id: string) {
   ]);
   const spoken = [
     { type: "response.output_item.added", output_index: 0, item: { ...said, content: [] } },
+    {
+      type: "response.content_part.added",
+      output_index: 0,
+      content_index: 0,
+      item_id: said.id,
+      part: { ...answer, text: "" },
+    },
     { type: "response.output_text.delta", output_index: 0, content_index: 0, item_id: said.id, delta: "Done." },
     { type: "response.output_item.done", output_index: 0, item: said },
   ];

@@ -31,6 +31,7 @@ type Hook = (input: never, signal: AbortSignal) => Promise<object>;
 
 const UNCHECKED = "The guard could not check or record this step, so it was stopped.";
 const TURNED_DOWN = "Claude Code turned the call down before it reached the guard.";
+const NOT_SERVED = "The policy means another tool by this name.";
 const SAME_ID = denial("not_run", "Another call with this id has not ended yet.");
 
 /** The hooks of one `query()`. They remember only which of its calls are under way. */
@@ -61,7 +62,7 @@ export class Hooks {
           .catch((error) => refuse(error instanceof RunStoppedError ? error.message : UNCHECKED));
       return { hooks: [callback], onFailure: "block" };
     };
-    const stop = (stopReason: string): object => ({ continue: false, stopReason });
+    const stop = (stopReason: string): object => ({ continue: false, stopReason, systemMessage: stopReason });
     return {
       UserPromptSubmit: matcher(this.#prompted, (reason) => ({ decision: "block", reason })),
       PreToolUse: matcher(this.#beforeTool, denied),
@@ -123,6 +124,7 @@ export class Hooks {
     if (this.#seen.get(key)) return denied(conversation.describe({ status: "denied", callId: id, ...SAME_ID }));
     this.#seen.set(key, undefined);
     if (this.#isServed(use)) return {};
+    if (this.own.has(name)) return denied(conversation.describe(await conversation.setAside(name, input, NOT_SERVED)));
     if (this.session.isUnguarded(name)) {
       // A hook that fails after the tool has run cannot keep its result from the model.
       await conversation.update(({ state }) => taint(state));
@@ -162,7 +164,6 @@ export class Hooks {
     if (first.status !== "held") return first;
     // The same call may have been made before, and decided since.
     const [resumed = first] = await conversation.resume({ only: first.approvalId, signal, execute });
-    if (resumed.status === "allowed") return resumed;
     return conversation.update(({ state }) => noteHeld(state, resumed, { name, text })).catch(() => resumed);
   }
 

@@ -1,5 +1,5 @@
 import { type Conversation, findCall, type HostConversation, hostConversation } from "../../conversation/index.js";
-import { checkOptions, clip, type Outcome, quote, stringify } from "../../core/index.js";
+import { type Allowed, checkOptions, clip, type Outcome, quote, stringify } from "../../core/index.js";
 import type { Section, State, WritableState } from "../../decide/index.js";
 import type { RunOptions } from "./run-reply.js";
 
@@ -16,7 +16,11 @@ const TOLD_HELD: Section<ToldHeld> = "client-held";
 const BETWEEN_REPLIES = "";
 
 /** Gives an outcome as it stands now, and notes a call that still waits. */
-export function noteHeld(state: WritableState, outcome: Outcome, call: { name: string; text: string }): Outcome {
+export function noteHeld<Given extends Allowed | Outcome>(
+  state: WritableState,
+  outcome: Given,
+  call: { name: string; text: string },
+): Given | Outcome {
   const found = outcome.status === "held" ? findCall(state, outcome.callId) : undefined;
   const latest = found && found.status !== "elsewhere" ? found : outcome;
   if (latest.status === "held") state.set(TOLD_HELD, latest.callId, { name: call.name, text: clip(call.text, 2000) });

@@ -1,11 +1,12 @@
 import { Agent } from "@mastra/core/agent";
 import { Mastra } from "@mastra/core/mastra";
+import { MockMemory } from "@mastra/core/memory";
 import { InMemoryStore } from "@mastra/core/storage";
 import { createTool } from "@mastra/core/tools";
 import { guardTools } from "checkrein/mastra";
 import { aiSdkModel, chat, type Host } from "../adapter/hosts.fixture.js";
 
-export { createTool, guardTools };
+export { createTool, guardTools, MockMemory };
 
 /** An agent whose suspended runs are kept in `storage`. */
 export function agentOf(settings, storage = new InMemoryStore()) {

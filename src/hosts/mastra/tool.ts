@@ -72,6 +72,7 @@ export function guardTool(turn: Turn, name: string, tool: MastraTool, mark: stri
     inputSchema: acceptingAll(json),
     outputSchema: undefined,
     requestContextSchema: undefined,
+    renderOnly: undefined,
     // With this, Mastra runs a reply's calls one by one, as it must where any of them may suspend.
     suspendSchema: turn.conversation.setup.policy.holds ? acceptingAll({ type: "object" }) : undefined,
     requireApproval: tool.needsApprovalFn ?? tool.requireApproval,
@@ -107,7 +108,7 @@ async function answerOf({ conversation }: Turn, id: string, data: unknown): Prom
   const { call } = await findProposed(conversation, id);
   if (!call || "resumeData" in readable(call.text, { isChecked: true })) return undefined;
   const reason = typeof data.reason === "string" ? data.reason : undefined;
-  return { approve: data.approved, reason, args: data.args };
+  return { approve: data.approved, reason, args: data.approved ? data.args : undefined };
 }
 
 /** Notes that a held call is put to a person, and gives what they are shown. Only then does an answer count. */
