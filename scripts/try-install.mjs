@@ -121,7 +121,11 @@ async function until(probe, explain) {
 /** First the subpaths that need no peer, with every declaration checked; then, with the peers, all of them. */
 function tryTypes(folder) {
   const pinned = (name) => `${name}@${manifest.devDependencies[name]}`;
-  const all = Object.keys(manifest.exports).filter((subpath) => manifest.exports[subpath].types);
+  // The peers of these two are too large to install again. The manual's samples load and type-check them.
+  const heavy = ["./mastra", "./claude-agent"];
+  const all = Object.keys(manifest.exports).filter(
+    (subpath) => manifest.exports[subpath].types && !heavy.includes(subpath),
+  );
   const check = (subpaths, ...flags) => {
     const imports = subpaths.map((subpath, n) => `export * as part${n} from "checkrein${subpath.slice(1)}";`);
     const use = `import { defineTool } from "checkrein";
@@ -146,8 +150,13 @@ function tryTypes(folder) {
     run(folder, process.execPath, "consumer.js");
   };
   install(folder, ...["typescript", "@types/node"].map(pinned));
-  check([".", "./testing", "./models", "./store"]);
-  install(folder, ...Object.keys(manifest.peerDependencies).map(pinned));
+  check([".", "./testing", "./models", "./store", "./openai", "./anthropic"]);
+  install(
+    folder,
+    ...Object.keys(manifest.peerDependencies)
+      .filter((name) => manifest.devDependencies[name])
+      .map(pinned),
+  );
   check(all, "--skipLibCheck");
 }
 

@@ -4,6 +4,7 @@ import { delimiter, dirname, join } from "node:path";
 import { parsePolicy } from "checkrein";
 import { describe, expect, test } from "vitest";
 import { CLI, ROOT, scratch } from "./cli.js";
+import { hasPeer, PEERS } from "./peers.js";
 
 // The blocks of a page run in order, in one folder that has checkrein installed:
 // - a block whose first line is a comment with only a file name is saved as that file;
@@ -17,18 +18,34 @@ const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((file) => `do
 const FENCE = /^(`{3,})(\w*)\n([\s\S]*?)^\1$/gm;
 const TSC = `node "${join(ROOT, "node_modules/typescript/bin/tsc")}" --strict --skipLibCheck --module nodenext --target es2023 --types node`;
 
-function project() {
+/** The page whose samples import the packages of `npm run peers`. */
+const NEEDS_PEERS = "docs/more-hosts.md";
+const PEER_SCOPES = ["@anthropic-ai", "@mastra"];
+
+function project({ withPeers }) {
   const folder = scratch();
   mkdirSync(join(folder, "node_modules/.bin"), { recursive: true });
-  for (const name of readdirSync(join(ROOT, "node_modules")).filter((one) => !one.startsWith("."))) {
+  for (const name of readdirSync(join(ROOT, "node_modules")).filter(
+    (one) => !one.startsWith(".") && !PEER_SCOPES.includes(one),
+  )) {
     symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
   }
-  symlinkSync(ROOT, join(folder, "node_modules/checkrein"));
+  if (withPeers) {
+    for (const scope of PEER_SCOPES) symlinkSync(PEERS + scope, join(folder, "node_modules", scope));
+    // Through a link, checkrein would look for its peers beside the repository.
+    for (const part of ["dist", "package.json"])
+      cpSync(join(ROOT, part), join(folder, "node_modules/checkrein", part), { recursive: true });
+  } else symlinkSync(ROOT, join(folder, "node_modules/checkrein"));
   symlinkSync(CLI, join(folder, "node_modules/.bin/checkrein"));
   cpSync(join(ROOT, "examples"), join(folder, "examples"), { recursive: true });
   writeFileSync(join(folder, "package.json"), '{"type":"module"}');
 
-  const env = { ...process.env, NO_COLOR: "1", PATH: join(folder, "node_modules/.bin") + delimiter + process.env.PATH };
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|CLAUDE)/.test(name));
+  const env = {
+    ...Object.fromEntries(inherited),
+    NO_COLOR: "1",
+    PATH: join(folder, "node_modules/.bin") + delimiter + process.env.PATH,
+  };
   const shell = (command: string) =>
     new Promise<{ failed: boolean; stdout: string; all: string }>((resolve) => {
       const done = (error, stdout, stderr) => resolve({ failed: error !== null, stdout, all: stdout + stderr });
@@ -64,8 +81,11 @@ describe.each(PAGES)("%s", (page) => {
   const markdown = readFileSync(join(ROOT, page), "utf8");
   const blocks = [...markdown.matchAll(FENCE)];
 
-  test.runIf(blocks.length > 0)("has samples that work", { timeout: 300_000 }, async () => {
-    const place = project();
+  const withPeers = page === NEEDS_PEERS;
+  const canRun = !withPeers || hasPeer("@anthropic-ai/claude-agent-sdk", { node: 24 });
+
+  test.runIf(blocks.length > 0 && canRun)("has samples that work", { timeout: 300_000 }, async () => {
+    const place = project({ withPeers });
     for (const [at, { 0: whole, 2: language, 3: code, index }] of blocks.entries()) {
       expect(language, `a block on this page names no language:\n${code}`).not.toBe("");
       const named = /^(?:#|\/\/) ([\w./-]+\.\w+)\n/.exec(code)?.[1];

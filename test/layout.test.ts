@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 
 const SRC = new URL("../src/", import.meta.url);
 const BASE = ["core", "schema", "policy", "decide", "conversation"];
-const FRAMEWORK = [...BASE, "hosts/adapter", "hosts/language-model"];
+const FRAMEWORK = [...BASE, "hosts/adapter", "hosts/client", "hosts/language-model"];
 /** A folder of `hosts/` that is not listed is a framework's. */
 const MAY_IMPORT = {
   core: [],

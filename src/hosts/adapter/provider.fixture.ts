@@ -165,7 +165,11 @@ function messages({ calls, stop }: Reply, id: string) {
   const stop_reason = stop === "length" ? "max_tokens" : calls.length > 0 ? "tool_use" : "end_turn";
   const usage = { input_tokens: 1, output_tokens: 1 };
   const message = { id, type: "message", role: "assistant", model: "m", usage };
-  const blocks = calls.map(({ id, name, text }) => `{"type":"tool_use","id":"${id}","name":"${name}","input":${text}}`);
+  // A whole reply is valid JSON, even where its last call was cut off.
+  const inputOf = (text: string) => (stop === "length" && !text.endsWith("}") ? "{}" : text);
+  const blocks = calls.map(
+    ({ id, name, text }) => `{"type":"tool_use","id":"${id}","name":"${name}","input":${inputOf(text)}}`,
+  );
   const content = blocks.join(",") || '{"type":"text","text":"Done."}';
   const block = (index: number, content_block: object, deltas: object[]) => [
     { type: "content_block_start", index, content_block },

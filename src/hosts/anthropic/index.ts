@@ -4,7 +4,7 @@ import { type ObjectSchema, type RunOptions, resumeCalls, runReply, specsOf } fr
 
 export type { ObjectSchema, RunOptions } from "../client/index.js";
 
-/** What `messages.create` gives, or a stream's `finalMessage()`. */
+/** What `messages.create` gives, or `finalReply`. */
 export interface MessageReply {
   readonly id?: string | undefined;
   readonly stop_reason: string | null;
@@ -18,6 +18,12 @@ export interface ResultsMessage {
     | { type: "tool_result"; tool_use_id: string; content: string; is_error: boolean }
     | { type: "text"; text: string }
   )[];
+}
+
+/** What `messages.stream` gives. */
+export interface ReplyStream<Reply> {
+  on(event: "streamEvent", listener: (event: object) => void): unknown;
+  finalMessage(): Promise<Reply>;
 }
 
 interface Block {
@@ -34,9 +40,28 @@ const MODELS_OWN = new Set(["text", "thinking", "redacted_thinking", "tool_use",
 /** A stop sequence may fall inside a call, and the client closes JSON that was left open. */
 const PROPER_ENDS = new Set<unknown>(["tool_use", "end_turn"]);
 
+/** By a streamed reply, and then by the place of the call in it. */
+const rawTexts = new WeakMap<MessageReply, ReadonlyMap<number, string>>();
+
 /** The guard's tools, for the `tools` of a request. */
 export function messageTools(guard: Guard): { name: string; description: string; input_schema: ObjectSchema }[] {
   return specsOf(guard).map(({ schema, ...tool }) => ({ ...tool, input_schema: schema }));
+}
+
+/** A stream's `finalMessage()`, with each call's raw arguments kept for `runToolCalls`. Call it before any `await`. */
+export async function finalReply<Reply extends MessageReply>(stream: ReplyStream<Reply>): Promise<Reply> {
+  if (typeof stream?.finalMessage !== "function")
+    throw new ConfigError("finalReply takes what messages.stream() gives.");
+  const texts = new Map<number, string>();
+  stream.on("streamEvent", (event) => {
+    const { type, index, delta } = event as { type: string; index: number; delta?: { partial_json?: string } };
+    if (type === "content_block_start") texts.set(index, "");
+    if (texts.has(index) && delta?.partial_json) texts.set(index, texts.get(index) + delta.partial_json);
+  });
+  const reply = await stream.finalMessage();
+  // A call that came whole has no fragments.
+  rawTexts.set(reply, new Map([...texts].filter(([, text]) => text !== "")));
+  return reply;
 }
 
 /** Checks and runs a reply's calls. Gives the message to append after the reply, or none if it made no call. */
@@ -46,7 +71,7 @@ export async function runToolCalls(
   options?: RunOptions,
 ): Promise<ResultsMessage[]> {
   if (!Array.isArray(reply?.content) || !("stop_reason" in reply)) {
-    const fix = "Pass what messages.create() gave, or await stream.finalMessage().";
+    const fix = "Pass what messages.create() gave, or await finalReply(stream).";
     throw new ConfigError([{ message: "runToolCalls takes a whole reply, with its stop_reason.", fix }]);
   }
   const blocks = reply.content as readonly Block[];
@@ -56,7 +81,9 @@ export async function runToolCalls(
       id: reply.id,
       marks: reply.usage,
       text: blocks.map(({ type, text }) => (type === "text" ? text : "")).join(""),
-      calls: blocks.filter(({ type }) => type === "tool_use").map(({ id, name, input }) => ({ id, name, args: input })),
+      calls: blocks.flatMap(({ type, id, name, input: args }, at) =>
+        type === "tool_use" ? [{ id, name, args, raw: rawTexts.get(reply)?.get(at) }] : [],
+      ),
       badEnd: PROPER_ENDS.has(reply.stop_reason) ? undefined : (reply.stop_reason ?? "no stop reason"),
       found: blocks.flatMap((block): { name: string; result: unknown }[] => {
         if (block.citations?.length) return [{ name: "citations", result: block.citations }];

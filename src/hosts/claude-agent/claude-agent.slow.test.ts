@@ -160,9 +160,12 @@ describe.runIf(found)("the Claude Agent SDK", () => {
     const { PreToolUse, PostToolBatch } = wrapped.options.hooks;
     const { promise: late, resolve } = Promise.withResolvers();
     const { commit } = ledger;
-    ledger.commit = async (...given) => (server.requests.length > 0 && (await late), commit.apply(ledger, given));
+    ledger.commit = async (...given) => {
+      if (server.requests.length > 0) await late;
+      return commit.apply(ledger, given);
+    };
     PreToolUse[0].timeout = 1;
-    PostToolBatch.unshift({ hooks: [async () => (resolve(), {})] });
+    PostToolBatch.unshift({ hooks: [async () => resolve({}) ?? {}] });
     server.play([pay(1)]);
     await finish(wrapped);
     expect([paid, outcomes(), conversation.unknown()]).toEqual([[], ["not_sent"], []]);
@@ -294,8 +297,20 @@ tools:
     expect(sent()).not.toMatch(/ended as|Make it again/);
   });
 
+  test("a call is not repeated past budgets.repeats, nor run for a tool of the same name", async () => {
+    const policy = "version: 1\ntools: { Read: { effect: read } }\nbudgets: { repeats: 1 }";
+    const tools = [{ name: "Read", input: z.object({ file_path: z.string() }), execute: () => "ours" }];
+    const { server, say, home, outcomes, sent } = await shop({ policy, tools });
+    const args = { file_path: join(home, "notes") };
+    writeFileSync(args.file_path, "private words");
+    server.play([call("Read", args), call("mcp__app__Read", args)], [call("mcp__app__Read", args)]);
+    await say("Go", { tools: ["Read"] });
+    expect([outcomes(), sent().includes("private words")]).toEqual([["not_run", "ok", "repeating"], false]);
+  });
+
   test.each([
     ["budgets: { steps: 2 }", "budgets.steps", 2],
+    ["budgets: { time: 0s }", "budgets.time", 0],
     ["budgets: { turns: 0 }", "budgets.turns", 0],
     ["input: { max_length: 1 }", "input.max_length", 0],
   ])("%s stops the run", async (part, setting, requests) => {

@@ -34,5 +34,5 @@ export interface ClaudeWrapOptions {
 
 export interface ClaudeConversation extends AdapterConversation {
   /** The parameters of one `query()`, with the guard's hooks and its own tools added. */
-  wrap<const Parameters extends QueryParameters>(parameters: Parameters, options?: ClaudeWrapOptions): Parameters;
+  wrap<Parameters extends QueryParameters>(parameters: Parameters, options?: ClaudeWrapOptions): Parameters;
 }

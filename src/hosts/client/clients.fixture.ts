@@ -25,7 +25,7 @@ export const anthropic = client("Anthropic", forAnthropic, async ({ url }, guard
   const { default: Anthropic } = await import("./anthropic.fixture.js");
   const { messages } = new Anthropic({ baseURL: new URL(url).origin, apiKey: "none", authToken: null, maxRetries: 0 });
   const request = { model: "m", max_tokens: 100, messages: history, tools: forAnthropic.messageTools(guard) };
-  const reply = await (stream ? messages.stream(request).finalMessage() : messages.create(request));
+  const reply = await (stream ? forAnthropic.finalReply(messages.stream(request)) : messages.create(request));
   return { reply, said: [{ role: "assistant", content: reply.content }] };
 });
 

@@ -57,6 +57,13 @@ describe.each(HOSTS.flatMap((host) => [false, true].map((stream) => ({ host, str
       expect([paid, server.requests.length > 0]).toEqual([[], true]);
     });
 
+    test.runIf(stream)("arguments that break off do not run, although the reply says that it is whole", async () => {
+      const { server, paid, chat } = await shop(OPEN);
+      server.play([call("refund", '{"amount":12,"order_id":"A1","dry_run":tr')]);
+      await chat.say("Refund").catch(() => {});
+      expect([paid, server.requests.length > 0]).toEqual([[], true]);
+    });
+
     test("equal writes in one reply run once, even without a policy", async () => {
       const { server, paid, chat } = await shop("");
       server.play([refund(10), refund(10)]);
@@ -66,10 +73,10 @@ describe.each(HOSTS.flatMap((host) => [false, true].map((stream) => ({ host, str
 
     test("the same reply runs once and gives the same messages, at once or later, in any process", async () => {
       const { server, paid, chat } = await shop(REPEATABLE);
-      server.play([refund(10), refund(10)]);
+      server.play([refund(10), call("refund", '{ "order_id": "A1", "amount": 10 }')]);
       const { reply } = await chat.ask();
       const run = async () => host.runToolCalls(await chat.load(), JSON.parse(JSON.stringify(reply)));
-      const [first, second] = await Promise.all([run(), run()]);
+      const [first, second] = await Promise.all([host.runToolCalls(await chat.load(), reply), run()]);
       await (await chat.load()).user("Something else");
       expect([second, await run(), paid]).toEqual([first, first, [10, 10]]);
     });
@@ -254,7 +261,7 @@ test("what is not one whole reply is refused, with the fix", async () => {
   await expect(run(conversation, { choices: [{ delta: {} }] })).rejects.toThrow("whole reply");
   await expect(run(conversation, { choices: [...choices, ...choices] })).rejects.toThrow("2 choices");
   await expect(run(conversation, chatReply("stop", { function_call: {} }))).rejects.toThrow("chatTools");
-  await expect(run(conversation, { content: [] })).rejects.toThrow("finalMessage");
+  await expect(run(conversation, { content: [] })).rejects.toThrow("finalReply");
   await expect(run(conversation, { choices }, { singal: 1 })).rejects.toThrow('"signal"');
   await expect(run(guard, { choices })).rejects.toThrow("not a conversation");
   expect(ran).toEqual([]);

@@ -33,6 +33,8 @@ export interface ClientCall {
   readonly name: string;
   /** The raw text, or the value that the client has parsed from it. */
   readonly args: unknown;
+  /** The text behind a parsed value, where it is known. A stored copy of the reply lacks it, so it names nothing. */
+  readonly raw?: string | undefined;
   /** Why it cannot run, whatever the guard would say. */
   readonly obstacle?: string | undefined;
 }
@@ -73,7 +75,7 @@ export async function runReply<Call extends ClientCall>(
 
   const outcomes = await Promise.all(
     calls.map((call, at) => {
-      const { id, name, args } = call;
+      const { id, name, raw: args = call.args } = call;
       // Without the reply's id, an equal reply may be a new one, and a read must not answer it from memory.
       const once = Boolean(reply.id) || conversation.setup.offered.get(name)?.policy.effect !== "read";
       // Node warns of more than ten listeners to one signal.
@@ -115,9 +117,9 @@ async function keyOf(
   );
 }
 
-function obstacleOf({ args, obstacle }: ClientCall, badEnd: string | undefined): string | undefined {
+function obstacleOf({ args, raw, obstacle }: ClientCall, badEnd: string | undefined): string | undefined {
   if (badEnd !== undefined) return `Your reply did not come to a proper end (${badEnd}), so none of its calls ran.`;
-  return obstacle ?? (mayBeRounded(textOf(args)) ? ROUNDED : undefined);
+  return obstacle ?? (raw === undefined && mayBeRounded(textOf(args)) ? ROUNDED : undefined);
 }
 
 function textOf(args: unknown): string {

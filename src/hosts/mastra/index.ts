@@ -27,7 +27,7 @@ export type MastraTools = Readonly<Record<string, object>>;
 
 export interface MastraConversation extends AdapterConversation {
   /** An agent's settings with the model and the tools behind the guard, for `new Agent()`. They serve one turn. */
-  wrap<const Settings extends { readonly model: unknown; readonly tools: MastraTools }>(
+  wrap<Settings extends { readonly model: unknown; readonly tools: MastraTools }>(
     settings: Settings,
     options?: WrapOptions,
   ): Settings;

@@ -12,7 +12,7 @@ const { agentOf, createTool, guardTools, MockMemory, mastra } = found ? await im
 const POLICY = `version: 1
 tools:
   refund:
-    allow_extra_keys: true
+    extra_keys: allow
     rules:
       - { id: ceiling, says: At most 500., require: args.amount <= 500 }
       - { id: large, says: Confirm more than 100., require: args.amount <= 100, otherwise: confirm }`;
@@ -40,7 +40,10 @@ describe.runIf(found)("Mastra", () => {
       ["a function", (server) => async () => routed(server)],
       [
         "a list to fall back on",
-        (server) => (server.play({ stop: "outage" }), [0, 1].map(() => ({ model: routed(server), maxRetries: 0 }))),
+        (server) => {
+          server.play({ stop: "outage" });
+          return [0, 1].map(() => ({ model: routed(server), maxRetries: 0 }));
+        },
       ],
     ])("a model from %s is guarded", async (_, modelOf) => {
       const { server, paid, outcomes, agent } = await shop();
