@@ -10,7 +10,7 @@ const server = createServer(async (request, response) => {
     ...(Array.isArray(item.content) ? item.content : []),
   ]);
   const result = items.find(({ role, type }) => role === "tool" || /^(tool_result|function_call_output)$/.test(type));
-  const text = result && /{.*}/.exec(result.output ?? result.content)[0];
+  const text = result && /{.*}/.exec(result.output ?? result.content[0].text ?? result.content)[0];
   const name = body.tools[0].name ?? body.tools[0].function.name;
   const format = body.input ? responses : request.url.includes("/messages") ? messages : chat;
   const reply = { id: crypto.randomUUID(), ...format(name, text) };
