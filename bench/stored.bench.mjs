@@ -6,7 +6,7 @@ import pg from "pg";
 import { eachDatabase } from "./databases.mjs";
 import { interleave, printRatio, printSides } from "./measure.mjs";
 
-const CALLS = 40;
+const CALLS = 10;
 const LONG = 10_000;
 const policy = parsePolicy(`
 version: 1
@@ -82,7 +82,7 @@ await eachDatabase(async ({ name, create }) => {
       [write]: () => microsEach(times, () => refund(conversation)),
       [commits]: () => microsEach(times, () => bare.commit().then(bare.commit)),
     },
-    { warmUp: 10 },
+    { warmUp: 40, rounds: 100 },
   );
   await bare.close();
   printSides(writes, "µs, wall clock");
@@ -91,14 +91,17 @@ await eachDatabase(async ({ name, create }) => {
   let count = 0;
   const step = async (chat) => refund(await guard.load(chat, { context }));
   const [early, late] = [`${name}, load and write at call 10`, `${name}, load and write at call 10,000`];
-  const steps = await interleave({
-    async [early]() {
-      const chats = times.slice(0, 10).map(() => `short-${++count}`);
-      await Promise.all(chats.map((chat) => filled(guard, chat, 10)));
-      return microsEach(chats, step);
+  const steps = await interleave(
+    {
+      async [early]() {
+        const chats = times.slice(0, 3).map(() => `short-${++count}`);
+        await Promise.all(chats.map((chat) => filled(guard, chat, 10)));
+        return microsEach(chats, step);
+      },
+      [late]: () => microsEach(times.slice(0, 3), () => step("long")),
     },
-    [late]: () => microsEach(times.slice(0, 10), () => step("long")),
-  });
+    { rounds: 40 },
+  );
   printSides(steps, "µs, wall clock");
   printRatio(`${name}, call 10,000 against call 10`, steps[late].median / steps[early].median, { atMost: 1.5 });
   await ledger.close();

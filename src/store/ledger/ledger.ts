@@ -7,12 +7,13 @@ import {
   type StoredRecord,
 } from "../../conversation/index.js";
 import { isWorkerd, messageOf } from "../../core/index.js";
-import { type Database, grouped, newId, type Reader, storedKey, type Transaction } from "../sql/index.js";
+import { type Database, grouped, newId, storedKey, type Transaction } from "../sql/index.js";
 import { type Addition, type ConversationRow, lockConversations, pauseKey, Rows } from "./changes.js";
 import { Counters } from "./counters.js";
 import { erase } from "./erase.js";
 import { addTallies, tallyRows } from "./tallies.js";
 
+/** Without a `dialect`, it uses none of PostgreSQL's functions, which an upgrade has yet to create. */
 export type LedgerDatabase = Pick<Database, "all" | "transaction" | "gather"> & Partial<Pick<Database, "dialect">>;
 
 interface Step {
@@ -84,11 +85,11 @@ export function ledgersOn(db: LedgerDatabase): (additionFor?: () => Addition) =>
   });
 }
 
-const HEAD =
-  "SELECT revision, NULL AS section, NULL AS name, NULL AS long_name, NULL AS body FROM checkrein.conversations WHERE id = ?";
-const SECTIONS = ` UNION ALL SELECT NULL, section, name, long_name, body FROM checkrein.records
-  WHERE conversation_id = ? AND section = ANY(?)`;
-const KEYS = `${SECTIONS} AND name = ANY(?)`;
+/** One statement, so that the records and the revision belong together. */
+const READ = `SELECT revision, NULL AS section, NULL AS name, NULL AS long_name, NULL AS body FROM checkrein.conversations WHERE id = ?
+  UNION ALL SELECT NULL, section, name, long_name, body FROM checkrein.records WHERE conversation_id = ? AND section = ANY(?)
+  UNION ALL SELECT NULL, section, name, long_name, body FROM checkrein.records
+    WHERE conversation_id = ? AND section = ANY(?) AND name = ANY(?)`;
 
 interface ReadRow {
   readonly revision: number | null;
@@ -98,17 +99,14 @@ interface ReadRow {
   readonly body: string;
 }
 
-/** One statement, so that the records and the revision belong together. */
-async function read(db: Reader, id: string, { sections, keys }: RecordQuery): ReturnType<Ledger["read"]> {
+async function read(db: LedgerDatabase, id: string, { sections, keys }: RecordQuery): ReturnType<Ledger["read"]> {
   const byKey = keys.filter(([section]) => !sections.includes(section));
-  const distinct = (at: 0 | 1): string[] => [...new Set(byKey.map((pair) => storedKey(pair[at])))];
-  const rows = await db.all<ReadRow>(
-    HEAD + (sections.length > 0 ? SECTIONS : "") + (byKey.length > 0 ? KEYS : ""),
-    id,
-    ...(sections.length > 0 ? [id, sections.map(storedKey)] : []),
-    ...(byKey.length > 0 ? [id, distinct(0), distinct(1)] : []),
-  );
-  const wanted = new Set(byKey.map(([section, key]) => storedKey(section) + storedKey(key)));
+  const whole = sections.map(storedKey);
+  const [keySections, names] = [byKey.map(([section]) => storedKey(section)), byKey.map(([, key]) => storedKey(key))];
+  const rows = await (db.dialect === "postgres"
+    ? db.all<ReadRow>("SELECT * FROM checkrein.read_records(?, ?, ?, ?)", id, whole, keySections, names)
+    : db.all<ReadRow>(READ, id, id, whole, id, [...new Set(keySections)], names));
+  const wanted = new Set(names.map((name, at) => keySections[at] + name));
   let revision = 0;
   const records: StoredRecord[] = [];
   for (const row of rows) {

@@ -85,15 +85,35 @@ const SERVICE = `
 /** Creates what is missing, so that an upgrade keeps the tables that have not changed. */
 export const TABLES = (LEDGER + SERVICE).replace(/CREATE (UNIQUE INDEX|INDEX|TABLE)/g, "$& IF NOT EXISTS");
 
+// Only a plain index scan marks deleted records as gone. Any other would visit each of them until the next vacuum,
+// and so get slower with every call.
+const BY_INDEX =
+  "SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan";
+
 /**
- * The commonest step as one statement, whose plans PostgreSQL keeps even behind a pooler. It stores nothing and gives 0
- * if the conversation has changed or the write is paused. A plan made for an empty table must still use the index.
+ * The commonest statements as functions, whose plans PostgreSQL keeps even behind a pooler.
+ * `read_records` is `STABLE`, so all that it reads is of one moment. It asks for each key by itself, since a plan for
+ * a list of keys may scan the whole conversation. `store_step` gives 0 if the conversation has changed or the write is paused.
  */
 export const POSTGRES_FUNCTIONS = `
+  CREATE OR REPLACE FUNCTION checkrein.read_records(wanted_id text, sections text[], key_sections text[], key_names text[])
+  RETURNS TABLE (revision bigint, section text, name text, long_name text, body text) LANGUAGE plpgsql STABLE ${BY_INDEX} AS $$
+  BEGIN
+    RETURN QUERY SELECT c.revision, NULL, NULL, NULL, NULL FROM checkrein.conversations AS c WHERE id = wanted_id;
+    FOR n IN 1 .. cardinality(sections) LOOP
+      RETURN QUERY SELECT NULL::bigint, r.section, r.name, r.long_name, r.body FROM checkrein.records AS r
+        WHERE conversation_id = wanted_id AND r.section = sections[n];
+    END LOOP;
+    FOR n IN 1 .. cardinality(key_names) LOOP
+      RETURN QUERY SELECT NULL::bigint, r.section, r.name, r.long_name, r.body FROM checkrein.records AS r
+        WHERE conversation_id = wanted_id AND r.section = key_sections[n] AND r.name = key_names[n];
+    END LOOP;
+  END $$;
+
   CREATE OR REPLACE FUNCTION checkrein.store_step(
     old_revision bigint, old_hash text, pause_ids text[],
     conversation json, deleted json, new_records json, new_events json, new_tallies json
-  ) RETURNS integer LANGUAGE plpgsql SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+  ) RETURNS integer LANGUAGE plpgsql ${BY_INDEX} AS $$
   DECLARE
     c checkrein.conversations := json_populate_record(NULL::checkrein.conversations, conversation);
     gone checkrein.records;
