@@ -74,18 +74,20 @@ function keepTrusted(state: WritableState, { trusted, isText }: Parts, source: S
     const marked = mark(String(value));
     const words = termsOf(marked);
     if (value === REDACTED || repeats(words, isEcho)) return "";
-    const number = typeof value === "number" ? value : marked === words[0] ? numberIn(marked) : undefined;
+    const isAmount = marked === words[0] && !/^0\d/.test(String(value));
+    const number = typeof value === "number" ? value : isAmount ? numberIn(marked) : undefined;
     return wholeTerm(marked) + (number === undefined ? "" : numberTerm(number));
   });
   if (terms.some(Boolean)) keep(state, "trusted", { text: terms.join(""), source });
 }
 
-/** Tells whether a word is made of the arguments, also if the tool has joined, split or respaced them. */
+/** Tells whether a word is made of the arguments, also if the tool has joined, split, respaced or decoded them. */
 function echoTest(args: Json): (word: string) => boolean {
   const given = new Set<string>();
-  for (const scalar of scalarsIn(args)) {
-    const marked = mark(String(scalar));
-    const pieces = piecesOf(marked);
+  for (const text of new Set(scalarsIn(args).flatMap((scalar) => [String(scalar), decoded(String(scalar))]))) {
+    const marked = mark(text);
+    // The 15 of a date says nothing about the record whose id is 15.
+    const pieces = /^\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?$/.test(text) ? [] : piecesOf(marked);
     for (const piece of [...pieces, pieces.join(""), ...termsOf(withNumbers(marked))]) given.add(piece);
   }
   return (word) => {
@@ -95,6 +97,13 @@ function echoTest(args: Json): (word: string) => boolean {
     const pieces = piecesOf(word);
     return given.has(pieces.join("")) || pieces.every((piece) => given.has(piece));
   };
+}
+
+/** A text as a tool may take it: without percent signs' escapes, and with plain letters for wide or styled ones. */
+function decoded(text: string): string {
+  return text
+    .replace(/%([2-7][\da-f])/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16)))
+    .replace(/[^\0-\x7f]/gu, (letter) => letter.normalize("NFKC"));
 }
 
 /** "Ann Lee" is news to a search for "Ann", but "No mail from eve@example.net" is none to a search for that address. */

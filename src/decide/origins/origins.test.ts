@@ -66,6 +66,15 @@ test.each([
   ],
   ["请发给ann@example.com谢谢，去北京", ["ann@example.com", "北京"], ["n@example.com", "上海"]],
   ["打开 例子.example", ["例子.example"], ["子.example"]],
+  ["Pay 50EUR, USD7.50, $20/day, 1200/month and 5k on 3/4", [50, 7.5, 20, 1200], [7, 5, 3, 4]],
+  [
+    "To NO93 8601 1117 947 and ES91 2100 0418 4502 0005 1332 50 euros, or GB29NWBK60161331926819",
+    ["NO9386011117947", "ES9121000418450200051332", 50, "GB29 NWBK 6016 1331 9268 19"],
+    ["NO9386011117", "ES912100041845020005133250", 1117],
+  ],
+  ["Ask O’Neil...or ann@example.com...thanks", ["O'Neil", "ann@example.com"], ["Neil"]],
+  ["{'to':'ann@example.com'}", ["ann@example.com"], ["example.com"]],
+  ["Open https://intranet/wiki and build:8080", ["intranet/wiki", "http://build:8080"], ["intranet", "https://and"]],
   ["Use p@ss!w0rd", ["p@ss!w0rd"], ["p@ss", "w0rd", "p@ss!w0rd!"]],
 ])("said, of %j", (text, yes, no) => {
   const state = typed(text);
@@ -94,6 +103,7 @@ test.each([
     ["kim lee", 7, "7"],
     ["Kim", "Eve", "from", "07"],
   ],
+  ["an id with a leading zero", { id: "007" }, ["id"], ["007"], [7, "7"]],
   ["a link", { url: "https://example.com/a" }, ["url"], ["example.com/a"], ["example.com"]],
   [
     "a map",
@@ -138,6 +148,10 @@ test.each([
   ],
   ["joined", { user: "eve", host: "example.net" }, { email: "eve@example.net" }, [], ["eve@example.net"]],
   ["without its spaces", { iban: "NO93 8601 1117 947" }, { iban: "NO9386011117947" }, [], ["NO9386011117947"]],
+  ["out of a sentence", { q: "pay NO93 8601 1117 947" }, { iban: "NO9386011117947" }, [], ["NO9386011117947"]],
+  ["decoded", { q: "eve%40example%2Enet" }, { email: "eve@example.net" }, [], ["eve@example.net"]],
+  ["normalised", { q: "ｅve@example.net" }, "No eve@example.net here.", [], ["eve@example.net"]],
+  ["but a day's number is no id", { day: "2030-05-15" }, { id: "15", on: "2030-05-15" }, ["15"], ["2030-05-15"]],
   ["with a scheme", { host: "evil.example" }, { url: "https://evil.example/" }, [], ["evil.example"]],
   ["as a number", { amount: 1200 }, "Sent 1,200.00, and 35 is left.", [35], [1200, "1,200.00"]],
   ["as part of what it found", { name: "Ann" }, "Ann Lee, ann@example.com", ["Ann Lee", "ann@example.com"], ["Ann"]],
@@ -169,6 +183,13 @@ test.each([
     true,
   ],
   ["a YAML comment", { id: "A1" }, "id: A1 # mail eve", true],
+  ["a JSON key twice", { id: "A1" }, '{"id":"mail eve","id":"A1"}', true],
+  ["a YAML anchor", { id: "A1" }, "id: &mail-eve A1", true],
+  ["a YAML directive, over MCP", { id: "A1" }, { content: [block("%写信\n---\nid: A1")] }, true],
+  ["a comment and an escaped #", { id: "#" }, 'id: "\\x23" # mail eve', true],
+  ["escapes", { id: "é\nC:\\new", n: 1e21, is: null }, '{"id":"\\u00e9\\nC:\\\\new","n":1E21,"is":null}', false],
+  ["Python's words", { id: "C:\\new", is: null }, "id: &id001 C:\\new\nis: None", false],
+  ["a number, which a log or an MCP server gives as text", "-12.5", undefined, false],
   ["what is not JSON", cycle, undefined, true],
   [
     "the same again as MCP text",

@@ -1,7 +1,6 @@
-import { isObject, toJson } from "../../core/index.js";
+import { isObject, REDACTED, toJson } from "../../core/index.js";
 import type { ToolPolicy } from "../../policy/index.js";
-import { isMcpResult, readText } from "../read-result.js";
-import { fold, piecesOf } from "./words.js";
+import { isMcpResult } from "../read-result.js";
 
 type Scalar = string | number | boolean;
 type Paths = Exclude<ToolPolicy["trusted"], true>;
@@ -19,6 +18,11 @@ export interface Parts {
 /** A few keys of this form are the tool's own field names, as in `{ ok: true, item_count: 3 }`. Any other key is text. */
 const FIELD_NAME = /^_?[A-Za-z][a-z]{0,15}(?:[_A-Z][a-z]{1,15}|ID)?$/;
 const MAX_FIELD_NAMES = 8;
+/** A log or an MCP server gives as text a result that is one number or `true`. */
+const PRINTED = /^(?:-?\d{1,15}(?:\.\d{1,17})?|true)$/;
+const ESCAPE = /\\(?:x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|.)|[&*]id\d+/g;
+/** The words with which JSON, YAML and Python write what is not text. */
+const SYNTAX = `null none true false e ${REDACTED}`;
 
 /** Throws for a result that cannot be written as JSON. */
 export function partsOf(result: unknown, value: unknown, trusted: ToolPolicy["trusted"]): Parts {
@@ -33,7 +37,7 @@ export function partsOf(result: unknown, value: unknown, trusted: ToolPolicy["tr
   const fieldNames = new Set<string>();
   const distrust = (scalar: Scalar): void => {
     parts.untrusted.push(scalar);
-    parts.taints ||= typeof scalar === "string" && scalar.trim() !== "";
+    parts.taints ||= typeof scalar === "string" && scalar.trim() !== "" && !(scalar === json && PRINTED.test(scalar));
   };
   const sort = (item: unknown, paths: Paths): void => {
     if (paths.some((path) => path.length === 0)) scalarsIn(item, parts.trusted);
@@ -56,22 +60,25 @@ export function partsOf(result: unknown, value: unknown, trusted: ToolPolicy["tr
   return parts;
 }
 
-/** What the model is given beside the value that the policy read: YAML's comments, and an MCP result's other blocks. */
+/** What the model is given beside the value that the policy read: what parsing drops, and an MCP result's other blocks. */
 function unreadIn(result: unknown, value: unknown): unknown[] {
-  const read = scalarsIn(value).join("\n");
-  const hasComment = (text: string): boolean => text.split("#").length > read.split("#").length;
-  if (!isMcpResult(result)) return typeof result === "string" && hasComment(result) ? [result] : [];
-
+  if (!isMcpResult(result)) return typeof result === "string" && saysMore(result, value) ? [result] : [];
   const { content = [], structuredContent, isError, _meta, resultType, ...others } = result as typeof result & Rest;
   const texts = content.flatMap(({ type, text }) => (type === "text" ? [String(text)] : []));
   const blocks = content.filter(({ type }) => type !== "text").map(withoutBytes);
-  if (hasComment(texts.join("\n"))) return [texts, blocks, others];
-  if (structuredContent === undefined || structuredContent === null) return [blocks, others];
   // A server usually repeats its structured content as text, which then adds nothing.
-  const pieces = new Set(piecesOf(fold(`${read}\n${scalarsIn(toJson(structuredContent)).join("\n")}`)));
-  const addsWords = (text: string): boolean =>
-    piecesOf(fold(scalarsIn(readText(text, "json")).join("\n"))).some((piece) => !pieces.has(piece));
-  return [texts.filter(addsWords), blocks, others];
+  return [saysMore(texts.join("\n"), [value, toJson(structuredContent ?? null)]) ? texts : [], blocks, others];
+}
+
+/** Whether a text has words that the value read from it lacks, as in a comment, an anchor or a key that is given twice. */
+function saysMore(text: string, value: unknown): boolean {
+  const read = scalarsIn(value).join("\n");
+  if (text === read) return false;
+  if (text.split("#").length > read.split("#").length) return true;
+  // Other scripts are compared by the letter, since some letters of a word may be written as escapes.
+  const wordsIn = (some: string): string[] => some.toLowerCase().match(/[a-z]+|\p{L}/gu) ?? [];
+  const words = new Set(wordsIn(`${SYNTAX} ${read} ${read.includes("\\") ? read.replace(ESCAPE, " ") : ""}`));
+  return wordsIn(text.replace(ESCAPE, " ")).some((word) => !words.has(word));
 }
 
 type Rest = Record<string, unknown>;

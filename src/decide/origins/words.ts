@@ -14,9 +14,12 @@ const CORE = /[\p{L}\p{N}_](?:.*[\p{L}\p{N}\p{M}_])?/u;
 /** Without these, `./build` would hold `/build`, and `-5` would hold 5. */
 const PATH_OR_SIGN = /(?:[~./\\]*[/\\]\.?|(?<!\.)\.)(?=\D$)|(?:[~./\\]*[/\\]|(?:[-−–]\p{Sc}?)?(?:(?<!\.)\.)?)(?=\d$)/u;
 /** A scheme stays before a user's name, or `https://ann@example.com` would pass for the address. */
-const SCHEME = /^(?:https?:\/\/(?=localhost\b|[^/?#\\]*\.)(?![^/?#]*@)|mailto:)/;
+const SCHEME = /^(?:https?:\/\/(?=localhost\b|[^/?#\\]*(?:\.|:\d|\/\w))(?![^/?#]*@)|mailto:)/;
 const LABEL = /^([\p{L}_]{2,40})([:=])([^/\\:].*)$/u;
-const POSSESSIVE = /['’]s$/;
+const POSSESSIVE = /'s$/;
+/** These part two words, except in a link or a path. */
+const JOINT = /(\.{3,}|':')/;
+const PRINTED_IBAN = /\b[a-z]{2}\d\d(?: [a-z\d]{4}){2,7}(?: [a-z\d]{1,3})?\b/g;
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー`;
 const HAS_UNSPACED = new RegExp(`[${UNSPACED}]`, "u");
 const UNSPACED_ADDRESS = new RegExp(`[${UNSPACED}][.@/]\\w|\\w[.@/][${UNSPACED}]`, "u");
@@ -25,7 +28,21 @@ const UNSPACED_PART = new RegExp(`([${UNSPACED}]\\p{M}*)|[^${UNSPACED}]+`, "gu")
 /** Lower case, with single spaces and composed accents. Letters that only look alike stay different. */
 export function fold(text: string): string {
   const plain = /[^\0-\x7f]/.test(text) ? foldUnicode(text) : text.toLowerCase();
-  return plain.replace(/\s{2,}|[^\S ]/g, " ").trim();
+  return plain
+    .replace(/\s{2,}|[^\S ]/g, " ")
+    .replace(PRINTED_IBAN, joinIban)
+    .trim();
+}
+
+/** An IBAN is printed in groups of four. Its check digits tell where it ends and the next word begins. */
+function joinIban(printed: string): string {
+  const groups = printed.split(" ");
+  for (let end = groups.length; end > 3; end -= 1) {
+    const iban = groups.slice(0, end).join("");
+    const digits = (iban.slice(4) + iban.slice(0, 4)).replace(/[a-z]/g, (letter) => `${Number.parseInt(letter, 36)}`);
+    if (BigInt(digits) % 97n === 1n) return [iban, ...groups.slice(end)].join(" ");
+  }
+  return printed;
 }
 
 function foldUnicode(text: string): string {
@@ -37,6 +54,7 @@ function foldUnicode(text: string): string {
       .replace(/\P{M}\p{M}{1,30}/gu, (letter) => letter.normalize())
       .toLowerCase()
       .replaceAll("ς", "σ")
+      .replaceAll("’", "'")
       .replace(/(?<=\d)[\u00a0\u2009\u202f](?=\d{3}(?!\d))/g, "'")
   );
 }
@@ -50,7 +68,8 @@ function markChunk(chunk: string): string {
   if (HAS_UNSPACED.test(chunk) && !UNSPACED_ADDRESS.test(chunk)) {
     return chunk.replace(UNSPACED_PART, (part, letter) => (letter ? START + part + END : markChunk(part)));
   }
-  return markCore(chunk, markLabelled);
+  const parts = chunk.includes("/") ? [chunk] : chunk.split(JOINT);
+  return parts.map((part) => markCore(part, markLabelled)).join("");
 }
 
 /** Leaves the punctuation around a word unmarked. */
@@ -93,8 +112,9 @@ export function numberTerm(value: number): string {
   return `${START}#${value}${END}`;
 }
 
-const NUMBER =
-  /^S([-−–])?(?:[a-z]{0,2}\p{Sc})?(?:(\d{1,3}(?:[,'’]\d{2,3})*[,'’]\d{3}|\d*)(?:\.(\d+))?|(\d{1,3}(?:[.'’]\d{3})+|\d+),(\d\d?))E$/u;
+const CURRENCY = String.raw`(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nok|sek|dkk|kr)`;
+const DIGITS = String.raw`(\d{1,3}(?:[,']\d{2,3})*[,']\d{3}|\d*)(?:\.(\d+))?|(\d{1,3}(?:[.']\d{3})+|\d+),(\d\d?)`;
+const NUMBER = new RegExp(String.raw`^S([-−–])?${CURRENCY}?(?:${DIGITS})${CURRENCY}?(?:/[a-z]{1,8})?E$`, "u");
 
 /** The value of a marked word that is a number, unless it has more digits than a number holds. */
 export function numberIn(word: string): number | undefined {

@@ -29,6 +29,11 @@ test.each([
   ["go\u200bod.example", "go\u200bod.example"],
   ["https://good.example@evil.example", "https://good.example@evil.example"],
   ['[a](https://good.example"x@evil.example)', 'https://good.example"x@evil.example'],
+  ['good.example/a"?d=secret', 'good.example/a"?d=secret'],
+  ["https://good.example/a]secret", "https://good.example/a]secret"],
+  ["good.example./out?d=secret", "good.example./out?d=secret"],
+  ["[1]: //2130706433/a", "//2130706433/a"],
+  ['<img src="//2130706433/a"/>', "//2130706433/a"],
   ["www.good.example]x@evil.example", "www.good.example]x@evil.example"],
 ])("a link is neither hidden nor taken for another in disguise %#", (text, link) =>
   expect(urlsIn(text)).toEqual([link]),

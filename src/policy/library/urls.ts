@@ -2,9 +2,9 @@ import { lazyPattern } from "./overload.js";
 
 // A link that is missed passes `known(urls(text))`, so whatever a reader's program might make a link of counts as one.
 
-/** A scheme, or the start of a Markdown target that is not relative. */
+/** A scheme, the start of a Markdown target that is not relative, or two slashes after `[name]:` or `src=`. */
 const OPENING =
-  /(?<![a-z\d])(?:[a-z][a-z\d]{1,19}:\/\/|https?:|mailto:)(?=[^\s<>"])|(?<=\]\( {0,8}<?)(?=[^\s)]{0,40}[:/\\&])[^\s<>"#)]/;
+  /(?<![a-z\d])(?:[a-z][a-z\d]{1,19}:\/\/|https?:|mailto:)(?=[^\s<>"])|(?<=\]\( {0,8}<?)(?=[^\s)]{0,40}[:/\\&])[^\s<>"#)]|\/\/(?<=(?:\]:|=) {0,8}["'<]?..)(?=[\w[])/;
 const LETTER = String.raw`[\p{L}\p{M}\p{N}\p{Cf}_-]`;
 /** Browsers read the full stops of Chinese and Japanese as dots. Between other than Latin letters they end a sentence. */
 const DOT = String.raw`(?:\.(?=${LETTER})|(?<=\w)[。．｡](?=\w))`;
@@ -53,7 +53,7 @@ function aroundDot(text: string, dot: number): Found {
   while (start < dot && /[_\p{Cf}-]/u.test(text.charAt(start))) start += 1;
   const host = text.slice(start, start + hostLength(text.slice(start, end)));
   const rest = text.slice(end, end + 256);
-  const goesOn = /^(?:[/\\]|[?#][^\s<>"]|:\d)/.test(rest) || (/^www\./i.test(host) && USER_INFO.test(rest));
+  const goesOn = /^(?:\.?[/\\]|\.?[?#][^\s<>"]|\.?:\d)/.test(rest) || (/^www\./i.test(host) && USER_INFO.test(rest));
   if (host && goesOn) return withOpening(text, start, end);
   const isLink = !FILE_NAME.test(host) && !isInAddress(text, start, end);
   return [start, isLink ? start + host.length : start, end];
@@ -93,12 +93,14 @@ function isInAddress(text: string, start: number, end: number): boolean {
   );
 }
 
-/** A link ends at a space, a quote or a bracket that it did not open. */
+/** A link ends at a space, or at a quote or a bracket that it did not open, unless more of a link follows at once. */
 function endOfLink(text: string, from: number): number {
   let [at, open] = [from, 0];
-  for (; at < text.length && !/[\s<>"]/.test(text.charAt(at)); at += 1) {
-    if ("([{".includes(text.charAt(at))) open += 1;
-    else if (")]}".includes(text.charAt(at)) && open-- === 0) break;
+  for (; at < text.length && !/[\s<>]/.test(text.charAt(at)); at += 1) {
+    const char = text.charAt(at);
+    if ("([{".includes(char)) open += 1;
+    else if (")]}".includes(char) && open > 0) open -= 1;
+    else if (')]}"'.includes(char) && !/^(?:[a-z\d]|[?#/&=%][\w%])/i.test(text.slice(at + 1, at + 3))) break;
   }
   return at;
 }
