@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { chromium } from "playwright-core";
-import { openStore } from "../dist/store/store.js";
-import { ruleKey } from "../dist/store/tallies.js";
+import { openStore } from "../dist/store/index.js";
+import { ruleKey } from "../dist/store/ledger/tallies.js";
 import { interleave, printRatio, printSides } from "./measure.mjs";
 
 const CLI = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));

@@ -1,65 +1,63 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { announce } from "../lib/announce.js";
-import { api } from "../lib/api.js";
+import { ApiError, api } from "../lib/api.js";
 import { moment } from "../lib/format.js";
 import { useAction } from "../lib/load.js";
 import type { Approval } from "../lib/types.js";
-import { callVerdict, spelled, type Verdict } from "../lib/words.js";
-import { current } from "../shell/session.js";
-import { Icon, TONE_ICONS } from "../ui/icon.js";
+import { useIsPaused } from "../shell/pauses.js";
+import { current, isMine } from "../shell/session.js";
+import { Problems } from "../timeline/problems.js";
+import { Icon, type IconName, TONE_ICONS } from "../ui/icon.js";
 import { Callout, ErrorLine } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
-import { type Review, viaGateway } from "./waiting.js";
+import { Changes, changed, type Edits } from "./changes.js";
+import { aftermath, reviewVerdict, sentenceOf } from "./verdict.js";
+import { isHeld, type Review } from "./waiting.js";
 
-const VERDICTS: Readonly<Record<Review["status"], Verdict>> = {
-  pending: { label: "Waiting", tone: "wait" },
-  approved: { label: "Approved", tone: "good", means: "approved" },
-  rejected: { label: "Rejected", tone: "bad", means: "rejected" },
-  happened: { label: "Happened", tone: "good", means: "recorded as having happened" },
-  not_happened: { label: "Did not happen", tone: "plain", means: "recorded as not having happened" },
-  expired: { label: "Expired", tone: "plain", means: "Nobody decided this call in time, so it did not run." },
-  cancelled: { label: "Cancelled", tone: "plain", means: "Its run was stopped, so this call did not run." },
-};
-
-export function reviewVerdict({ status }: Review): Verdict {
-  return VERDICTS[status] ?? { label: spelled(status), tone: "plain" };
+interface Choice {
+  readonly label: string;
+  readonly route: "approve" | "reject" | "reconcile";
+  readonly look?: string;
+  readonly icon: IconName;
+  readonly body?: object;
+  /** Why this reader may not choose it. */
+  readonly barred?: string | false;
 }
 
-/** `others` marks the choices that nobody may make on a call of their own. */
-const CHOICES = {
-  held: [
-    { label: "Approve", route: "approve", look: "primary", icon: "check", body: {}, others: true },
-    { label: "Reject", route: "reject", look: "danger", icon: "cross", body: {}, others: false },
-  ],
-  unknown: [
-    { label: "It happened", route: "reconcile", look: "", icon: "check", body: { happened: true }, others: false },
-    {
-      label: "It did not happen",
-      route: "reconcile",
-      look: "",
-      icon: "cross",
-      body: { happened: false },
-      others: true,
-    },
-  ],
-} as const;
-
-type Choice = (typeof CHOICES)[keyof typeof CHOICES][number];
+function choicesFor(review: Review, { editing }: { editing: boolean }): Choice[] {
+  const own = isMine(review);
+  if (!isHeld(review)) {
+    const barred = own && "This call is your own, so someone else has to confirm that it did not happen.";
+    return [
+      { label: "It happened", route: "reconcile", icon: "check", body: { happened: true } },
+      { label: "It did not happen", route: "reconcile", icon: "cross", body: { happened: false }, barred },
+    ];
+  }
+  const barred = own && review.otherwise === "ask" && "This call is your own, so someone else has to approve it.";
+  const label = editing ? "Approve with changes" : own && !barred ? "Confirm" : "Approve";
+  return [
+    { label, route: "approve", look: "primary", icon: "check", barred },
+    { label: "Reject", route: "reject", look: "danger", icon: "cross" },
+  ];
+}
 
 interface Props {
   readonly review: Review;
   readonly source: string;
-  readonly next: string | undefined;
+  /** The link to another call that is waiting. */
+  readonly next?: string | undefined;
   readonly reload: (known?: Review) => void;
 }
 
+/** The buttons while a call waits, and afterwards what was decided. */
 export function Decision({ review, source, next, reload }: Props): JSX.Element {
-  const { me } = current();
+  const { staff } = current();
   const [reason, setReason] = useState("");
+  const [edits, setEdits] = useState<Edits>();
   const action = useAction();
-  const held = "problems" in review;
-  const own = review.user === me?.user && !me.self_approval;
+  const paused = useIsPaused(review.tool);
+  const held = isHeld(review);
   const waits = review.status === "pending";
 
   const result = useRef<HTMLDivElement>(null);
@@ -71,18 +69,20 @@ export function Decision({ review, source, next, reload }: Props): JSX.Element {
     else announce(sentenceOf(review));
   }, [waits]);
 
-  function decide(event: MouseEvent, { route, body, others }: Choice): void {
+  function decide(event: MouseEvent, { route, body, barred }: Choice): void {
     // The second half of a double click may land on a button that has only just appeared.
-    if (event.detail > 1 || (own && others)) return;
-    action.run(() =>
-      api<Review>(`${source}/${route}`, { body: { ...body, reason: reason.trim() || undefined } }).then(
-        reload,
-        (error) => {
-          reload();
-          throw error;
-        },
-      ),
-    );
+    if (event.detail > 1 || barred) return;
+    action.run(async () => {
+      const args = route === "approve" && edits ? changedArgs(review, edits) : undefined;
+      try {
+        reload(
+          await api<Review>(`${source}/${route}`, { body: { ...body, args, reason: reason.trim() || undefined } }),
+        );
+      } catch (error) {
+        reload();
+        throw error;
+      }
+    });
   }
 
   if (!waits) {
@@ -94,12 +94,12 @@ export function Decision({ review, source, next, reload }: Props): JSX.Element {
             <Text>{sentenceOf(review)}</Text>
           </strong>
           {action.error?.code === "already_decided" && <p>That came first, so your own decision was not recorded.</p>}
-          {review.reason && (
+          {review.reason && review.status !== "cancelled" && (
             <p>
               “<Text>{review.reason}</Text>”
             </p>
           )}
-          {held && review.status === "approved" && <p role="status">{aftermath(review)}</p>}
+          {held && review.status === "approved" && <Aftermath of={review} paused={paused} />}
           {review.decided_at && <p class="small">{moment(review.decided_at)}</p>}
         </Callout>
         {next && (
@@ -110,60 +110,83 @@ export function Decision({ review, source, next, reload }: Props): JSX.Element {
       </div>
     );
   }
+
+  const choices = choicesFor(review, { editing: edits !== undefined });
+  const barred = choices.find((choice) => choice.barred)?.barred;
+  // A user can never approve such a call, so they are spared the button.
+  const offered = choices.filter((choice) => staff || !choice.barred);
+  const mayEdit = staff && held && !barred && Object.keys(review.args ?? {}).length > 0;
   return (
     <div key="form" class="decision">
-      <label class="field">
-        <span>
-          {held ? "Reason" : "What you found"}{" "}
-          <span class="hint">{held ? "optional; if you reject, whoever asked reads it" : "optional"}</span>
-        </span>
-        <input
-          type="text"
-          maxLength={2000}
-          dir="auto"
-          value={reason}
-          onInput={(event) => setReason(event.currentTarget.value)}
-        />
-      </label>
+      {edits && <Changes args={review.args as object} edits={edits} set={setEdits} />}
+      {staff && (
+        <label class="field">
+          <span>
+            {held ? "Reason" : "What you found"}{" "}
+            <span class="hint">{held ? "optional; the asker reads it if you reject" : "optional"}</span>
+          </span>
+          <input
+            type="text"
+            maxLength={2000}
+            dir="auto"
+            value={reason}
+            onInput={(event) => setReason(event.currentTarget.value)}
+          />
+        </label>
+      )}
       <div class="actions">
-        {CHOICES[held ? "held" : "unknown"].map((choice) => (
+        {offered.map((choice) => (
           <button
-            key={choice.label}
+            key={choice.icon}
             type="button"
-            class={`button ${choice.look}`}
-            aria-disabled={action.busy || (own && choice.others)}
-            aria-describedby={own && choice.others ? "own" : undefined}
+            class={`button ${choice.look ?? ""}`}
+            aria-disabled={action.busy || Boolean(choice.barred)}
+            aria-describedby={choice.barred ? `barred-${review.id}` : undefined}
             onClick={(event) => decide(event, choice)}
           >
             <Icon name={choice.icon} /> {choice.label}
           </button>
         ))}
       </div>
-      {own && (
-        <p id="own" class="muted small">
-          This call is your own, so someone else has to {held ? "approve it" : "confirm that it did not happen"}.
+      {mayEdit && (
+        <button
+          type="button"
+          class="action"
+          aria-expanded={edits !== undefined}
+          onClick={() => setEdits(edits ? undefined : new Map())}
+        >
+          {edits ? "Discard the changes" : "Change the arguments"}
+        </button>
+      )}
+      {barred && (
+        <p id={`barred-${review.id}`} class="muted small">
+          {barred}
         </p>
+      )}
+      {held && paused && (
+        <Callout tone="wait" icon="pause">
+          This tool is paused. If you approve the call, it waits until the pause is lifted.
+        </Callout>
       )}
       <ErrorLine error={action.error} />
     </div>
   );
 }
 
-function sentenceOf(review: Review): string {
-  const { label, means = label } = reviewVerdict(review);
-  const by = review.decided_by;
-  if (by === null || review.status === "expired" || review.status === "cancelled") return means;
-  return by === current().me?.user ? `This call was ${means} by you.` : `This call was already ${means} by ${by}.`;
+/** Undefined if the edits change nothing, so that the approval is not recorded as one with changes. */
+function changedArgs(review: Review, edits: Edits): object | undefined {
+  const { args, fault } = changed(review.args as object, edits);
+  if (!args) throw new ApiError(422, "bad_args", `${fault} The call still waits.`);
+  return JSON.stringify(args) === JSON.stringify(review.args) ? undefined : args;
 }
 
-function aftermath(approval: Approval): string {
-  const { outcome, expires_at } = approval;
-  if (outcome === null && viaGateway(approval)) {
-    return `It runs only if its MCP client asks for it before ${moment(expires_at)}, and has not run so far.`;
-  }
-  if (outcome === null) return "It has not run yet.";
-  if (outcome.status === "ok") return "It ran and succeeded.";
-  if (outcome.status === "held") return "It was checked again, and another rule now asks for approval.";
-  const { means = "" } = callVerdict(outcome);
-  return outcome.status === "denied" ? `It was checked again and denied, so it did not run. ${means}` : means;
+function Aftermath({ of, paused }: { of: Approval; paused: boolean }): JSX.Element {
+  // The policy may have been edited since the call was held, so these rules get no link to a version.
+  const policy = { host: of.host, agent: of.agent };
+  return (
+    <div role="status">
+      <p>{aftermath(of, { paused })}</p>
+      <Problems of={of.outcome?.problems ?? []} policy={policy} tone={reviewVerdict(of).tone} />
+    </div>
+  );
 }

@@ -5,17 +5,17 @@ import { count } from "../lib/format.js";
 import { useAction, useLoad } from "../lib/load.js";
 import { usePlace } from "../lib/router.js";
 import type { Page } from "../lib/types.js";
-import { personName } from "../lib/words.js";
-import { Icon } from "../ui/icon.js";
+import { agentName, personName } from "../lib/words.js";
 import { Await, Empty, PageHead, useArrival } from "../ui/page.js";
-import { Badge, Count, ErrorLine, Tab, When } from "../ui/parts.js";
+import { Back, Badge, Count, ErrorLine, Tab, When } from "../ui/parts.js";
 import { useSteady } from "../ui/steady.js";
 import { Text } from "../ui/text.js";
 import { Brief } from "../ui/value.js";
-import { reviewVerdict } from "./decision.js";
+import { isUntrusted } from "./arguments.js";
 import { ReviewPane } from "./review.js";
 import { useRows } from "./rows.js";
-import { POLL_MS, type Review, SOURCES, type Waiting, waitingCount } from "./waiting.js";
+import { reviewVerdict } from "./verdict.js";
+import { isHeld, POLL_MS, type Review, SOURCES, type Waiting, waitingCount } from "./waiting.js";
 
 const HOMES = { held: "/approvals", unknown: "/approvals/unknown" };
 const NOTHING = {
@@ -69,6 +69,16 @@ export function ApprovalsPage({ waiting }: { waiting: Waiting }): JSX.Element {
   );
 }
 
+/** A notice's link, opened by someone who is not an approver. The service gives them only a call of their own. */
+export function OwnApprovalPage({ id }: { id: string }): JSX.Element {
+  return (
+    <div class="narrow">
+      <PageHead title="Your held call" />
+      <ReviewPane key={id} source={SOURCES.held + path`/${id}`} />
+    </div>
+  );
+}
+
 function Inbox({ view, newest, decided }: { view: View; newest: Page<Review>; decided: () => void }): JSX.Element {
   const rows = useRows(SOURCES[view.kind], view.status, newest);
   const [steady, underPointer] = useSteady(rows.all);
@@ -115,9 +125,7 @@ function Inbox({ view, newest, decided }: { view: View; newest: Page<Review>; de
         <ErrorLine error={paging.error} />
       </nav>
       <div class="inbox-pane">
-        <a class="back" href={linkTo({ ...view, id: undefined })}>
-          <Icon name="back" /> All calls
-        </a>
+        <Back href={linkTo({ ...view, id: undefined })}>All calls</Back>
         <ReviewPane
           key={open}
           source={SOURCES[view.kind] + path`/${open}`}
@@ -134,19 +142,24 @@ function Inbox({ view, newest, decided }: { view: View; newest: Page<Review>; de
 }
 
 function Row({ review }: { review: Review }): JSX.Element {
+  const untrusted = isHeld(review) && review.origins.some(isUntrusted);
   return (
     <>
       <span class="row-head">
         <strong class="clip">
           <Text exact>{review.tool}</Text>
         </strong>
-        {review.status !== "pending" && <Badge {...reviewVerdict(review)} />}
+        {review.status !== "pending" ? (
+          <Badge {...reviewVerdict(review)} />
+        ) : (
+          untrusted && <Badge tone="bad" icon="alert" label="Untrusted value" />
+        )}
       </span>
       <span class="clip small">
-        <Brief of={review.args} />
+        <Brief of={(isHeld(review) && review.changed_args) || review.args} />
       </span>
       <span class="clip small muted">
-        <Text>{personName(review.user)}</Text> · <Text>{review.agent}</Text> · <When time={review.created_at} />
+        <Text>{personName(review.user)}</Text> · <Text>{agentName(review)}</Text> · <When time={review.created_at} />
       </span>
     </>
   );

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { api, asApiError, path, withQuery } from "../lib/api.js";
 import type { Page } from "../lib/types.js";
-import type { Review } from "./waiting.js";
+import { isHeld, type Review } from "./waiting.js";
 
 export interface Rows {
   /** Newest first. */
@@ -23,8 +23,9 @@ export function useRows(source: string, status: string, newest: Page<Review>): R
     add(newest.data);
     const listed = new Set(newest.data.map(({ id }) => id));
     const from = (newest.next_cursor && newest.data.at(-1)?.created_at) || "";
-    for (const { id, status, created_at } of rows.values()) {
-      if (status !== "pending" || listed.has(id) || created_at <= from) continue;
+    for (const row of rows.values()) {
+      const { id, created_at } = row;
+      if (!isOpen(row) || listed.has(id) || created_at <= from) continue;
       api<Review>(source + path`/${id}`).then(
         (review) => add([review]),
         (error) =>
@@ -42,6 +43,11 @@ export function useRows(source: string, status: string, newest: Page<Review>): R
 
   const all = useMemo(() => [...rows.values()].sort((a, b) => b.created_at.localeCompare(a.created_at)), [rows]);
   return { all, loadOlder: cursor ? loadOlder : undefined, update: (review) => rows.has(review.id) && add([review]) };
+}
+
+/** An approved call is checked again, so its row can still change until it has an outcome. */
+function isOpen(review: Review): boolean {
+  return review.status === "pending" || (isHeld(review) && review.status === "approved" && review.outcome === null);
 }
 
 function merged(rows: ReadonlyMap<string, Review>, reviews: readonly Review[]): Map<string, Review> {

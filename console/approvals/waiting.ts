@@ -8,8 +8,7 @@ export const POLL_MS = 2000;
 
 export type Review = Approval | UnknownWrite;
 
-/** A call through the MCP gateway belongs to no run, and its `agent` is the name of the gateway's policy. */
-export const viaGateway = (review: Review): boolean => review.run_id === null;
+export const isHeld = (review: Review): review is Approval => "problems" in review;
 
 /** The newest page of each kind of call that waits for a person. */
 export interface Waiting {

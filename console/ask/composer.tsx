@@ -1,12 +1,18 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
 import { ApiError, api } from "../lib/api.js";
+import { Cell, useCell } from "../lib/cell.js";
 import { number } from "../lib/format.js";
 import { useAction } from "../lib/load.js";
 import type { AcceptedRun, Agent } from "../lib/types.js";
+import { session } from "../shell/session.js";
 import { useArrival } from "../ui/page.js";
 import { ErrorLine } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
+
+/** The question being typed. It outlives the page, so a change of agent or conversation keeps it, but not the session. */
+const draft = new Cell("");
+session.listen(() => draft.set(""));
 
 interface Props {
   readonly agent: Agent;
@@ -15,7 +21,8 @@ interface Props {
 }
 
 export function Composer({ agent, thread, asked }: Props): JSX.Element {
-  const [text, setText] = useState("");
+  const text = useCell(draft);
+  const asking = useRef("");
   const action = useAction();
   const box = useArrival<HTMLTextAreaElement>(thread?.focused ?? false);
   const attempt = useRef({ body: "", key: "" });
@@ -26,6 +33,7 @@ export function Composer({ agent, thread, asked }: Props): JSX.Element {
     event.preventDefault();
     const query = text;
     action.run(async () => {
+      asking.current = query;
       if (thread?.busy) throw new ApiError(409, "busy", "Wait for the last question to finish, or stop it.");
       const body = { agent: agent.name, query, thread_id: thread?.id };
       // When a reply is lost, asking again must give the same run and not a second refund.
@@ -33,11 +41,14 @@ export function Composer({ agent, thread, asked }: Props): JSX.Element {
         attempt.current = { body: JSON.stringify(body), key: newKey() };
       await asked(await api<AcceptedRun>("/v1/runs", { body, headers: { "Idempotency-Key": attempt.current.key } }));
       attempt.current.body = "";
-      setText((now) => (now === query ? "" : now));
+      if (draft.value === query) draft.set("");
     });
   }
 
-  const error = action.error?.code === "busy" && !thread?.busy ? undefined : action.error;
+  // An error is no longer true once the run that was in the way has ended, or the question at fault is edited.
+  const isPast =
+    action.error?.code === "busy" ? !thread?.busy : action.error?.status === 422 && text !== asking.current;
+  const error = isPast ? undefined : action.error;
   return (
     <form class="stack" onSubmit={submit}>
       <div class="field">
@@ -52,7 +63,7 @@ export function Composer({ agent, thread, asked }: Props): JSX.Element {
             aria-describedby="length"
             aria-invalid={tooLong}
             value={text}
-            onInput={(event) => setText(event.currentTarget.value)}
+            onInput={(event) => draft.set(event.currentTarget.value)}
             onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && submit(event)}
           />
           <div class="composer-foot">
@@ -66,7 +77,9 @@ export function Composer({ agent, thread, asked }: Props): JSX.Element {
         </div>
       </div>
       <ErrorLine error={error}>
-        {thread && error?.status === 409 && error.code !== "busy" && <a href={thread.anew}>Start a new conversation</a>}
+        {thread && error?.status === 409 && error.code !== "busy" && (
+          <a href={thread.anew}>Take this question to a new conversation</a>
+        )}
       </ErrorLine>
       {!thread && agent.examples.length > 0 && (
         <fieldset class="examples">
@@ -76,7 +89,7 @@ export function Composer({ agent, thread, asked }: Props): JSX.Element {
               key={example}
               type="button"
               onClick={() => {
-                setText(example);
+                draft.set(example);
                 box.current?.focus();
               }}
             >

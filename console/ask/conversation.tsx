@@ -2,11 +2,9 @@ import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { api, path } from "../lib/api.js";
 import type { AcceptedRun, Run, ThreadWithRuns } from "../lib/types.js";
-import { Ending, spendOf } from "../runs/ending.js";
-import { Timeline } from "../runs/timeline.js";
+import { Ending, RunTimeline, spendOf } from "../runs/ending.js";
 import { useRun } from "../runs/use-run.js";
-import { current } from "../shell/session.js";
-import { Await } from "../ui/page.js";
+import { current, isMine } from "../shell/session.js";
 import { Callout } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
 import { Composer, Notice } from "./composer.js";
@@ -19,14 +17,20 @@ interface Props {
 }
 
 export function Conversation({ thread, anew, focused }: Props): JSX.Element {
-  const { me, agents } = current();
-  const [runs, setRuns] = useState(thread.runs);
+  const { agents } = current();
+  // What this tab asked, or saw end, is known before the thread is next loaded.
+  const [seen, setSeen] = useState<readonly Run[]>([]);
+  const runs = [...new Map([...thread.runs, ...seen].map((run) => [run.id, run])).values()].sort(
+    (a, b) => a.turn - b.turn,
+  );
+  const see = (run: Run): void => setSeen((before) => [...before, run]);
+  const [turnsAtFirst] = useState(thread.runs.at(-1)?.turn);
   const agent = agents.find(({ name }) => name === thread.agent);
   const open = runs.find(({ ended_at }) => ended_at === null);
 
   async function asked({ id }: AcceptedRun): Promise<void> {
     const run = await api<Run>(path`/v1/runs/${id}`);
-    setRuns((before) => (before.some((one) => one.id === id) ? before : [...before, run]));
+    setSeen((before) => [run, ...before]);
   }
 
   return (
@@ -37,10 +41,11 @@ export function Conversation({ thread, anew, focused }: Props): JSX.Element {
           first={run}
           // Runs of a thread take turns, so one stream is enough.
           due={run === (open ?? runs.at(-1))}
-          ended={(last) => setRuns((before) => before.map((one) => (one.id === last.id ? last : one)))}
+          resumed={run.turn > 1 && run.turn === turnsAtFirst}
+          ended={see}
         />
       ))}
-      {agent && (!me || me.user === thread.user) ? (
+      {agent && isMine(thread) ? (
         <Composer agent={agent} thread={{ id: thread.id, busy: open !== undefined, anew, focused }} asked={asked} />
       ) : (
         <Callout tone="plain">
@@ -52,14 +57,23 @@ export function Conversation({ thread, anew, focused }: Props): JSX.Element {
   );
 }
 
-function Turn({ first, due, ended }: { first: Run; due: boolean; ended: (run: Run) => void }): JSX.Element {
+interface TurnProps {
+  readonly first: Run;
+  readonly due: boolean;
+  /** It ends a longer conversation that has just been opened, so the page goes to it. */
+  readonly resumed: boolean;
+  readonly ended: (run: Run) => void;
+}
+
+function Turn({ first, due, resumed, ended }: TurnProps): JSX.Element {
   const [shown, setShown] = useState(due);
-  const wanted = useRef(false);
+  // The ending of a stopped run says which of its writes went through.
+  const wanted = useRef(first.stopped_by !== null);
   wanted.current ||= shown;
   useLayoutEffect(() => void (due && setShown(true)), [due]);
   const live = useRun(first, wanted.current);
   const { run, events } = live;
-  useEffect(() => void (run !== first && run.ended_at && ended(run)), [run]);
+  useEffect(() => void (run.ended_at && ended(run)), [run.ended_at]);
 
   // Whoever is typing below the steps stays in view as they arrive, unless they have scrolled away.
   const card = useRef<HTMLElement>(null);
@@ -68,21 +82,28 @@ function Turn({ first, due, ended }: { first: Run; due: boolean; ended: (run: Ru
     const bottom = card.current?.getBoundingClientRect().bottom ?? 0;
     if (due && bottom < 1.25 * innerHeight) typing?.scrollIntoView({ block: "nearest" });
   }, [events.data, run]);
+  useLayoutEffect(() => {
+    if (resumed && events.data?.length) card.current?.parentElement?.scrollIntoView({ block: "end" });
+  }, [!events.data?.length]);
 
   return (
     <article class="card" ref={card}>
       <h2 class="question">
         <Text>{run.query}</Text>
       </h2>
-      {shown && <Await for={events}>{(all) => <Timeline run={run} events={all} />}</Await>}
+      {shown && <RunTimeline {...live} />}
       <Ending {...live} />
       {run.ended_at && (
         <p class="turn-foot">
           <span class="muted">{spendOf(run)}</span>
-          <button type="button" class="link" aria-expanded={shown} onClick={() => setShown(!shown)}>
+          <button type="button" class="action" aria-expanded={shown} onClick={() => setShown(!shown)}>
             {shown ? "Hide steps" : "Show steps"}
           </button>
-          {current().me && <a href={path`/runs/${run.id}`}>Full timeline</a>}
+          {current().me && (
+            <a class="action" href={path`/runs/${run.id}`}>
+              Full timeline
+            </a>
+          )}
         </p>
       )}
     </article>

@@ -3,28 +3,32 @@ import { useState } from "preact/hooks";
 import { path, withQuery } from "../lib/api.js";
 import { useLoad } from "../lib/load.js";
 import { navigate, usePlace } from "../lib/router.js";
-import type { Page, Thread, ThreadWithRuns } from "../lib/types.js";
+import type { ThreadWithRuns } from "../lib/types.js";
 import { current } from "../shell/session.js";
+import { SignInPage } from "../shell/sign-in.js";
 import { Icon } from "../ui/icon.js";
-import { Await, PageHead } from "../ui/page.js";
-import { Tab, When } from "../ui/parts.js";
+import { Await, Empty, PageHead } from "../ui/page.js";
 import { Text } from "../ui/text.js";
 import { Composer, Notice } from "./composer.js";
 import { Conversation } from "./conversation.js";
+import { Recent } from "./recent.js";
+
+// Another tab may ask in the same conversation.
+const REFRESH_MS = 4000;
 
 export function AskPage({ threadId }: { threadId: string | undefined }): JSX.Element {
   const { me } = current();
-  const thread = useLoad<ThreadWithRuns>(threadId && path`/v1/threads/${threadId}`);
-  const recent = useLoad<Page<Thread>>(me && withQuery("/v1/threads", { user: me.user, limit: 12 }));
+  const thread = useLoad<ThreadWithRuns>(threadId && path`/v1/threads/${threadId}`, { everyMs: REFRESH_MS });
   const [justAsked, setJustAsked] = useState<string>();
   const anew = withQuery("/ask", { agent: thread.data?.agent });
 
   function started(id: string): void {
     setJustAsked(id);
     navigate(path`/ask/${id}`);
-    recent.reload();
   }
 
+  // The service does not tell a visitor whether a conversation exists, so it may well be theirs once they sign in.
+  if (thread.error?.status === 401) return <SignInPage />;
   return (
     <div class={me ? "with-aside" : "narrow"}>
       {threadId ? (
@@ -46,23 +50,7 @@ export function AskPage({ threadId }: { threadId: string | undefined }): JSX.Ele
       ) : (
         <Start started={started} />
       )}
-      {me && (
-        <nav class="recent" aria-labelledby="recent">
-          <h2 id="recent">Your conversations</h2>
-          {recent.data?.data.length === 0 && <p class="muted small">None yet.</p>}
-          {recent.data?.data.map(({ id, title, agent, updated_at }) => (
-            <Tab key={id} href={path`/ask/${id}`} current={id === threadId}>
-              <span class="clip">
-                <Text>{title}</Text>
-              </span>
-              <span class="muted small clip">
-                <Text>{agent}</Text> · <When time={updated_at} />
-              </span>
-            </Tab>
-          ))}
-          {recent.data?.next_cursor && <a href={withQuery("/runs", { user: me.user })}>All of your runs</a>}
-        </nav>
-      )}
+      {me && <Recent user={me.user} open={threadId} />}
     </div>
   );
 }
@@ -98,7 +86,11 @@ function Start({ started }: { started: (threadId: string) => void }): JSX.Elemen
             ))}
           </fieldset>
         )}
-        {agent && <Composer agent={agent} asked={async (run) => started(run.thread_id)} />}
+        {agent ? (
+          <Composer agent={agent} asked={async (run) => started(run.thread_id)} />
+        ) : (
+          <Empty icon="inbox" title="This service has no agent to ask" />
+        )}
         <Notice agent={agent} />
       </div>
     </div>

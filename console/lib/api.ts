@@ -11,6 +11,8 @@ export const unreachable = new Cell(false);
 
 /** A request that failed. Its `status` is 0 when no answer came. */
 export class ApiError extends Error {
+  readonly at = Date.now();
+
   constructor(
     readonly status: number,
     readonly code: string,
@@ -78,4 +80,11 @@ export function path(parts: TemplateStringsArray, ...values: string[]): string {
 export function withQuery(base: string, query: Record<string, string | number | null | undefined>): string {
   const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, `${value}`]] : []));
   return given.length > 0 ? `${base}?${new URLSearchParams(given)}` : base;
+}
+
+/** Saves a reply as a file. A plain link could not send the key. */
+export async function download(from: string, name: string): Promise<void> {
+  const href = URL.createObjectURL(await (await send(from)).blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -11,12 +11,12 @@ export interface Follower {
   connected(connected: boolean): void;
 }
 
-/** Every stored step of a run. */
-export async function storedEvents(events: string): Promise<TraceEvent[]> {
+/** The stored events whose `seq` is above `from` and at most `to`. */
+export async function storedEvents(source: string, from = -1, to = Infinity): Promise<TraceEvent[]> {
   const all: TraceEvent[] = [];
-  for (let after: number | null = -1; after !== null; ) {
-    const page: EventPage = await api(`${events}?after=${after}`);
-    all.push(...page.data);
+  for (let after: number | null = from; after !== null && after < to; ) {
+    const page: EventPage = await api(`${source}?after=${after}`);
+    all.push(...page.data.filter(({ seq }) => seq <= to));
     after = page.next_after;
   }
   return all;

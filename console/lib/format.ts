@@ -46,12 +46,20 @@ export function relative(time: string | number, now: number): string {
   return ago > 0 ? `${span(ago)} ago` : `in ${span(-ago)}`;
 }
 
+interface Spend {
+  readonly ms?: number | undefined;
+  readonly tokens?: number | undefined;
+  readonly cost?: number | null | undefined;
+  /** A request was never answered, so nobody reported what it used. */
+  readonly estimated?: boolean | undefined;
+}
+
 /** Time, tokens and cost, each where it is known. */
-export function spend(ms: number | undefined, tokens: number | undefined, amount: number | null | undefined): string {
+export function spend({ ms, tokens, cost: amount, estimated }: Spend): string {
   const parts = [
     ms !== undefined && duration(ms),
-    tokens !== undefined && count(tokens, "token"),
-    typeof amount === "number" && `cost ${cost(amount)}`,
+    tokens && `${estimated ? "an estimated " : ""}${count(tokens, "token")}`,
+    typeof amount === "number" && `${estimated ? "estimated " : ""}cost ${cost(amount)}`,
   ];
   return parts.filter(Boolean).join(" · ");
 }

@@ -21,6 +21,8 @@ interface Options<T> {
 export function useLoad<T>(path: string | undefined, { everyMs, fetch = api<T> }: Options<T> = {}): Loaded<T> {
   const [state, setState] = useState<{ path?: string; data?: T; error?: ApiError }>({});
   const restart = useRef(() => {});
+  const fetcher = useRef(fetch);
+  fetcher.current = fetch;
 
   useEffect(() => {
     if (path === undefined) return;
@@ -29,7 +31,7 @@ export function useLoad<T>(path: string | undefined, { everyMs, fetch = api<T> }
     const load = async (): Promise<void> => {
       clearTimeout(timer);
       const mine = ++latest;
-      const result: { data?: T; error?: ApiError } = await fetch(path).then(
+      const result: { data?: T; error?: ApiError } = await fetcher.current(path).then(
         (data) => ({ data }),
         (error) => ({ error: asApiError(error) }),
       );

@@ -7,9 +7,12 @@ export interface Place {
   readonly moved: boolean;
 }
 
+/** The filters that each page had when it was last shown. */
+const queries = new Map<string, string>();
 const place = new Cell<Place>(read(false));
 
 function read(moved: boolean): Place {
+  queries.set(location.pathname, location.search);
   const parts = location.pathname.split("/").filter(Boolean).map(decode);
   return { parts, query: new URLSearchParams(location.search), moved };
 }
@@ -24,6 +27,11 @@ function decode(part: string): string {
 
 export function usePlace(): Place {
   return useCell(place);
+}
+
+/** The address of a page as the reader left it, for a link that leads back to it. */
+export function asLeft(page: string): string {
+  return page + (queries.get(page) ?? "");
 }
 
 export function navigate(to: string, { replace = false } = {}): void {

@@ -1,17 +1,21 @@
 // The console shares only types with the service. At run time it speaks HTTP alone.
-export type { CallEnded, ModelReplied, TraceEvent } from "../../src/core/events.js";
+export type { ApprovalDecided, CallEnded, LookedUp, ModelReplied, TraceEvent } from "../../src/core/events.js";
 export type { Outcome, Problem } from "../../src/core/outcome.js";
 export type {
   AcceptedRun,
   Agent,
   AgentList,
   Approval,
+  ApprovalWithTurns,
+  Conversation,
   EventPage,
   Limit,
   LimitList,
   LimitUsage,
   Me,
+  PauseList,
   Policy,
+  PolicyList,
   Rule,
   RuleCounts,
   Run,

@@ -16,7 +16,7 @@ const stopped = (label: string, means: string): Verdict => ({ label, tone: "bad"
 export const RUN_STATUSES: ReadonlyMap<string, Verdict> = new Map<string, Verdict>([
   ["ok", { label: "Answered", tone: "good" }],
   ["refused", { label: "Declined", tone: "plain" }],
-  ["held", { label: "Needs approval", tone: "wait", means: "It goes on as soon as an approver decides." }],
+  ["held", { label: "Needs approval", tone: "wait", means: "It goes on as soon as its call is decided." }],
   ["queued", { label: "Queued", tone: "busy", means: "Waiting for its turn…" }],
   ["running", { label: "Running", tone: "busy", means: "Working…" }],
   ["aborted", { label: "Stopped", tone: "plain", means: "The run was stopped before it had an answer." }],
@@ -38,14 +38,24 @@ const DENIALS = new Map([
   ["bad_args", "The arguments do not fit the tool."],
   ["missing_fact", "The agent has not looked up what this call depends on."],
   ["in_doubt", "The same action may already have happened, and a person has to check first."],
-  ["approval_rejected", "An approver turned it down."],
+  ["duplicate", "The same action had already succeeded, so it was not repeated."],
+  ["paused", "An operator had paused writes, so it did not run."],
+  ["self_approval", "It needs the approval of someone other than the person who asked."],
+  ["approval_rejected", "It was turned down, so it did not run."],
   ["approval_expired", "Nobody approved it in time."],
   ["approval_unknown", "It was no longer waiting for approval."],
   ["repeating", "The agent has already made this call too often."],
   ["not_run", "The call was set aside."],
-  ["aborted", "The run was stopped first."],
+  ["aborted", "The run was stopped first, so it did not run."],
   ["store_error", "The call could not be recorded, so it did not run."],
   ["internal_error", "A check could not be made, so the call did not run."],
+]);
+
+/** The denials in which no rule found fault with the call. */
+const SET_ASIDE = new Map<string | undefined, Verdict>([
+  ["aborted", { label: "Not run", tone: "plain" }],
+  ["duplicate", { label: "Not repeated", tone: "plain" }],
+  ["paused", { label: "Paused", tone: "wait" }],
 ]);
 
 const FAILURES = new Map([
@@ -53,7 +63,8 @@ const FAILURES = new Map([
   ["tool_error", "The tool broke off with an error."],
   ["bad_result", "The tool's reply was not in the expected form."],
   ["aborted", "The run was stopped while the tool was working."],
-  ["interrupted", "The service stopped while the tool was working."],
+  ["not_sent", "The tool could not be reached, so nothing was sent."],
+  ["interrupted", "Nothing reported how the tool's work ended."],
 ]);
 
 export const FIXES: ReadonlyMap<string, string> = new Map([
@@ -81,8 +92,10 @@ export function callVerdict({ status, code }: { status: Outcome["status"] | stri
   switch (status) {
     case "ok":
       return { label: "Allowed", tone: "good" };
+    case "withheld":
+      return { label: "Ran, result withheld", tone: "bad" };
     case "denied":
-      return { label: "Denied", tone: "bad", means: DENIALS.get(code ?? "") };
+      return { label: "Denied", tone: "bad", ...SET_ASIDE.get(code), means: DENIALS.get(code ?? "") };
     case "held":
       return { label: "Held for approval", tone: "wait" };
     case "failed":
@@ -95,18 +108,20 @@ export function callVerdict({ status, code }: { status: Outcome["status"] | stri
 }
 
 /** What went wrong and what to do, for someone who has never seen an HTTP status. */
-export function explain({ code, message, retryAfter = 60 }: ApiError): string {
+export function explain({ code, message, at, retryAfter = 60 }: ApiError): string {
+  const left = at + retryAfter * 1000 - Date.now();
+  if (left <= 0 && ["rate_limited", "user_spend_cap", "spend_cap"].includes(code)) return "You can ask again now.";
   switch (code) {
     case "thread_full":
       return "This conversation has reached its limit of questions. Start a new one to go on.";
     case "other_agent":
       return "This conversation belongs to another agent. Start a new one to go on.";
     case "rate_limited":
-      return `Too many questions were asked in the last minute. Try again in ${span(retryAfter * 1000)}.`;
+      return `Too many questions were asked in the last minute. Try again in ${span(Math.max(left, 1000))}.`;
     case "user_spend_cap":
-      return `You have used your allowance for today. It renews in about ${span(retryAfter * 1000)}.`;
+      return `You have used your allowance for today. It renews in about ${span(left)}.`;
     case "spend_cap":
-      return `The service has used its allowance for today. It renews in about ${span(retryAfter * 1000)}.`;
+      return `The service has used its allowance for today. It renews in about ${span(left)}.`;
     case "queue_full":
       return "The service is busy. Try again in a few seconds.";
     case "body_too_large":
@@ -122,5 +137,30 @@ export function explain({ code, message, retryAfter = 60 }: ApiError): string {
 
 /** Callers without a key are stored under their address. */
 export function personName(user: string): string {
-  return user.replace(/^anonymous:(.*)$/, "Visitor ($1)");
+  return user.replace(/^anonymous:(.*)$/, "Visitor ($1)") || "No named user";
 }
+
+/** The host of the service's own threads. */
+export const SERVICE = "http";
+
+export const HOSTS: ReadonlyMap<string, string> = new Map([
+  [SERVICE, "This service"],
+  ["api", "Decision API"],
+  ["mcp", "MCP gateway"],
+  ["library", "Library"],
+  ["ai-sdk", "AI SDK"],
+  ["openai-agents", "OpenAI Agents"],
+  ["langchain", "LangChain"],
+  ["mastra", "Mastra"],
+  ["claude-agent", "Claude Agent SDK"],
+]);
+
+export const hostName = (host: string): string => HOSTS.get(host) ?? host;
+
+/** An agent's name, with its host unless that is the service. */
+export function agentName({ host, agent }: { host: string; agent: string }): string {
+  return host === SERVICE ? agent : `${agent} (${hostName(host)})`;
+}
+
+/** The conversation whose events say who paused, unpaused and reloaded. */
+export const OPERATIONS = "checkrein:operations";

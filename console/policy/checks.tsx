@@ -1,22 +1,29 @@
 import type { JSX } from "preact";
-import { withQuery } from "../lib/api.js";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { api, withQuery } from "../lib/api.js";
 import { exactSpan, number } from "../lib/format.js";
+import { useLoad } from "../lib/load.js";
 import { usePlace } from "../lib/router.js";
-import type { Limit, LimitUsage, Rule } from "../lib/types.js";
-import { useArrival } from "../ui/page.js";
+import type { Limit, LimitList, LimitUsage, Rule } from "../lib/types.js";
+import { SERVICE } from "../lib/words.js";
+import { Meter } from "../ui/meter.js";
+import { Await, useArrival } from "../ui/page.js";
 import { Badge, Fact, Fold, type Parent } from "../ui/parts.js";
 import { Code, Text } from "../ui/text.js";
 import { Bars, type Counts, inWords } from "./chart.js";
+import type { Subject } from "./links.js";
 
 /** What the rules of one agent share: the policy's constants, and their counts in the chosen time. */
-export interface Activity {
-  readonly agent: string;
+export interface Activity extends Subject {
   readonly constants: Readonly<Record<string, unknown>>;
   readonly labels: readonly string[];
-  /** Absent until the counts are loaded. */
+  /** Absent until the counts are loaded, and for a past version of the policy. */
   readonly counts: ReadonlyMap<string, Counts> | undefined;
 }
 
+export const REFRESH_MS = 10_000;
+const FIRST_COUNTERS = 12;
+const COUNTERS_A_REQUEST = 200;
 const SHORT_CONSTANT = 60;
 const SCOPES = { run: "for each question", conversation: "for each conversation", all: "across all conversations" };
 
@@ -30,16 +37,17 @@ export function RuleRow({ rule, activity }: { rule: Rule; activity: Activity }):
 
 export function LimitRow({
   limit,
-  usage,
   activity,
+  metered,
 }: {
   limit: Limit;
-  usage?: LimitUsage;
   activity: Activity;
+  metered: boolean;
 }): JSX.Element {
   const window = limit.within_ms === null ? "" : `, in any ${exactSpan(limit.within_ms)}`;
+  const counters = metered && limit.across === "all" ? <Counters id={limit.id} of={activity} /> : undefined;
   return (
-    <CheckRow check={limit} activity={activity} below={usage && <Counters usage={usage} />}>
+    <CheckRow check={limit} activity={activity} below={counters}>
       {limit.sum === null ? <Fact name="Count">calls</Fact> : <Term name="Add up" source={limit.sum} />}
       <Term name="Per" source={limit.per} />
       <Term name="At most" source={limit.max} />
@@ -65,9 +73,11 @@ function CheckRow({ check, activity, below, children }: RowProps): JSX.Element {
         </h3>
         <p class="rule-tags">
           {check.otherwise === "ask" && <Badge tone="wait" label="Asks a person" />}
+          {check.otherwise === "confirm" && <Badge tone="wait" label="The user may confirm" />}
           {check.mode === "shadow" && <Badge tone="shadow" label="On trial" />}
           <span class="muted small">
-            <Text>{check.id}</Text> · on <Text>{check.tools.join(", ") || "the answer"}</Text>
+            <Text>{check.id}</Text> · on {"on" in check && check.on === "result" && "the result of "}
+            <Text>{check.tools.join(", ") || "the answer"}</Text>
           </span>
         </p>
       </div>
@@ -84,17 +94,19 @@ function CheckRow({ check, activity, below, children }: RowProps): JSX.Element {
 
 export function Objections({
   id,
-  activity: { agent, labels, counts },
+  activity: { host, agent, labels, counts },
 }: {
   id: string;
   activity: Activity;
 }): JSX.Element {
   const own = counts?.get(id);
   if (!own) return <p class="objections muted small">{counts && "Stopped nothing"}</p>;
+  const runs =
+    host === SERVICE ? withQuery("/runs", { agent, rule: id }) : withQuery("/conversations", { host, agent });
   return (
     <div class="objections">
       <Bars counts={own} labels={labels} />
-      <a class="small" href={withQuery("/runs", { agent, rule: id })}>
+      <a class="action" href={runs}>
         {inWords(own)}
       </a>
     </div>
@@ -135,39 +147,47 @@ function Term({ name, source }: { name: string; source: string | null }): JSX.El
   );
 }
 
-function Counters({ usage: { counters } }: { usage: LimitUsage }): JSX.Element {
+function Counters({ id, of: { host, agent } }: { id: string; of: Subject }): JSX.Element {
+  const [wanted, setWanted] = useState(FIRST_COUNTERS);
+  const usage = useLoad(withQuery("/v1/limits", { host, agent, id }), {
+    everyMs: REFRESH_MS,
+    fetch: (source) => fullest(source, wanted),
+  });
+  useLayoutEffect(() => usage.reload(), [wanted]);
   return (
     <div class="counters">
-      <h4>{counters.length > 1 ? "How full it is, the fullest first" : "How full it is"}</h4>
-      {counters.length === 0 && <p class="muted small">Nothing counts against it at present.</p>}
-      {counters.map(({ per, used, max }) => {
-        const name = per === null ? "In all" : typeof per === "string" ? per : JSON.stringify(per);
-        return <Meter key={name} name={name} used={used} max={max} />;
-      })}
+      <Await for={usage}>
+        {({ counters, total }) => (
+          <>
+            <h4>{counters.length > 1 ? "How full it is, the fullest first" : "How full it is"}</h4>
+            {counters.length === 0 && <p class="muted small">Nothing counts against it at present.</p>}
+            {counters.map(({ per, used, max }) => {
+              const name = per === null ? "In all" : typeof per === "string" ? per : JSON.stringify(per);
+              return <Meter key={JSON.stringify(per)} name={name} used={used} max={max} />;
+            })}
+            {total > counters.length && (
+              <p class="muted small">
+                {number(counters.length)} of {number(total)} counters.{" "}
+                <button type="button" class="action" onClick={() => setWanted(counters.length + COUNTERS_A_REQUEST)}>
+                  Show more
+                </button>
+              </p>
+            )}
+          </>
+        )}
+      </Await>
     </div>
   );
 }
 
-interface MeterProps {
-  readonly name: string;
-  readonly used: number;
-  readonly max: number | null;
-  readonly format?: (amount: number) => string;
-}
-
-export function Meter({ name, used, max, format = number }: MeterProps): JSX.Element {
-  const tone = max === null || used < 0.8 * max ? "busy" : used < max ? "wait" : "bad";
-  return (
-    <div class={`meter ${tone}`}>
-      <span class="clip">
-        <Text exact>{name}</Text>
-      </span>
-      <span class="muted">
-        {format(used)}
-        {max === null ? ", no cap" : ` of ${format(max)}`}
-        {tone === "bad" && <strong> · full</strong>}
-      </span>
-      {max !== null && <meter aria-label={name} value={used} max={max} />}
-    </div>
-  );
+async function fullest(source: string, wanted: number): Promise<Pick<LimitUsage, "counters" | "total">> {
+  const counters: LimitUsage["counters"] = [];
+  let total = wanted;
+  for (let offset = 0; offset < Math.min(wanted, total); offset += COUNTERS_A_REQUEST) {
+    const top = Math.min(COUNTERS_A_REQUEST, wanted - offset);
+    const [page] = (await api<LimitList>(`${source}&top=${top}&offset=${offset}`)).data;
+    counters.push(...(page?.counters ?? []));
+    total = page?.total ?? 0;
+  }
+  return { counters, total };
 }

@@ -4,16 +4,16 @@ import { cost, number } from "../lib/format.js";
 import { escaped } from "../lib/hidden.js";
 import { useLoad } from "../lib/load.js";
 import { usePlace } from "../lib/router.js";
-import type { LimitList, Policy, RuleCounts } from "../lib/types.js";
-import { current } from "../shell/session.js";
-import { Icon } from "../ui/icon.js";
+import type { LimitList, Policy, PolicyList, RuleCounts } from "../lib/types.js";
+import { agentName, SERVICE } from "../lib/words.js";
+import { Meter } from "../ui/meter.js";
 import { Await, Empty, PageHead } from "../ui/page.js";
-import { Callout, Fact, Fold, type Parent, Tab } from "../ui/parts.js";
+import { Back, Callout, Fact, Fold, type Parent, Tab } from "../ui/parts.js";
 import { Code, Text } from "../ui/text.js";
 import { Chart, SERIES, together, totalOf } from "./chart.js";
-import { type Activity, LimitRow, Meter, Objections, RuleRow } from "./checks.js";
+import { type Activity, LimitRow, Objections, REFRESH_MS, RuleRow } from "./checks.js";
+import { policyLink, policySource, type Subject } from "./links.js";
 
-const REFRESH_MS = 10_000;
 const HOUR = new Intl.DateTimeFormat("en-GB", { weekday: "short", hour: "2-digit", minute: "2-digit" });
 const UTC_DAY = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
 const RANGES = [
@@ -22,17 +22,32 @@ const RANGES = [
   { days: "30", label: "30 days", query: { bucket: "day", buckets: 30 }, format: UTC_DAY },
 ] as const;
 
-export function PolicyPage({ name }: { name: string | undefined }): JSX.Element {
-  const { agents } = current();
-  const agent = name ?? agents[0]?.name ?? "";
+export function PolicyPage({ agent }: { agent: string | undefined }): JSX.Element {
+  const all = useLoad<PolicyList>("/v1/policies", { everyMs: REFRESH_MS });
+  const host = usePlace().query.get("host") ?? SERVICE;
+  return (
+    <>
+      <PageHead title="Policy">What each agent may do, and how often a rule has stepped in.</PageHead>
+      <Await for={all}>
+        {({ data }) => {
+          const subject = agent === undefined ? data[0] : { host, agent };
+          if (!subject) return <Empty icon="list" title="No policy has judged a call yet" />;
+          return <PresentPolicy host={subject.host} agent={subject.agent} all={data} />;
+        }}
+      </Await>
+    </>
+  );
+}
+
+function PresentPolicy({ host, agent, all }: Subject & { all: readonly Subject[] }): JSX.Element {
   const { query } = usePlace();
   const range = RANGES.find(({ days }) => days === query.get("days")) ?? RANGES[0];
-  const policy = useLoad<Policy>(path`/v1/agents/${agent}/policy`);
-  const counts = useLoad<RuleCounts>(withQuery(path`/v1/agents/${agent}/rule-counts`, range.query), {
+  const policy = useLoad<Policy>(policySource({ host, agent }), { everyMs: REFRESH_MS });
+  const counts = useLoad<RuleCounts>(withQuery(path`/v1/agents/${agent}/rule-counts`, { host, ...range.query }), {
     everyMs: REFRESH_MS,
   });
-  const limits = useLoad<LimitList>(withQuery("/v1/limits", { agent, top: 12 }), { everyMs: REFRESH_MS });
   const activity: Activity = {
+    host,
     agent,
     constants: policy.data?.constants ?? {},
     labels: counts.data?.buckets.map((start) => range.format.format(new Date(start))) ?? [],
@@ -40,18 +55,20 @@ export function PolicyPage({ name }: { name: string | undefined }): JSX.Element 
   };
   return (
     <>
-      <PageHead title="Policy">What each agent may do, and how often a rule has stepped in.</PageHead>
       <div class="toolbar">
         <nav class="tabs" aria-label="Agent">
-          {agents.map(({ name }) => (
-            <Tab key={name} href={withQuery(path`/policy/${name}`, { days: range.days })} current={name === agent}>
-              <Text>{name}</Text>
-            </Tab>
-          ))}
+          {all.map((one) => {
+            const href = policyLink({ host: one.host, agent: one.agent }, { days: range.days });
+            return (
+              <Tab key={href} href={href} current={one.host === host && one.agent === agent}>
+                <Text>{agentName(one)}</Text>
+              </Tab>
+            );
+          })}
         </nav>
         <nav class="segments" aria-label="Time">
           {RANGES.map(({ days, label }) => (
-            <Tab key={days} href={withQuery(path`/policy/${agent}`, { days })} current={days === range.days}>
+            <Tab key={days} href={policyLink({ host, agent }, { days })} current={days === range.days}>
               {label}
             </Tab>
           ))}
@@ -59,29 +76,12 @@ export function PolicyPage({ name }: { name: string | undefined }): JSX.Element 
       </div>
       <Await for={policy}>
         {(data) => (
-          <div class="sections" key={agent}>
-            {data.mode === "shadow" && (
-              <Callout tone="shadow" icon="eye">
-                This whole policy is on trial (shadow mode). Its rules and limits stop nothing, and only record what
-                they would have stopped.
-              </Callout>
-            )}
+          <div class="sections" key={`${host} ${agent}`}>
             <section class="card overview" aria-label={`The last ${range.label}`}>
               <Await for={counts}>{(all) => <Overview all={all} labels={activity.labels} />}</Await>
             </section>
-            <Checks policy={data} activity={activity} limits={limits.data} />
-            <Part title="Today's use" about="All agents together, since midnight UTC.">
-              <div class="card padded">
-                <Await for={limits}>
-                  {({ today }) => (
-                    <div class="counters">
-                      <Meter name="Tokens" {...today.tokens} />
-                      <Meter name="Cost" {...today.cost} format={cost} />
-                    </div>
-                  )}
-                </Await>
-              </div>
-            </Part>
+            <Checks policy={data} activity={activity} metered />
+            {host === SERVICE && <Today agent={agent} />}
             <Tools policy={data} />
             {data.source !== null && (
               <Fold summary="Show the policy file">
@@ -92,6 +92,54 @@ export function PolicyPage({ name }: { name: string | undefined }): JSX.Element 
         )}
       </Await>
     </>
+  );
+}
+
+/** The policy that judged a run or a call, whether or not it is still in force. */
+export function PolicyVersionPage({ agent, hash }: { agent: string; hash: string }): JSX.Element {
+  const { query } = usePlace();
+  const subject = { host: query.get("host") ?? SERVICE, agent };
+  const version = useLoad<Policy>(path`/v1/policies/${hash}`);
+  const present = useLoad<Policy>(policySource(subject), { everyMs: REFRESH_MS }).data;
+  return (
+    <>
+      <Back href={policyLink(subject, { rule: query.get("rule") })}>The present policy</Back>
+      <PageHead title="Policy version">
+        {present &&
+          (present.hash === hash ? "This version is still in force." : "This version has since been replaced.")}
+      </PageHead>
+      <Await for={version}>
+        {(policy) => (
+          <div class="sections">
+            <Checks
+              policy={policy}
+              activity={{ ...subject, constants: policy.constants, labels: [], counts: undefined }}
+            />
+            <Part title="Policy file" about="As it was written.">
+              <Source text={policy.source ?? ""} />
+            </Part>
+          </div>
+        )}
+      </Await>
+    </>
+  );
+}
+
+function Today({ agent }: { agent: string }): JSX.Element {
+  const limits = useLoad<LimitList>(withQuery("/v1/limits", { host: SERVICE, agent, top: 1 }), { everyMs: REFRESH_MS });
+  return (
+    <Part title="Today's use" about="All of this service's agents together, since midnight UTC.">
+      <div class="card padded">
+        <Await for={limits}>
+          {({ today }) => (
+            <div class="counters">
+              <Meter name="Tokens" {...today.tokens} />
+              <Meter name="Cost" {...today.cost} format={cost} />
+            </div>
+          )}
+        </Await>
+      </div>
+    </Part>
   );
 }
 
@@ -122,11 +170,25 @@ function Overview({ all, labels }: { all: RuleCounts; labels: readonly string[] 
   );
 }
 
-function Checks({ policy, activity, limits }: { policy: Policy; activity: Activity; limits?: LimitList }): JSX.Element {
+function Checks({
+  policy,
+  activity,
+  metered = false,
+}: {
+  policy: Policy;
+  activity: Activity;
+  metered?: boolean;
+}): JSX.Element {
   const ids = new Set([...policy.rules, ...policy.limits].map(({ id }) => id));
   const former = [...(activity.counts?.keys() ?? [])].filter((id) => !ids.has(id));
   return (
     <>
+      {policy.mode === "shadow" && (
+        <Callout tone="shadow" icon="eye">
+          This whole policy is on trial (shadow mode). Its rules and limits stop nothing, and only record what they
+          would have stopped.
+        </Callout>
+      )}
       {ids.size === 0 && (
         <Empty icon="list" title="This agent has no rules or limits">
           Its calls are only checked against the form that each tool expects.
@@ -145,12 +207,7 @@ function Checks({ policy, activity, limits }: { policy: Policy; activity: Activi
         <Part title="Limits" about="Counts and totals that build up over many calls.">
           <ul class="card">
             {policy.limits.map((limit, index) => (
-              <LimitRow
-                key={index}
-                limit={limit}
-                usage={limits?.data.find(({ id }) => id === limit.id)}
-                activity={activity}
-              />
+              <LimitRow key={index} limit={limit} metered={metered} activity={activity} />
             ))}
           </ul>
         </Part>
@@ -173,7 +230,7 @@ function Checks({ policy, activity, limits }: { policy: Policy; activity: Activi
 
 function Tools({ policy }: { policy: Policy }): JSX.Element {
   return (
-    <Part title="Tools" about="The agent can call these and no others.">
+    <Part title="Tools" about="The policy lets these run and no others.">
       <ul class="card">
         {policy.tools.map(({ name, description, effect, needs }) => (
           <li key={name} class="rule">
@@ -204,21 +261,4 @@ function Tools({ policy }: { policy: Policy }): JSX.Element {
 
 function Source({ text }: { text: string }): JSX.Element {
   return <pre class="source">{escaped(text.replace(/^\ufeff|\r(?=\n)/g, ""))}</pre>;
-}
-
-export function PolicyVersionPage({ agent, hash }: { agent: string; hash: string }): JSX.Element {
-  const version = useLoad<{ source: string }>(path`/v1/policies/${hash}`);
-  const present = useLoad<Policy>(path`/v1/agents/${agent}/policy`).data;
-  return (
-    <>
-      <a class="back" href={path`/policy/${agent}`}>
-        <Icon name="back" /> The present policy
-      </a>
-      <PageHead title="Policy file">
-        {present &&
-          (present.hash === hash ? "This version is still in force." : "This version has since been replaced.")}
-      </PageHead>
-      <Await for={version}>{({ source }) => <Source text={source} />}</Await>
-    </>
-  );
 }

@@ -1,26 +1,24 @@
 import type { JSX } from "preact";
 import { Notice } from "../ask/composer.js";
-import { path, send, withQuery } from "../lib/api.js";
+import { path, withQuery } from "../lib/api.js";
 import { moment } from "../lib/format.js";
-import { useAction, useLoad } from "../lib/load.js";
+import { useLoad } from "../lib/load.js";
+import { asLeft } from "../lib/router.js";
 import type { Run } from "../lib/types.js";
-import { personName } from "../lib/words.js";
-import { current } from "../shell/session.js";
-import { Icon } from "../ui/icon.js";
+import { personName, SERVICE } from "../lib/words.js";
+import { policyLink } from "../policy/links.js";
+import { current, isMine } from "../shell/session.js";
 import { Await, PageHead } from "../ui/page.js";
-import { ErrorLine, Fact } from "../ui/parts.js";
+import { Back, Export, Fact, LinkFact } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
-import { Ending, spendOf } from "./ending.js";
-import { Timeline } from "./timeline.js";
+import { Ending, RunTimeline, spendOf } from "./ending.js";
 import { useRun } from "./use-run.js";
 
 export function RunPage({ id }: { id: string }): JSX.Element {
   const run = useLoad<Run>(path`/v1/runs/${id}`);
   return (
     <>
-      <a class="back" href="/runs">
-        <Icon name="back" /> All runs
-      </a>
+      <Back href={asLeft("/runs")}>Runs</Back>
       <PageHead title="Run" />
       <Await for={run}>{(first) => <RunDetail first={first} />}</Await>
     </>
@@ -30,70 +28,44 @@ export function RunPage({ id }: { id: string }): JSX.Element {
 function RunDetail({ first }: { first: Run }): JSX.Element {
   const live = useRun(first);
   const { run } = live;
-  const { me, staff, agents } = current();
-  const exporting = useAction();
+  const { agent, user, thread_id } = run;
+  const { staff, agents } = current();
   return (
     <div class="with-aside">
       <section class="card" aria-label="Timeline">
         <h2 class="question">
           <Text>{run.query}</Text>
         </h2>
-        <Await for={live.events}>{(events) => <Timeline run={run} events={events} full />}</Await>
+        <RunTimeline {...live} detail="run" />
         <Ending {...live} />
       </section>
       <section class="stack" aria-label="About this run">
         <dl class="facts">
-          <Fact name="Agent">
-            <a href={withQuery("/runs", { agent: run.agent })}>
-              <Text>{run.agent}</Text>
-            </a>
-          </Fact>
-          <Fact name="Asked by">
-            <a href={withQuery("/runs", { user: run.user })}>
-              <Text>{personName(run.user)}</Text>
-            </a>
-          </Fact>
+          <LinkFact name="Agent" href={withQuery("/runs", { agent })} text={agent} />
+          <LinkFact name="Asked by" href={withQuery("/runs", { user })} text={personName(user)} />
           <Fact name="Started">{moment(run.created_at)}</Fact>
           {spendOf(run) && <Fact name="Took">{spendOf(run)}</Fact>}
-          <Fact name="Conversation">
-            <a
-              href={
-                me?.user === run.user ? path`/ask/${run.thread_id}` : withQuery("/runs", { thread_id: run.thread_id })
-              }
-            >
-              Question {run.turn} of its conversation
-            </a>
-          </Fact>
+          <LinkFact
+            name="Conversation"
+            href={staff ? path`/conversations/${thread_id}` : withQuery("/runs", { thread_id })}
+            text={`Question ${run.turn} of its conversation`}
+          />
           {staff && run.policy?.hash && (
-            <Fact name="Policy">
-              <a href={path`/policy/${run.agent}/${run.policy.hash}`}>As it was for this run</a>
-            </Fact>
+            <LinkFact
+              name="Policy"
+              href={policyLink({ host: SERVICE, agent, hash: run.policy.hash })}
+              text="As it was for this run"
+            />
           )}
         </dl>
-        <div>
-          <button
-            type="button"
-            class="button"
-            aria-disabled={exporting.busy}
-            onClick={() => exporting.run(() => download(run))}
-          >
-            <Icon name="download" /> Export for replay
-          </button>
-        </div>
-        <ErrorLine error={exporting.error} />
-        <Notice agent={agents.find(({ name }) => name === run.agent)} />
+        {isMine(run) && (
+          <a class="button" href={path`/ask/${thread_id}`}>
+            Continue this conversation
+          </a>
+        )}
+        <Export from={path`/v1/runs/${run.id}/trace`} name={run.id} />
+        <Notice agent={agents.find(({ name }) => name === agent)} />
       </section>
     </div>
   );
-}
-
-/** A plain link could not send the key. */
-async function download({ id }: Run): Promise<void> {
-  const trace = await (await send(path`/v1/runs/${id}/trace`)).blob();
-  const link = Object.assign(document.createElement("a"), {
-    href: URL.createObjectURL(trace),
-    download: `${id}.jsonl`,
-  });
-  link.click();
-  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
 import { useErrorBoundary } from "preact/hooks";
-import { ApprovalsPage } from "../approvals/page.js";
+import { ApprovalsPage, OwnApprovalPage } from "../approvals/page.js";
 import { useWaiting, type Waiting } from "../approvals/waiting.js";
 import { AskPage } from "../ask/page.js";
+import { ConversationPage } from "../conversations/conversation.js";
+import { ConversationsPage } from "../conversations/list.js";
 import { ApiError, unreachable } from "../lib/api.js";
 import { useCell } from "../lib/cell.js";
 import { usePlace } from "../lib/router.js";
@@ -12,7 +14,9 @@ import { RunPage } from "../runs/run.js";
 import { Icon } from "../ui/icon.js";
 import { Empty, Failure, Loading, PageHead } from "../ui/page.js";
 import { Header } from "./header.js";
-import { current, openSession, session } from "./session.js";
+import { PausePage } from "./pause-page.js";
+import { useWatchedPauses } from "./pauses.js";
+import { current, firstSection, openSession, session } from "./session.js";
 import { SignInPage } from "./sign-in.js";
 
 export function App(): JSX.Element {
@@ -28,8 +32,9 @@ export function App(): JSX.Element {
 
 function Console(): JSX.Element {
   const waiting = useWaiting(current().staff);
+  useWatchedPauses();
   const offline = useCell(unreachable);
-  const [section] = usePlace().parts;
+  const [section = firstSection()] = usePlace().parts;
   return (
     <>
       <Header waiting={waiting} />
@@ -50,18 +55,21 @@ function Console(): JSX.Element {
 function Section({ waiting }: { waiting: Waiting }): JSX.Element {
   const { me, staff, agents, notice } = current();
   const { parts, moved } = usePlace();
-  const [section = "ask", first, second] = parts;
+  const [section = firstSection(), first, second] = parts;
   const [fault] = useErrorBoundary((error) => console.error(error));
   if (fault) return <DeadEnd title="This page could not be shown">Reload it to try again.</DeadEnd>;
   if (!me && (section !== "ask" || agents.length === 0 || (notice && !moved))) return <SignInPage />;
   if (section === "ask" || section === "sign-in") return <AskPage threadId={first} />;
   if (section === "runs") return first ? <RunPage key={first} id={first} /> : <RunsPage />;
-  if (!["approvals", "policy"].includes(section)) {
+  if (!["approvals", "conversations", "policy", "pause"].includes(section)) {
     return <DeadEnd title="There is no such page">Check the address that you were given.</DeadEnd>;
   }
+  if (!staff && section === "approvals" && first && first !== "unknown") return <OwnApprovalPage id={first} />;
   if (!staff) return <DeadEnd title="This page is for approvers">Your key lets you ask and see your own runs.</DeadEnd>;
   if (section === "approvals") return <ApprovalsPage waiting={waiting} />;
-  return second ? <PolicyVersionPage agent={first ?? ""} hash={second} /> : <PolicyPage name={first} />;
+  if (section === "conversations") return first ? <ConversationPage key={first} id={first} /> : <ConversationsPage />;
+  if (section === "pause") return <PausePage />;
+  return second ? <PolicyVersionPage agent={first ?? ""} hash={second} /> : <PolicyPage agent={first} />;
 }
 
 function DeadEnd({ title, children }: { title: string; children: string }): JSX.Element {

@@ -1,25 +1,31 @@
 import type { JSX } from "preact";
 import { type Waiting, waitingCount } from "../approvals/waiting.js";
 import logo from "../icon.svg";
+import { useCell } from "../lib/cell.js";
 import { usePlace } from "../lib/router.js";
 import { spelled } from "../lib/words.js";
+import { Icon } from "../ui/icon.js";
 import { Count, Tab } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
-import { current, signOut } from "./session.js";
+import { pauseLabel, pauses } from "./pauses.js";
+import { current, firstSection, signOut } from "./session.js";
 
 export function Header({ waiting }: { waiting: Waiting }): JSX.Element {
   const { me, staff, agents } = current();
-  const [section = "ask"] = usePlace().parts;
-  const sections = staff ? ["ask", "approvals", "runs", "policy"] : ["ask", "runs"];
+  const [section = firstSection()] = usePlace().parts;
+  const sections = (staff ? ["ask", "approvals", "runs", "conversations", "policy"] : ["ask", "runs"]).filter(
+    (name) => agents.length > 0 || (name !== "ask" && name !== "runs"),
+  );
+  const paused = useCell(pauses) ?? [];
   return (
-    <header class="top">
+    <header class={paused.length > 0 ? "top paused" : "top"}>
       <a class="skip" href="#main">
         Skip to content
       </a>
       <div class="top-row">
         <a class="brand" href="/">
           <img src={logo} alt="" width="24" height="24" />
-          checkrein
+          <span>checkrein</span>
         </a>
         {me && (
           <nav class="tabs" aria-label="Main">
@@ -32,6 +38,11 @@ export function Header({ waiting }: { waiting: Waiting }): JSX.Element {
           </nav>
         )}
         <div class="account">
+          {staff && (
+            <a class="button small pause" href="/pause" aria-current={section === "pause" ? "page" : undefined}>
+              <Icon name="pause" /> {pauseLabel(paused)}
+            </a>
+          )}
           {me && (
             <>
               <span class="clip">
@@ -43,7 +54,11 @@ export function Header({ waiting }: { waiting: Waiting }): JSX.Element {
               </button>
             </>
           )}
-          {!me && agents.length > 0 && section === "ask" && <a href="/sign-in">Sign in</a>}
+          {!me && agents.length > 0 && section === "ask" && (
+            <a class="action" href="/sign-in">
+              Sign in
+            </a>
+          )}
         </div>
       </div>
     </header>

@@ -23,6 +23,18 @@ export function current(): Session & { readonly staff: boolean } {
   return { agents: [], ...known, staff: known?.me?.role === "admin" || known?.me?.role === "approver" };
 }
 
+/** A visitor is shown nothing but their own. */
+export function isMine({ user }: { user: string }): boolean {
+  const { me } = current();
+  return !me || me.user === user;
+}
+
+/** The section that `/` shows. A service that only decides other programs' calls has nobody to ask. */
+export function firstSection(): string {
+  const { staff, agents } = current();
+  return staff && agents.length === 0 ? "approvals" : "ask";
+}
+
 export function startSession(): void {
   refusedKey.listen((key) => {
     if (key === undefined || key !== apiKey.value) return;
@@ -57,9 +69,10 @@ export async function signIn(pasted: string, remember: boolean): Promise<void> {
   const unknown = new ApiError(401, "bad_key", "This key is not known. Check that you pasted all of it.");
   // A header cannot carry anything else.
   if (!/^[!-~]{1,200}$/.test(key)) throw unknown;
-  await api<Me>("/v1/me", { headers: { Authorization: `Bearer ${key}` } }).catch((error) => {
+  const { role } = await api<Me>("/v1/me", { headers: { Authorization: `Bearer ${key}` } }).catch((error) => {
     throw asApiError(error).status === 401 ? unknown : error;
   });
+  if (role === "host") throw new ApiError(403, "host_key", "This key is a program's. Sign in with a person's key.");
   keep(key, remember);
   await openSession();
 }

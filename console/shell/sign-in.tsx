@@ -54,8 +54,10 @@ export function SignInPage(): JSX.Element {
         No key yet? Whoever runs this service makes one with <code>checkrein keys create</code>.
       </p>
       {agents.length > 0 && (
-        <p class="small">
-          <a href="/ask">Ask without signing in</a>
+        <p>
+          <a class="action" href="/ask">
+            Ask without signing in
+          </a>
         </p>
       )}
     </div>

@@ -1,7 +1,7 @@
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { launchChromium } from "../../test/browser.js";
-import { type Service, serve } from "./service.fixture.js";
+import { type Service, type Setting, serve } from "./service.fixture.js";
 
 const PATIENCE = { timeout: 20_000, interval: 100 };
 
@@ -11,11 +11,11 @@ interface Visit extends BrowserContextOptions {
 }
 
 /** A service and a browser for the tests of one file. */
-export function consoleUnderTest(args: string[]) {
+export function consoleUnderTest(args: string[], setting?: Setting) {
   const service = {} as Service;
   let browser: Browser;
   beforeAll(async () => {
-    const started = await Promise.all([serve(args), launchChromium()]);
+    const started = await Promise.all([serve(args, setting), launchChromium()]);
     Object.assign(service, started[0]);
     browser = started[1];
   });
@@ -68,3 +68,15 @@ export async function type(page: Page, question: string) {
 
 /** Each call of the timeline with its verdict, such as "refund Denied". */
 export const calls = (page: Page) => page.locator(".step:not(.minor) .step-title").allInnerTexts();
+
+/** Whether all of it can be seen without scrolling. */
+export const isInWindow = (what: Locator) =>
+  what.evaluate((element) => {
+    const { top, bottom } = element.getBoundingClientRect();
+    return top >= 0 && bottom <= innerHeight + 1;
+  });
+
+/** The first cell of each row of a list. */
+export const listed = (page: Page) => eventually(() => page.getByRole("table").getByRole("link").allInnerTexts());
+
+export const PHONE = { viewport: { width: 360, height: 640 }, hasTouch: true, isMobile: true };

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { vi } from "vitest";
-import { openStore } from "../../src/store/store.js";
+import { openStore } from "../../src/store/index.js";
 import { CLI } from "../../test/cli.js";
 
 export const DESK = fileURLToPath(new URL("desk.fixture.ts", import.meta.url));
@@ -13,7 +13,7 @@ export const DESK = fileURLToPath(new URL("desk.fixture.ts", import.meta.url));
 export type Service = Awaited<ReturnType<typeof serve>>;
 
 async function start(args: string[], cwd: string, ready: RegExp) {
-  const child = spawn(process.execPath, [CLI, "serve", ...args], { cwd, stdio: ["ignore", "pipe", "inherit"] });
+  const child = spawn(process.execPath, [CLI, ...args], { cwd, stdio: ["ignore", "pipe", "inherit"] });
   const exited = once(child, "exit");
   const found = await new Promise<string[]>((resolve, reject) => {
     let printed = "";
@@ -22,7 +22,7 @@ async function start(args: string[], cwd: string, ready: RegExp) {
       const match = ready.exec(printed);
       if (match) resolve(match);
     });
-    void exited.then(() => reject(new Error(`serve ended after printing: ${printed}`)));
+    void exited.then(() => reject(new Error(`${args[0]} ended after printing: ${printed}`)));
   });
   const kill = () => {
     child.kill("SIGKILL");
@@ -31,13 +31,24 @@ async function start(args: string[], cwd: string, ready: RegExp) {
   return { found, kill };
 }
 
+export interface Setting {
+  /** Gives the URL of a database. The default is a new SQLite file. */
+  readonly database?: () => Promise<string>;
+  /** How many `checkrein worker` processes take the runs, in place of the server. */
+  readonly workers?: number;
+}
+
 /** The built `checkrein serve`, in an empty folder. */
-export async function serve(args: string[]) {
+export async function serve(args: string[], { database, workers: count = 0 }: Setting = {}) {
   const folder = mkdtempSync(join(tmpdir(), "checkrein-"));
-  const db = join(folder, "checkrein.db");
-  const launch = (port: string, ready: RegExp) => start([...args, "--port", port, "--db", db], folder, ready);
+  const db = (await database?.()) ?? join(folder, "checkrein.db");
+  const serving = ["serve", ...args, ...(count > 0 ? ["--no-worker"] : []), "--db", db];
+  const launch = (port: string, ready: RegExp) => start([...serving, "--port", port], folder, ready);
   let running = await launch("0", /(http:\S+)\/#sign-in=\S+(?=\n)/);
   const [link, url] = running.found;
+  const workers = await Promise.all(
+    Array.from({ length: count }, () => start(["worker", ...args, "--db", db], folder, /\n/)),
+  );
   const store = await openStore(db);
 
   async function call(key: string, path: string, body?: object) {
@@ -62,9 +73,10 @@ export async function serve(args: string[]) {
 
   const paidFile = join(folder, "paid.jsonl");
   return {
-    ...{ url, link, db, store, call, ask },
-    key: (user: string, role: "user" | "approver" | "admin" = "user") => store.keys.create({ user, role }),
-    openGate: (name: string) => writeFileSync(join(folder, name), ""),
+    ...{ url, link, db, store, workers, call, ask },
+    key: (user: string, role = "user") => store.keys.create({ user, role }),
+    hasFile: (name: string) => existsSync(join(folder, name)),
+    makeFile: (name: string) => writeFileSync(join(folder, name), ""),
     /** What the desk's `pay` tool has really paid to someone. */
     paid: (to: string) =>
       (existsSync(paidFile) ? readFileSync(paidFile, "utf8").trim().split("\n") : [])
@@ -75,7 +87,7 @@ export async function serve(args: string[]) {
       running = await launch(new URL(url).port, /listening/);
     },
     async stop() {
-      await running.kill();
+      await Promise.all([running, ...workers].map(({ kill }) => kill()));
       await store.close();
       rmSync(folder, { recursive: true, force: true });
     },

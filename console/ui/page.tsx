@@ -62,7 +62,7 @@ export function Loading(): JSX.Element {
 }
 
 export function Failure({ error, retry }: { error: ApiError; retry: () => void }): JSX.Element {
-  const missing = error.status === 404 || error.status === 401;
+  const missing = error.status === 404;
   return (
     <div role="alert">
       <Empty icon="alert" title={missing ? "There is nothing here" : "This could not be loaded"}>

@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from "preact";
-import { useState } from "preact/hooks";
-import type { ApiError } from "../lib/api.js";
-import { Cell, useCell } from "../lib/cell.js";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type ApiError, download } from "../lib/api.js";
 import { moment, relative } from "../lib/format.js";
+import { useAction } from "../lib/load.js";
 import { explain, type Tone, type Verdict } from "../lib/words.js";
 import { Icon, type IconName, TONE_ICONS } from "./icon.js";
 import { Text } from "./text.js";
@@ -11,10 +11,10 @@ export interface Parent {
   readonly children?: ComponentChildren;
 }
 
-export function Badge({ label, tone }: Verdict): JSX.Element {
+export function Badge({ label, tone, icon = TONE_ICONS[tone] }: Verdict & { icon?: IconName }): JSX.Element {
   return (
     <span class={`badge ${tone}`}>
-      <Icon name={TONE_ICONS[tone]} />
+      <Icon name={icon} />
       {label}
     </span>
   );
@@ -29,14 +29,47 @@ export function Callout({ tone, icon = "alert", children }: Parent & { tone: Ton
   );
 }
 
+/** Why an action failed. It scrolls into view, since a form at the foot of the window would draw it out of sight. */
 export function ErrorLine({ error, children }: Parent & { error: ApiError | undefined }): JSX.Element | null {
+  const line = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => void line.current?.scrollIntoView({ block: "nearest" }), [error]);
+  useTick(error?.retryAfter === undefined ? undefined : 1000);
   if (!error) return null;
   return (
-    <div role="alert">
+    <div role="alert" ref={line}>
       <Callout tone="bad">
-        <Text>{explain(error)}</Text> {children}
+        {/* A screen reader would otherwise read out each second of a countdown. */}
+        <span aria-live={error.retryAfter === undefined ? undefined : "off"}>
+          <Text>{explain(error)}</Text>
+        </span>{" "}
+        {children}
       </Callout>
     </div>
+  );
+}
+
+export function Back({ href, children }: Parent & { href: string }): JSX.Element {
+  return (
+    <a class="back" href={href}>
+      <Icon name="back" /> {children}
+    </a>
+  );
+}
+
+export function Export({ from, name }: { from: string; name: string }): JSX.Element {
+  const { busy, error, run } = useAction();
+  return (
+    <>
+      <button
+        type="button"
+        class="button"
+        aria-disabled={busy}
+        onClick={() => run(() => download(from, `${name}.jsonl`))}
+      >
+        <Icon name="download" /> Export for replay
+      </button>
+      <ErrorLine error={error} />
+    </>
   );
 }
 
@@ -78,14 +111,33 @@ export function Fact({ name, children }: Parent & { name: ComponentChildren }): 
   );
 }
 
-const tick = new Cell(0);
-setInterval(() => tick.set(tick.value + 1), 30_000);
+export function LinkFact({ name, href, text }: { name: string; href: string; text: string }): JSX.Element {
+  return (
+    <Fact name={name}>
+      <a class="action" href={href}>
+        <Text>{text}</Text>
+      </a>
+    </Fact>
+  );
+}
 
-export function When({ time }: { time: string }): JSX.Element {
-  useCell(tick);
+/** Draws the component again at this interval, for text that depends on the time. */
+function useTick(everyMs: number | undefined): void {
+  const [, setNow] = useState(0);
+  useEffect(() => {
+    if (everyMs === undefined) return;
+    const timer = setInterval(() => setNow(Date.now()), everyMs);
+    return () => clearInterval(timer);
+  }, [everyMs]);
+}
+
+/** A `deadline` that is close must not read as if it had passed. */
+export function When({ time, deadline = false }: { time: string; deadline?: boolean }): JSX.Element {
+  useTick(15_000);
+  const left = Date.parse(time) - Date.now();
   return (
     <time dateTime={time} title={moment(time)}>
-      {relative(time, Date.now())}
+      {deadline && left > 0 && left < 60_000 ? "within a minute" : relative(time, Date.now())}
     </time>
   );
 }

@@ -52,3 +52,11 @@ export function Code({ children }: { children: string }): JSX.Element {
     </code>
   );
 }
+
+export function Line({ children }: { children: string }): JSX.Element {
+  return (
+    <p class="small">
+      <Text>{children}</Text>
+    </p>
+  );
+}

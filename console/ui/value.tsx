@@ -1,4 +1,4 @@
-import { Fragment, type JSX } from "preact";
+import { type ComponentChildren, Fragment, type JSX } from "preact";
 import { escaped } from "../lib/hidden.js";
 import { InOrder, Text } from "./text.js";
 
@@ -15,9 +15,31 @@ const AMBIGUOUS = /^$|^[\s"“]|\s$|\n| {2}|^(true|false|null|\[\]|\{\}|[-+]?[\d
 const isNested = (value: unknown): value is object =>
   typeof value === "object" && value !== null && Object.keys(value).length > 0;
 
+interface Props {
+  readonly of: unknown;
+  /** What to draw under the value at a path such as `items[0].account`. It is asked for each of `pathsIn(of)`. */
+  readonly note?: ((path: string) => ComponentChildren) | undefined;
+}
+
 /** All of a JSON value, with nothing cut, rounded or reworded. */
-export function Value({ of }: { of: unknown }): JSX.Element {
-  return sizeOf(of, 0) > MAX_VALUES ? <Json of={of} /> : <Tree of={of} />;
+export function Value({ of, note }: Props): JSX.Element {
+  return sizeOf(of, 0) > MAX_VALUES ? <Json of={of} /> : <Tree of={of} note={note} path="" />;
+}
+
+/** The paths at which `Value` draws a note. */
+export function pathsIn(value: unknown): string[] {
+  const within = (item: unknown, path: string | undefined): string[] => {
+    if (path === undefined) return [];
+    if (!isNested(item)) return [path];
+    return Object.entries(item).flatMap(([name, member]) => within(member, pathTo(item, name, path)));
+  };
+  return sizeOf(value, 0) > MAX_VALUES ? [] : within(value, "");
+}
+
+/** A name such as "a.b" has no path, so that it cannot take the note of another value. */
+function pathTo(parent: object, name: string, path: string | undefined): string | undefined {
+  if (path === undefined || !/^[\w$-]+$/.test(name)) return undefined;
+  return Array.isArray(parent) ? `${path}[${name}]` : `${path}${path && "."}${name}`;
 }
 
 function sizeOf(value: unknown, depth: number): number {
@@ -26,15 +48,22 @@ function sizeOf(value: unknown, depth: number): number {
   return Object.values(value).reduce((size: number, item) => size + sizeOf(item, depth + 1), 1);
 }
 
-function Tree({ of }: { of: unknown }): JSX.Element {
-  if (!isNested(of)) return <Scalar of={of} />;
+function Tree({ of, note, path }: Props & { path: string | undefined }): JSX.Element {
+  if (!isNested(of)) {
+    return (
+      <>
+        <Scalar of={of} />
+        {path !== undefined && note?.(path)}
+      </>
+    );
+  }
   return (
     <dl class={Array.isArray(of) ? "fields numbered" : "fields"}>
       {Object.entries(of).map(([name, item], index) => (
         <div key={name} class={isNested(item) ? "nested" : undefined}>
           <dt>{Array.isArray(of) ? `${index + 1}.` : <Scalar of={name} />}</dt>
           <dd>
-            <Tree of={item} />
+            <Tree of={item} note={note} path={pathTo(of, name, path)} />
           </dd>
         </div>
       ))}
@@ -99,4 +128,13 @@ export function Brief({ of }: { of: unknown }): JSX.Element {
       {fields.length > BRIEF_FIELDS && <span class="muted">and {fields.length - BRIEF_FIELDS} more</span>}
     </span>
   );
+}
+
+/** JSON text that may have been cut short. A small record is drawn by its fields, and anything else as it is. */
+export function ClippedJson({ text }: { text: string }): JSX.Element {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (isNested(value) && fitsBrief(value)) return <Brief of={value} />;
+  } catch {}
+  return <Text exact>{text}</Text>;
 }

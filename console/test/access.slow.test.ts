@@ -1,7 +1,8 @@
 import axe from "axe-core";
 import { beforeAll, describe, expect, test } from "vitest";
 import { hasChromium } from "../../test/browser.js";
-import { consoleUnderTest, eventually, shows } from "./browser.fixture.js";
+import { bank } from "./bank.fixture.js";
+import { button, consoleUnderTest, eventually, PHONE, shows } from "./browser.fixture.js";
 import { DESK } from "./service.fixture.js";
 
 const LONG = "W".repeat(150);
@@ -26,14 +27,7 @@ async function tabTo(page, name: RegExp) {
 }
 
 describe.runIf(hasChromium)("access", () => {
-  const { service, visit } = consoleUnderTest([
-    "weather",
-    "refunds",
-    DESK,
-    "--public",
-    "weather",
-    "--allow-self-approval",
-  ]);
+  const { service, visit } = consoleUnderTest(["weather", "refunds", DESK, "--public", "weather"]);
   let key: string;
   let pages: Record<string, [path: string, ready: string, signedIn?: false]>;
   beforeAll(async () => {
@@ -42,6 +36,8 @@ describe.runIf(hasChromium)("access", () => {
     await service.ask(key, "weather", "What's the weather in Atlantis?");
     const [approval] = (await service.call(key, "/v1/approvals")).data;
     const [write] = (await service.call(key, "/v1/unknown-writes")).data;
+    const bill = await bank(service.store.ledger).holdBill("uma", { [LONG]: [LONG] });
+    await service.call(key, "/v1/pause", { tool: "post" });
     pages = {
       "sign-in": ["/sign-in", "Your key", false],
       public: ["/", "Your question", false],
@@ -49,11 +45,15 @@ describe.runIf(hasChromium)("access", () => {
       conversation: [`/ask/${run.thread_id}`, "Review this call"],
       inbox: ["/approvals?status=all", "just now|ago"],
       approval: [`/approvals/${approval.id}`, "Why it was held"],
+      origins: [`/approvals/${bill.approvalId}`, "Seen only in"],
+      conversations: ["/conversations", "1 denial"],
+      "stored conversation": ["/conversations/chat%2Fuma", "looked up"],
+      pause: ["/pause", "post is paused.*Who paused"],
       unknown: [`/approvals/unknown/${write.id}`, "Reference"],
       runs: ["/runs", "Declined"],
       run: [`/runs/${run.id}`, "Review this call"],
       policy: ["/policy/desk", "1 denied.*45 of 50"],
-      "policy file": [`/policy/desk/${run.policy.hash}`, "in force.*version: 1"],
+      "policy version": [`/policy/desk/${run.policy.hash}`, "in force.*version: 1"],
       missing: ["/nowhere", "no such page"],
     };
   });
@@ -66,6 +66,7 @@ describe.runIf(hasChromium)("access", () => {
       await page.goto(service.url + path);
       await shows(page, new RegExp(ready));
       for (const summary of await page.locator("summary:visible").all()) await summary.click();
+      if (name === "origins") await button(page, "Change the arguments").click();
       await page.evaluate(axe.source);
       for (const [colorScheme, width] of [
         ["dark", 1280],
@@ -91,7 +92,26 @@ describe.runIf(hasChromium)("access", () => {
     expect(faults).toEqual([]);
   }, 180_000);
 
-  test("the keyboard alone signs in, asks and approves, and the focus follows", async () => {
+  test("on a phone, everything that stands alone to be touched is 44 pixels each way", async () => {
+    const tabs = { visitor: await visit("/", PHONE), admin: await visit("/", { key, ...PHONE }) };
+    const small: string[] = [];
+    for (const [name, [path, ready, signedIn = true]] of Object.entries(pages)) {
+      const page = signedIn ? tabs.admin : tabs.visitor;
+      await page.goto(service.url + path);
+      await shows(page, new RegExp(ready));
+      const targets = page.locator(":is(a, button, summary, select, textarea, input):visible:not(.skip, .empty p a)");
+      const found = await targets.evaluateAll((all) =>
+        all.flatMap((target) => {
+          const { width, height } = (target.closest("label") ?? target).getBoundingClientRect();
+          return Math.min(width, height) < 43.5 ? target.outerHTML.slice(0, 80) : [];
+        }),
+      );
+      small.push(...found.map((html) => `${name}: ${html}`));
+    }
+    expect(small).toEqual([]);
+  });
+
+  test("the keyboard alone signs in, asks and confirms, and the focus follows", async () => {
     const page = await visit("/sign-in");
     const press = async (name: RegExp) => tabTo(page, name).then(() => page.keyboard.press("Enter"));
     await shows(page, "Your key");
@@ -103,14 +123,14 @@ describe.runIf(hasChromium)("access", () => {
     await tabTo(page, /^weather/);
     await page.keyboard.press("ArrowLeft");
     await tabTo(page, /^Your question/);
-    await page.keyboard.type('pay {"to":"kay","amount":200}\n');
+    await page.keyboard.type('pay {"to":"kay","amount":20,"gift":true}\n');
     await shows(page, "Review this call");
     expect(await focused(page)).toBe("Follow-up");
 
     await press(/^Review this call/);
     await eventually(() => focused(page)).toBe("pay");
     expect(await page.title()).toBe("Approvals · checkrein");
-    await press(/^Approve$/);
+    await press(/^Confirm$/);
     await eventually(() => focused(page)).toMatch(/^This call was approved by you/);
     await eventually(() => service.paid("kay")).toHaveLength(1);
 

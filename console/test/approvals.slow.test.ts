@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { hasChromium } from "../../test/browser.js";
+import { bank, KNOWN, PLANTED } from "./bank.fixture.js";
 import { button, calls, consoleUnderTest, eventually, link, shows, type } from "./browser.fixture.js";
 import { DESK } from "./service.fixture.js";
 
@@ -38,9 +39,12 @@ describe.runIf(hasChromium)("approvals", () => {
     await type(asker, "Refund 350 USD on order A1");
     await shows(asker, "Needs approval");
 
-    await shows(approver.getByRole("region", { name: "Exactly" }), "order_id A1 amount 350 currency USD");
+    await shows(
+      approver.getByRole("region", { name: "Exactly" }),
+      /order_id A1 Typed by the user.*amount 350.*currency USD/,
+    );
     await shows(approver, "A person approves a refund of more than 200.");
-    await shows(approver, "args.amount 350 approval_above 200");
+    await shows(approver, /order id A1 .*total 900.* approval_above 200/);
     await approver.getByLabel("Reason").fill("The desk came back.");
     await button(approver, "Approve").click();
     await shows(approver, /approved by you.*The desk came back.*It ran and succeeded/);
@@ -52,6 +56,7 @@ describe.runIf(hasChromium)("approvals", () => {
       "refund Held for approval",
       "Approved by ann",
       "refund Allowed",
+      "finish Allowed",
     ]);
   });
 
@@ -64,7 +69,7 @@ describe.runIf(hasChromium)("approvals", () => {
     await link(page, /Rejected/).click();
     await shows(page, "“No invoice.”");
     await link(page, "See the run").click();
-    await shows(page, /An approver turned it down.*Answered/);
+    await shows(page, /It was turned down.*Answered/);
     expect(service.paid("rejected")).toEqual([]);
   });
 
@@ -125,7 +130,7 @@ describe.runIf(hasChromium)("approvals", () => {
     await shows(shown, "abdirection change U+202Ecd");
     await shows(shown, "noinvisible character U+200Bte");
     await shows(shown, "invisible character U+E0041 ×2unusual space U+00A0");
-    await shows(shown, /amount 500 .* text "500" end "a " "amount " 5/);
+    await shows(shown, /amount 500 .* text "500" .*end "a " .*"amount " 5/);
     await page.getByText("Show as JSON").click();
     await shows(shown, String.raw`"to": "ab\u202ecd"`);
     expect(await page.getByRole("main").innerText()).not.toMatch(/[\u202e\u200b\u{e0041}]/u);
@@ -135,7 +140,7 @@ describe.runIf(hasChromium)("approvals", () => {
     const groups = ["1111", "2222", "\u0663\u0663", "\u0664\u0664"];
     const page = await review({ to: `\u05d0\u05d1 ${groups.join(" ")}` });
     await page.getByText("Show as JSON").click();
-    for (const place of [".arguments dd:has(bdo bdi)", ".arguments pre"]) {
+    for (const place of [".arguments dd .scalar:has(bdo bdi)", ".arguments pre"]) {
       // Hebrew itself still reads from the right.
       const lefts = await page.locator(place).evaluate(leftEdges, ["\u05d1", "\u05d0", ...groups]);
       expect(lefts).toEqual(lefts.toSorted((a, b) => a - b));
@@ -155,6 +160,127 @@ describe.runIf(hasChromium)("approvals", () => {
     await button(page, "Reject").click();
     await shows(page, "rejected by you");
     expect(service.paid("own")).toEqual([]);
+  });
+
+  test("a user confirms or rejects a call of their own, and cannot approve one that needs someone else", async () => {
+    const page = await visit("/ask?agent=desk", { key: keys.uma });
+    await type(page, 'pay {"to":"gift","amount":5,"gift":true}\npay {"to":"big gift","amount":500,"gift":true}');
+    await shows(page, "What will be sent to pay to gift Typed by the user.");
+    expect(service.paid("gift")).toEqual([]);
+    await button(page, "Confirm").click();
+    await shows(page, /to big gift.*someone else has to approve it/);
+    expect(service.paid("gift")).toHaveLength(1);
+    expect(await page.getByRole("button", { name: /Approve|Confirm/ }).count()).toBe(0);
+
+    const [{ id }] = (await service.call(keys.ann, "/v1/approvals")).data;
+    await page.goto(`${service.url}/approvals/${id}`);
+    await shows(page, /Your held call.*someone else has to approve it/);
+    expect(await button(page, "Change the arguments").count()).toBe(0);
+    await button(page, "Reject").click();
+    await shows(page, "rejected by you");
+    expect(service.paid("big gift")).toEqual([]);
+    await shows(await visit(`/approvals/${id}`, { key: await service.key("eve") }), "There is nothing here");
+  });
+
+  test("a card shows origins, facts, limits and earlier turns, and an untrusted value stands out", async () => {
+    const { holdBill } = bank(service.store.ledger);
+    const { approvalId } = await holdBill("ida", { copies: [{ to: KNOWN }], "odd.name": PLANTED, code: "<b>x</b>" });
+    const page = await visit(`/approvals/${approvalId}`, { key: keys.ann });
+    const card = page.getByRole("article");
+    await shows(card, /bank \(Library\).*User Now pay the 480 in bill.txt/);
+    await shows(card, "A value was seen only in untrusted text.");
+    await shows(
+      card,
+      `recipient ${PLANTED} Seen only in the text of read_file("bill.txt"). amount 480 Typed by the user.`,
+    );
+    await shows(card, `to ${KNOWN} From a trusted field of list_payees.`);
+    await shows(card, 'code <b>x</b> Seen nowhere. ["odd.name"] Seen only in the text of');
+    await shows(page.getByRole("region", { name: "Facts" }), "account left 2400 currency EUR");
+    await shows(page.getByRole("region", { name: "Limits" }), "at most 1000 a day. 350 used + 480 = 830 of 1,000");
+    await page.getByText("2 earlier messages").click();
+    await shows(card, "User Send 350 to my landlord. Agent I sent 350 to your landlord.");
+    await shows(page.locator(".inbox-list [aria-current]"), "Untrusted value");
+    const colour = (from: string) =>
+      card
+        .locator(`.from-${from}`)
+        .first()
+        .evaluate((one) => getComputedStyle(one).color);
+    expect(await colour("untrusted")).not.toBe(await colour("user"));
+  });
+
+  test("an approved call that is then denied is not green, and says why", async () => {
+    const { holdBill, account, sent } = bank(service.store.ledger);
+    const { approvalId, conversation } = await holdBill("jo");
+    const page = await visit(`/approvals/${approvalId}`, { key: keys.ann });
+    await button(page, "Approve").click();
+    await shows(page, /Approved, not yet run.*It runs when its program next resumes/);
+    account.left = 10;
+    await conversation.resume();
+    await shows(page, /It was checked again and denied, so it did not run. The balance covers the payment./);
+    await shows(page.locator(".inbox-list [aria-current]"), "Approved, then denied");
+    expect(await page.getByRole("article").locator(".good").count()).toBe(0);
+    expect(sent).toEqual([{ recipient: KNOWN, amount: 350 }]);
+  });
+
+  test("an approver changes the arguments, and only those are sent", async () => {
+    const page = await review({ to: "changed", copy: "stranger", note: "a\r\nb" });
+    await button(page, "Change the arguments").click();
+    const field = (name: string) => page.getByRole("textbox", { name, exact: true });
+    for (const [slip, fault] of [
+      ["2,50", "amount is not a number"],
+      ["12345678901234567890", "too long to send exactly"],
+    ]) {
+      await field("amount").fill(slip);
+      await button(page, "Approve with changes").click();
+      await shows(page.getByRole("alert"), new RegExp(`${fault}.*The call still waits.`));
+    }
+    await field("amount").fill("250");
+    await field("copy").fill("");
+    await shows(page.getByRole("region", { name: "What will be sent instead" }), "amount 250 to changed note");
+    await button(page, "Approve with changes").click();
+    await shows(page, /approver's arguments.*amount 250.*had asked for.*amount 500.*with changes by you.*succeeded/);
+    expect(service.paid("changed")).toEqual([{ amount: 250, to: "changed", note: "a\r\nb" }]);
+    await link(page, "See the run").click();
+    await shows(page, /Approved by ann, with changes.*pay Allowed.*amount 250.*the approver's arguments/);
+  });
+
+  test("changed arguments that break a rule are denied", async () => {
+    const page = await review({ to: "raised" });
+    await button(page, "Change the arguments").click();
+    await page.getByRole("textbox", { name: "amount" }).fill("5000");
+    await button(page, "Approve with changes").click();
+    await shows(page, /Approved, then denied.*One payment is at most 1000./);
+    expect(service.paid("raised")).toEqual([]);
+  });
+
+  test("a pause shows on every page, denies writes, and keeps an approved call until it is lifted", async () => {
+    const card = await review({ to: "after the pause" });
+    const place = await button(card, "Approve").boundingBox();
+    const page = await visit("/runs", { key: keys.bo });
+    await link(page, "Pause").click();
+    await page.getByLabel("What to pause").selectOption("wire");
+    await button(page, "Pause").click();
+    await shows(card.getByRole("banner"), "1 tool paused");
+    await page.getByLabel("What to pause").selectOption("Every write");
+    await button(page, "Pause").dblclick();
+    await shows(page, "Every write is paused By bo");
+    await shows(card.getByRole("banner"), "Writes are paused");
+    await shows(card, "This tool is paused.");
+    expect(await button(card, "Approve").boundingBox()).toEqual(place);
+    await button(card, "Approve").click();
+    await shows(card, "It cannot run until the pause is lifted.");
+
+    const asker = await visit("/ask?agent=desk", { key: keys.uma });
+    await type(asker, 'pay {"to":"in the pause","amount":5}');
+    await shows(asker, /pay Paused.*An operator had paused writes.*Answered/);
+    expect([service.paid("in the pause"), service.paid("after the pause")]).toEqual([[], []]);
+
+    await button(page, "Unpause everything").click();
+    await shows(page, "Nothing is paused.");
+    await shows(card, "It ran and succeeded.");
+    expect(service.paid("after the pause")).toHaveLength(1);
+    await link(page, "Who paused").click();
+    await eventually(() => calls(page)).toEqual(["bo paused wire", "bo paused every write", "bo unpaused every write"]);
   });
 
   test("a write that is reconciled as not having happened gives its sum back", async () => {

@@ -1,11 +1,21 @@
 import { describe, expect, test } from "vitest";
 import { hasChromium } from "../../test/browser.js";
-import { button, calls, consoleUnderTest, eventually, link, shows, type } from "./browser.fixture.js";
+import {
+  button,
+  calls,
+  consoleUnderTest,
+  eventually,
+  isInWindow,
+  link,
+  PHONE,
+  shows,
+  type,
+} from "./browser.fixture.js";
 import { cuttingProxy } from "./proxy.fixture.js";
 import { DESK } from "./service.fixture.js";
 
 describe.runIf(hasChromium)("asking", () => {
-  const { service, visit } = consoleUnderTest(["weather", "refunds", DESK, "--user-rate", "3"]);
+  const { service, visit } = consoleUnderTest(["weather", "refunds", DESK, "--user-rate", "3", "--lease", "2"]);
   let users = 0;
   const ask = async (agent: string, options = {}) =>
     visit(`/ask?agent=${agent}`, { key: await service.key(`user${++users}`), ...options });
@@ -37,7 +47,7 @@ describe.runIf(hasChromium)("asking", () => {
     const page = await ask("refunds");
     await type(page, "Refund 9000 BTC on order A1");
     await shows(page, "Declined");
-    await eventually(() => calls(page)).toEqual(["get_order Allowed", "refund Denied"]);
+    await eventually(() => calls(page)).toEqual(["get_order Allowed", "refund Denied", "finish Allowed"]);
     await shows(page.locator(".problems"), "One refund is at most 500. A refund is in USD or EUR.");
     await type(page, "What is left on order A1?");
     await shows(page.getByRole("article").last(), "refunded 0 remaining 900");
@@ -48,7 +58,7 @@ describe.runIf(hasChromium)("asking", () => {
     await type(page, 'echo {"n":1}\ngate {"name":"live"}');
     await eventually(() => calls(page)).toEqual(["echo Allowed", "gate Running"]);
     await shows(page, /asked for echo [\d.]+ m?s · 420 tokens · cost 0.0015/);
-    service.openGate("live");
+    service.makeFile("live");
     await shows(page, "1,260 tokens · cost 0.0045");
     await eventually(() => calls(page)).toEqual(["echo Allowed", "gate Allowed"]);
   });
@@ -58,8 +68,57 @@ describe.runIf(hasChromium)("asking", () => {
     await type(page, 'pay {"to":"stopped","amount":500}');
     await shows(page, "Needs approval");
     await button(page, "Stop").click();
-    await shows(page, "The run was stopped before it had an answer.");
+    await shows(page, "You stopped the run before it had an answer.");
+    expect(await calls(page)).toEqual([
+      "pay Held for approval",
+      "Withdrawn, because the run was stopped",
+      "pay Not run",
+    ]);
     expect(service.paid("stopped")).toEqual([]);
+  });
+
+  test("stopping during a model request blames no provider, and calls an estimate one", async () => {
+    const page = await ask("desk");
+    await type(page, "think");
+    await eventually(() => service.hasFile("thinking")).toBe(true);
+    await button(page, "Stop").click();
+    await shows(page, /You stopped the run.*an estimated [\d,]+ tokens · estimated cost/);
+    expect(await calls(page)).toEqual(["The request to the model was broken off"]);
+    await link(page, /^Runs$/).click();
+    await shows(page, /think Stopped .* est\. 0\./);
+  });
+
+  test("stopping during a write says what became of each write", async () => {
+    const page = await ask("desk");
+    await type(page, 'pay {"to":"first","amount":5}\npost {"name":"posted"}\npay {"to":"last","amount":5}');
+    await eventually(() => calls(page)).toEqual(["pay Allowed", "post Running"]);
+    await button(page, "Stop").click();
+    await shows(page, /Stopping.*does not undo a write. pay went through. post has begun, and may still go through./);
+    service.makeFile("posted");
+    await shows(page, /You stopped the run.*pay went through. post went through./);
+    expect(service.paid("last")).toEqual([]);
+  });
+
+  test("a question that is being typed survives the choice of an agent", async () => {
+    const page = await visit("/", { key: await service.key("picker") });
+    await page.getByRole("textbox").fill("half a question");
+    await page.getByRole("radio", { name: "desk" }).check();
+    await eventually(() => page.url()).toContain("agent=desk");
+    expect(await page.getByRole("textbox").inputValue()).toBe("half a question");
+  });
+
+  test("a second tab shows what the first one asks, and how it ends", async () => {
+    const page = await ask("desk");
+    await type(page, "hello");
+    await shows(page, "Answered");
+    const second = await page.context().newPage();
+    await second.goto(page.url());
+    await shows(second, "Answered");
+    await type(page, 'gate {"name":"tabs"}');
+    await shows(second, "gate Running");
+    service.makeFile("tabs");
+    await shows(second, /gate Allowed.*Answered/);
+    expect(await button(second, "Stop").count()).toBe(0);
   });
 
   test("markup in a question, a tool's result and an answer stays text", async () => {
@@ -72,25 +131,33 @@ describe.runIf(hasChromium)("asking", () => {
     expect(await page.locator("main :is(img, b, script, dt i)").count()).toBe(0);
   });
 
-  test("422, 409 and 429 are explained, and the question is kept", async () => {
-    const page = await ask("desk");
+  test("422, 409 and 429 are explained within the window, and the question is kept", async () => {
+    const page = await ask("desk", PHONE);
+    await page.clock.install();
     const alert = page.getByRole("alert");
     await type(page, "a");
     await shows(alert, "A question needs at least 3 characters.");
     await type(page, "a".repeat(501));
     await shows(alert, "The question has 501 characters, and the most is 500.");
+    await page.getByRole("textbox").fill("shorter");
+    await alert.waitFor({ state: "detached" });
     for (const turns of [1, 2]) {
       await type(page, "hello");
       await eventually(() => page.locator(".answer").count()).toBe(turns);
     }
     await type(page, "one too many");
     await shows(alert, "This conversation has reached its limit of questions.");
-    await link(page, "Start a new conversation").click();
-    await type(page, "hello");
-    await shows(page, "Answered");
+    expect(await isInWindow(alert)).toBe(true);
+    await link(page, "Take this question to a new conversation").click();
+    await page.getByLabel("Your question").waitFor();
+    await button(page, "Ask").click();
+    await shows(page, /one too many.*Answered/);
     await type(page, "too fast");
     await shows(alert, /Too many questions were asked in the last minute. Try again in \d+ (second|minute)/);
     expect(await page.getByRole("textbox").inputValue()).toBe("too fast");
+    expect(await isInWindow(alert)).toBe(true);
+    await page.clock.fastForward(61_000);
+    await shows(alert, "You can ask again now.");
   });
 
   test("asking again after a lost reply does not pay twice", async () => {
@@ -117,7 +184,7 @@ describe.runIf(hasChromium)("asking", () => {
 
     await Promise.all([page.waitForResponse(isStream), page.clock.fastForward(40_000)]);
     await Promise.all([page.waitForEvent("requestfailed", isStream), hide(true)]);
-    service.openGate("quiet");
+    service.makeFile("quiet");
     await hide(false);
     await shows(page, "Answered");
     expect(await calls(page)).toEqual(["gate Allowed", "echo Allowed"]);
@@ -129,7 +196,7 @@ describe.runIf(hasChromium)("asking", () => {
     const words = ["één", "二\u2028二", "три", "four"];
     await type(page, ['gate {"name":"cut"}', ...words.map((word) => `echo {"word":"${word}"}`)].join("\n"));
     await shows(page, "Reconnecting…");
-    service.openGate("cut");
+    service.makeFile("cut");
     proxy.mend();
     await shows(page, "Answered");
     await eventually(() => calls(page)).toEqual(["gate Allowed", ...words.map(() => "echo Allowed")]);
@@ -138,5 +205,18 @@ describe.runIf(hasChromium)("asking", () => {
     // Each connection asked for what follows the last message that came whole.
     expect(proxy.cuts.length).toBeGreaterThan(3);
     expect(proxy.resumedAfter.slice(1)).toEqual(proxy.cuts);
+  });
+
+  test("a run that is watched goes on after the service is killed, with each step shown once", async () => {
+    const page = await visit("/ask?agent=desk", { key: await service.key("uma") });
+    await type(page, 'pay {"to":"before","amount":5}\ngate {"name":"crash"}\necho {"n":1}');
+    await eventually(() => calls(page)).toEqual(["pay Allowed", "gate Running"]);
+    await service.crash();
+    await shows(page, /Reconnecting….*The service cannot be reached/);
+    service.makeFile("crash");
+    await service.restart();
+    await shows(page, "Answered");
+    expect(await calls(page)).toEqual(["pay Allowed", "gate Allowed", "echo Allowed"]);
+    expect(service.paid("before")).toHaveLength(1);
   });
 });

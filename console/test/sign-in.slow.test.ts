@@ -14,7 +14,7 @@ describe.runIf(hasChromium)("signing in", () => {
 
   test("the first start's link signs in once, leaves the address, and lasts through a reload", async () => {
     const page = await visit(service.link.slice(service.url.length));
-    await eventually(() => sections(page)).toEqual(["Ask", "Approvals", "Runs", "Policy"]);
+    await eventually(() => sections(page)).toEqual(["Ask", "Approvals", "Runs", "Conversations", "Policy"]);
     expect(page.url()).toBe(`${service.url}/`);
     await page.reload();
     await link(page, "Approvals").click();
@@ -33,8 +33,18 @@ describe.runIf(hasChromium)("signing in", () => {
       await paste(page, wrong);
       await shows(page.getByRole("alert"), "This key is not known");
     }
+    await paste(page, await service.key("python", "host"));
+    await shows(page.getByRole("alert"), "This key is a program's.");
     await paste(page, ` ${await service.key("ann", "approver")} `);
     await shows(page, "One refund is at most 500.");
+  });
+
+  test("a conversation's link, opened while signed out, asks for the key and then shows it", async () => {
+    const key = await service.key("gus");
+    const run = await service.ask(key, "weather", "Weather in Lyon");
+    const page = await visit(`/ask/${run.thread_id}`);
+    await paste(page, key);
+    await shows(page.locator(".answer"), "21 °C");
   });
 
   test("a key is kept past its tab only if that was asked for", async () => {
@@ -73,7 +83,7 @@ describe.runIf(hasChromium)("signing in", () => {
     const page = await visit("/runs", { key: await service.key("flo") });
     await shows(page, "No runs yet");
     expect(await sections(page)).toEqual(["Ask", "Runs"]);
-    for (const path of ["/approvals", "/policy"]) {
+    for (const path of ["/approvals", "/conversations", "/policy", "/pause"]) {
       await page.goto(service.url + path);
       await shows(page, "This page is for approvers");
     }
@@ -86,7 +96,7 @@ describe.runIf(hasChromium)("signing in", () => {
     await type(page, "What's the weather in Oslo?");
     await shows(page.locator(".answer"), "6 °C");
     expect(await sections(page)).toEqual([]);
-    expect(await page.content()).not.toContain("refunds");
+    expect(await page.content()).not.toMatch(/refunds|--live/);
     await page.reload();
     await eventually(() => calls(page)).toContain("weather Allowed");
   });
