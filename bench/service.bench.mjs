@@ -1,27 +1,17 @@
 // The service as real processes: its runs against bare commits, its memory under load, and a second worker's gain.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { Agent, request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fileURLToPath } from "node:url";
-import { DatabaseSync } from "@photostructure/sqlite";
-import pg from "pg";
-import { openStore } from "../dist/store/store.js";
+import { openStore } from "../dist/store/index.js";
 import { eachDatabase } from "./databases.mjs";
 import { interleave, printRatio, printSides } from "./measure.mjs";
+import { AGENT, bareCommits, post, start as startCommand } from "./service-parts.mjs";
 
-const path = (file) => fileURLToPath(new URL(file, import.meta.url));
 const LIMITS = ["--port", "0", ...["--ip-rate", "--user-rate", "--max-queue"].flatMap((flag) => [flag, "1000000"])];
+LIMITS.push("--user-daily-tokens", "1000000000", "--daily-tokens", "1000000000");
 const CLIENTS = 64;
-const sockets = new Agent({ keepAlive: true });
+/** What a run cannot do without: accepting, taking and releasing it, two for each of 3 requests, and two for the write. */
+const COMMITS = 11;
 
-async function start(db, command, ...flags) {
-  const args = [path("../dist/cli/main.js"), command, path("service-agent.mjs"), "--db", db, ...flags];
-  const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
-  process.once("exit", () => child.kill());
-  const [line] = await once(child.stdout, "data");
-  return { url: /http\S+/.exec(line)?.[0], stop: () => child.kill() && once(child, "exit") };
-}
+const start = (db, command, ...flags) => startCommand(db, command, AGENT, ...flags);
 
 function inParallel(lanes, count, work) {
   let left = count;
@@ -41,17 +31,12 @@ async function perSecond(count, work) {
 async function setting(create) {
   const db = await create();
   const store = await openStore(db);
-  const headers = { Authorization: `Bearer ${await store.keys.create({ user: "ann", role: "user" })}` };
-  async function post(url, wait) {
-    const sent = request(`${url}/v1/runs`, { method: "POST", agent: sockets, headers });
-    const [response] = await once(sent.end(JSON.stringify({ agent: "bench", query: `${wait} ms` })), "response");
-    await once(response.resume(), "end");
-    if (response.statusCode !== 202) throw new Error(`A run was refused with ${response.statusCode}.`);
-  }
+  const key = await store.keys.create({ user: "ann", role: "user" });
+  const ask = (url, wait) => post(`${url}/v1/runs`, key, { agent: "bench", query: `${wait} ms` });
   return {
     db,
     store,
-    submit: ({ url }, count, wait) => inParallel(CLIENTS, count, () => post(url, wait)),
+    submit: ({ url }, count, wait) => inParallel(CLIENTS, count, () => ask(url, wait)),
     async ended() {
       const open = "SELECT 1 FROM checkrein.runs WHERE status IN ('queued', 'running') LIMIT 1";
       while ((await store.db.all(open)).length > 0) await sleep(20);
@@ -66,20 +51,6 @@ async function setting(create) {
   };
 }
 
-/** Commits of one small row, with nothing of checkrein's in the way. */
-async function bareCommits(db) {
-  const [table, insert] = ["CREATE TABLE bare (body text)", `INSERT INTO bare VALUES ('${"x".repeat(200)}')`];
-  if (db.startsWith("postgres:")) {
-    const pool = new pg.Pool({ connectionString: db, max: 10 });
-    await pool.query(table);
-    return { commit: () => pool.query(insert), close: () => pool.end() };
-  }
-  const file = new DatabaseSync(db);
-  file.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; ${table}`);
-  const statement = file.prepare(insert);
-  return { commit: () => statement.run(), close: () => file.close() };
-}
-
 async function throughput({ name, create }) {
   const { db, store, submit, ended, close } = await setting(create);
   const [server, bare] = [await start(db, "serve", ...LIMITS), await bareCommits(await create())];
@@ -92,15 +63,13 @@ async function throughput({ name, create }) {
   }
   const results = await interleave(sides, { rounds: 5, warmUp: 2 });
   await Promise.all([server.stop(), bare.close()]);
-  // A thread's revision counts its steps and its taking by a worker. Accepting it and letting go are two more.
-  const [{ revision }] = await store.db.all("SELECT max(revision) AS revision FROM checkrein.threads");
   await close();
 
-  console.log(`${name}: a run makes ${revision + 2} durable commits`);
+  console.log(name);
   printSides(results, "a second");
   const [runs, serial, parallel] = Object.values(results).map(({ median }) => median);
-  printRatio("runs against what bare commits allow", (runs * (revision + 2)) / serial, { atLeast: 0.5 });
-  if (parallel) printRatio("the same, against 10 connections", (runs * (revision + 2)) / parallel);
+  printRatio("runs against what bare commits allow", (runs * COMMITS) / serial, { atLeast: 0.5 });
+  if (parallel) printRatio("the same, against 10 connections", (runs * COMMITS) / parallel);
 }
 
 async function inFlight({ name, create }) {
@@ -138,4 +107,3 @@ await eachDatabase(async (database) => {
   if (database.name === "PostgreSQL") await scaling(database);
   console.log();
 });
-sockets.destroy();
