@@ -2,9 +2,11 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createGuard } from "checkrein";
 import { openStore } from "../dist/store/index.js";
 import { eachDatabase } from "./databases.mjs";
 import { interleave, printRatio, printSides } from "./measure.mjs";
+import agent from "./service-agent.mjs";
 import { AGENT, bareCommits, post, start, startNode } from "./service-parts.mjs";
 
 const WRITES = 150;
@@ -15,7 +17,7 @@ const ECHO = `const server = require("node:http").createServer((request, respons
 
 const folder = mkdtempSync(join(tmpdir(), "checkrein-"));
 const policy = join(folder, "policy.yaml");
-writeFileSync(policy, (await import("./service-agent.mjs")).default.policy.source);
+writeFileSync(policy, agent.policy.source);
 
 /** Microseconds for each of a number of rounds of `work`, one after another. */
 const each = (work) => async () => {
@@ -39,6 +41,9 @@ await eachDatabase(async ({ name, create }) => {
   let amount = 0;
   const refund = (url) => call(url, "refund", { id: "A1", amount: ++amount / 1000 }, "paid");
   await call(server.url, "get_order", { id: "A1" }, { id: "A1", total: 300 });
+  const own = await openStore(await create());
+  const conversation = await createGuard({ tools: agent.tools, policy: agent.policy, ledger: own.ledger }).load("a");
+  await conversation.call("get_order", { id: "A1" });
   const results = await interleave(
     {
       "authorize and report": each(async () => {
@@ -47,15 +52,19 @@ await eachDatabase(async ({ name, create }) => {
       }),
       "two echoes by node:http": each(() => refund(echo.url)),
       "two bare commits": each(async () => [await bare.commit(), await bare.commit()]),
+      "the same write through the library": each(() =>
+        conversation.call("refund", { id: "A1", amount: ++amount / 1000 }),
+      ),
     },
     { rounds: 9, warmUp: 6 },
   );
-  await Promise.all([server.stop(), echo.stop(), bare.close()]);
+  await Promise.all([server.stop(), echo.stop(), bare.close(), own.close()]);
 
   console.log(name);
   printSides(results, "µs");
-  const [ours, echoes, commits] = Object.values(results).map(({ median }) => median);
-  printRatio("against their sum", ours / (echoes + commits), { atMost: 1.5 });
+  const [ours, echoes, commits, library] = Object.values(results).map(({ median }) => median);
+  printRatio("against the echoes and the bare commits", ours / (echoes + commits), { atMost: 1.5 });
+  printRatio("against the echoes and the library's write", ours / (echoes + library));
   console.log();
 });
 rmSync(folder, { recursive: true });

@@ -52,7 +52,7 @@ async function setting(create) {
 }
 
 async function throughput({ name, create }) {
-  const { db, store, submit, ended, close } = await setting(create);
+  const { db, submit, ended, close } = await setting(create);
   const [server, bare] = [await start(db, "serve", ...LIMITS), await bareCommits(await create())];
   const sides = {
     "runs, from POST to answer": () => perSecond(600, (count) => submit(server, count, 0).then(ended)),

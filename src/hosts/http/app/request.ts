@@ -62,7 +62,7 @@ export async function readBody(
   c: Context,
   { body: schema, verbatim = [] }: Route,
   maxBytes: number,
-): Promise<{ body: unknown; sources: Map<string, string> }> {
+): Promise<{ body: unknown; size: number; sources: Map<string, string> }> {
   const badJson = (detail: string): HttpProblem => new HttpProblem(400, "bad_json", detail);
   const bytes = await readBytes(c, maxBytes).catch((error) => {
     throw error instanceof HttpProblem ? error : badJson("The body did not arrive whole.");
@@ -85,7 +85,7 @@ export async function readBody(
   }
   const parsed = parseStrict(text, { maxBytes, maxDepth: 64 });
   if (!("value" in parsed)) throw badJson(`The body is not strict JSON: ${parsed.error}`);
-  return { body: validate(schema as z.ZodType, whole ?? parsed.value, "body"), sources };
+  return { body: validate(schema as z.ZodType, whole ?? parsed.value, "body"), size: bytes.byteLength, sources };
 }
 
 async function readBytes(c: Context, maxBytes: number): Promise<ArrayBuffer | Uint8Array> {

@@ -23,6 +23,7 @@ import { API_HOST } from "../agents.js";
 import type { Decisions } from "../contract/index.js";
 import { beginRun, countCall, countStep, judgeAnswer, limitsCalls, skipWait, stoppedBy } from "./budgets.js";
 import type { Api, Caller, Handlers } from "./handler.js";
+import { OpenConversations } from "./open-conversations.js";
 import { HttpProblem, notFound } from "./problems.js";
 import { counted } from "./reviews.js";
 
@@ -33,27 +34,35 @@ const OK = { status: "ok" } as const;
 
 /** The decision API: each route is one verb of a stored conversation, whose tools its client runs. */
 export function decisionHandlers(api: Api): Handlers<Names> {
-  async function load(request: { caller: Caller; id: string; body: object }): Promise<HostConversation> {
-    if (!api.decisions)
-      throw new HttpProblem(404, "not_served", "Start `checkrein serve` with --policy and --tools for this route.");
-    const context = (request.body as { context?: JsonObject | null }).context ?? undefined;
-    return api.decisions.guard.load(storedId(request), { context }).catch((error) => {
-      if (!(error instanceof OtherUserError)) throw error;
-      throw new HttpProblem(409, "other_user", "This conversation belongs to another `context.user`.");
-    });
+  const open = api.decisions && new OpenConversations(api.decisions.guard);
+
+  /** Gives a handler its request's conversation. */
+  function verb<Request extends { caller: Caller; id: string; body: object; size: number }, Reply>(
+    handle: (conversation: HostConversation, request: Request) => Promise<Reply>,
+  ): (request: Request) => Promise<Reply> {
+    return async (request) => {
+      if (!open)
+        throw new HttpProblem(404, "not_served", "Start `checkrein serve` with --policy and --tools for this route.");
+      const { body, size } = request;
+      const context = (body as { context?: JsonObject | null }).context ?? undefined;
+      try {
+        return await open.use(storedId(request), { context, size, isReport: "call_id" in body }, (conversation) =>
+          handle(conversation, request),
+        );
+      } catch (error) {
+        if (!(error instanceof OtherUserError)) throw error;
+        throw new HttpProblem(409, "other_user", "This conversation belongs to another `context.user`.");
+      }
+    };
   }
 
   return {
-    async recordUser(request) {
-      const conversation = await load(request);
-      const { text, id } = request.body;
+    recordUser: verb(async (conversation, { body: { text, id } }) => {
       await conversation.update((step) => beginRun(step, conversation.setup.policy, text, id ?? undefined));
       return OK;
-    },
+    }),
 
-    async authorize(request) {
-      const { body, sources } = request;
-      const conversation = await load(request);
+    authorize: verb(async (conversation, { body, sources }) => {
       const { budgets } = conversation.setup.policy;
       const id = body.id ?? undefined;
       // An object goes on as its source text, so that a repeated key or a long integer in it is denied as in raw text.
@@ -68,17 +77,13 @@ export function decisionHandlers(api: Api): Handlers<Names> {
         ? await conversation.setAside(body.tool, args, refusal, { id })
         : await conversation.authorize(body.tool, args, { id, maxRepeats, lookUp: lookUps.give });
       return outcomeView(conversation, decision);
-    },
+    }),
 
-    async report(request) {
-      const ending = endingOf(request.sources);
-      const conversation = await load(request);
-      return outcomeView(conversation, await conversation.report(request.body.call_id, ending));
-    },
+    report: verb(async (conversation, { body, sources }) =>
+      outcomeView(conversation, await conversation.report(body.call_id, endingOf(sources))),
+    ),
 
-    async resume(request) {
-      const { c, body, sources } = request;
-      const conversation = await load(request);
+    resume: verb(async (conversation, { c, body, sources }) => {
       const lookUps = new LookUps(sources.get("looked_up"));
       // A call that is handed to a client which has gone would end as unknown.
       const isWanted = (): boolean => !c.req.raw.signal.aborted && !api.closing.aborted;
@@ -87,7 +92,7 @@ export function decisionHandlers(api: Api): Handlers<Names> {
         if (data.length > 0 || Date.now() >= until) return { data };
       }
       return { data: [] };
-    },
+    }),
 
     async confirm(request) {
       const { approval_id, approve, reason } = request.body;
@@ -97,22 +102,19 @@ export function decisionHandlers(api: Api): Handlers<Names> {
       return OK;
     },
 
-    async step(request) {
-      const conversation = await load(request);
-      const { budgets } = conversation.setup.policy;
-      const stop = await conversation.update((step) => countStep(step, budgets, request.body.usage));
+    step: verb(async (conversation, { body }) => {
+      const stop = await conversation.update((step) => countStep(step, conversation.setup.policy.budgets, body.usage));
       return stop ? stoppedBy(stop) : OK;
-    },
+    }),
 
-    async recordAssistant(request) {
-      await (await load(request)).assistant(request.body.text, { id: request.body.id ?? undefined });
+    recordAssistant: verb(async (conversation, { body: { text, id } }) => {
+      await conversation.assistant(text, { id: id ?? undefined });
       return OK;
-    },
+    }),
 
-    async answer(request) {
-      const conversation = await load(request);
-      return conversation.update((step) => judgeAnswer(step, conversation.setup.policy, request.body.text));
-    },
+    answer: verb((conversation, { body }) =>
+      conversation.update((step) => judgeAnswer(step, conversation.setup.policy, body.text)),
+    ),
   };
 }
 

@@ -45,6 +45,8 @@ export interface ApiRequest<Name extends keyof Routes> {
   readonly id: string;
   readonly query: Parsed<Routes[Name], "query">;
   readonly body: Parsed<Routes[Name], "body">;
+  /** Of the body, in bytes. */
+  readonly size: number;
   /** The source text of the route's `verbatim` fields. */
   readonly sources: ReadonlyMap<string, string>;
 }
