@@ -3,11 +3,13 @@ import type { Command } from "commander";
 import type { Ledger } from "../conversation/index.js";
 import { ConfigError, messageOf, quote } from "../core/index.js";
 import {
+  API_HOST,
   type RunnableAgent,
   reloadPolicy,
   type Served,
   type ServedAgents,
   serveAgents,
+  unenforced,
   WORKER_DEFAULTS,
   type WorkerSettings,
 } from "../hosts/http/index.js";
@@ -101,7 +103,8 @@ function reloadOnHangUp(all: readonly Served[]): void {
       return `${quote(name)} has no policy file to read again, and stays as it is.`;
     try {
       await reloadPolicy(served, await loadPolicy(policy.file), "SIGHUP");
-      return `Reloaded the policy of ${quote(name)}: ${served.guard.policy.hash.slice(0, 12)}.`;
+      const caveats = served.host === API_HOST ? unenforced(served.guard.policy) : [];
+      return [`Reloaded the policy of ${quote(name)}: ${served.guard.policy.hash.slice(0, 12)}.`, ...caveats].join(" ");
     } catch (error) {
       return `The old policy of ${quote(name)} stays. ${messageOf(error)}`;
     }

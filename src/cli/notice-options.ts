@@ -10,6 +10,7 @@ export interface NoticeFlags {
 }
 
 const EVERY_MS = 1000;
+const AFTER_OUTAGE_MS = 12_000;
 
 export function addNoticeOptions(command: Command): Command {
   const webhook = "tell this URL of held calls and unknown writes, signed with CHECKREIN_WEBHOOK_SECRET";
@@ -37,14 +38,16 @@ export function startNoticesFor(store: Store, flags: NoticeFlags, log: (line: st
   receiversOf(options);
 
   async function keepSending(): Promise<void> {
+    let failedAt = 0;
     for (let wasDown = false; !signal.aborted; await sleep(EVERY_MS, null, { signal, ref: false }).catch(() => {})) {
       try {
-        await endOverdueWrites(store.db, store.ledgerWith);
+        // A write that fell due while the database was down may have a result that is about to be stored.
+        if (Date.now() - failedAt > AFTER_OUTAGE_MS) await endOverdueWrites(store.db, store.ledgerWith);
         for (const failure of (await sendNotices(store.db, options)).failures) log(failure);
         wasDown = false;
       } catch (error) {
         if (!wasDown) log(`Notices wait until the database is back: ${redactSecrets(messageOf(error))}`);
-        wasDown = true;
+        [wasDown, failedAt] = [true, Date.now()];
       }
     }
   }

@@ -13,6 +13,7 @@ const LEDGER = `
     denials integer NOT NULL DEFAULT 0, reviews integer NOT NULL DEFAULT 0, due_at bigint,
     created_at bigint NOT NULL, updated_at bigint NOT NULL, deleted_at bigint) BY_KEY;
   CREATE INDEX checkrein_conversations_by_age ON checkrein.conversations (ordinal);
+  CREATE INDEX checkrein_conversations_by_host ON checkrein.conversations (host, agent, ordinal);
   CREATE INDEX checkrein_conversations_by_denial ON checkrein.conversations (ordinal) WHERE denials > 0;
   CREATE INDEX checkrein_conversations_by_user ON checkrein.conversations (user_name, ordinal);
   CREATE INDEX checkrein_conversations_by_deadline ON checkrein.conversations (due_at) WHERE due_at IS NOT NULL;

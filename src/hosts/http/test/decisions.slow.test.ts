@@ -49,6 +49,21 @@ describe.each(databases().each)("the decision API on $name", ({ create }) => {
     expect(data.map(({ id }) => id)).toEqual(["api:two:a:b/c", "api:one:a:b/c"]);
   });
 
+  test("a conversation that two processes take turns at is never judged by a stale copy or context", async () => {
+    const location = await create();
+    const policy = POLICY.replace("args.amount <= most", "args.amount <= context.most");
+    const [one, two] = (await Promise.all([0, 1].map(() => decisionService(location, policy)))).map(({ chat }) =>
+      chat(),
+    );
+    const as = (most: number) => ({ context: { user: "ann", most } });
+    expect((await two.refund(5)).code).toBe("missing_fact");
+    await one.look();
+    const { call_id } = await two.refund(5, as(10));
+    expect((await one.post("report", { call_id, result: "paid" })).status).toBe("ok");
+    expect([(await two.refund(5, as(10))).code, (await one.refund(6, as(1))).code]).toEqual(["duplicate", "policy"]);
+    expect([(await two.refund(6)).code, (await two.refund(6, as(10))).status]).toEqual(["policy", "allowed"]);
+  });
+
   test("a host cannot approve what asks, and of two processes that wait for the approval one gets the call", async () => {
     const location = await create();
     const both = await Promise.all([0, 1].map(() => decisionService(location)));
