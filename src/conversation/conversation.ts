@@ -153,9 +153,7 @@ export class OpenConversation implements HostConversation, Session {
     const state = new Draft(this.steps.records);
     const now = this.steps.nowOr(undefined);
     const { verdict } = decideAnswer(this.setup.policy.answer, text, { state, now, context: this.context });
-    return state.missing.length === 0
-      ? verdict
-      : { verdict: "deny", problems: [{ message: "The answer could not be checked." }] };
+    return state.willRetry ? { verdict: "deny", problems: [{ message: "The answer could not be checked." }] } : verdict;
   }
 
   async reconcile(callId: string, finding: Finding): Promise<boolean> {
@@ -190,10 +188,10 @@ export class OpenConversation implements HostConversation, Session {
   }
 
   listen(listener: EventListener): () => void {
-    const { steps } = this;
-    steps.listeners = [...steps.listeners, listener];
+    const { trace } = this.steps;
+    trace.listeners = [...trace.listeners, listener];
     return () => {
-      steps.listeners = steps.listeners.toSpliced(steps.listeners.lastIndexOf(listener), 1);
+      trace.listeners = trace.listeners.toSpliced(trace.listeners.lastIndexOf(listener), 1);
     };
   }
 

@@ -8,9 +8,10 @@ import {
   listOf,
   messageOf,
   quote,
+  refuseOptions,
   toJson,
 } from "../core/index.js";
-import { CONTEXT, type Fact, ONLY, type WritableState } from "../decide/index.js";
+import { CONTEXT, contextOf, type Fact, ONLY, type WritableState } from "../decide/index.js";
 import { type BoundPolicy, factKey } from "../policy/index.js";
 import { OpenConversation } from "./conversation.js";
 import { remember } from "./facts.js";
@@ -39,7 +40,7 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
     onEvent: EventListener | undefined,
   ): OpenConversation {
     const steps = new Steps({ ...own, clock, guard: () => setup });
-    steps.listeners = [given.onEvent, onEvent].filter((listener) => listener !== undefined);
+    steps.trace.listeners = [given.onEvent, onEvent].filter((listener) => listener !== undefined);
     return new OpenConversation(steps, () => setup);
   }
 
@@ -64,7 +65,7 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
       const { context, facts, seeded } = readOptions("open", opening, setup.policy);
       const { id, records } =
         opening.snapshot === undefined
-          ? { id: crypto.randomUUID(), records: new Records(0, true) }
+          ? { id: crypto.randomUUID(), records: new Records({ revision: 0, isComplete: true }) }
           : restore(opening.snapshot);
       enter(records.values, { context, facts, revision: 0 });
       return start({ id, ledger, records, seeded }, opening.onEvent);
@@ -77,9 +78,12 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
       const { context, facts, seeded } = readOptions("load", opening, setup.policy);
       const imported = opening.snapshot === undefined ? undefined : restore(opening.snapshot).records;
       const conversation = start({ id, ledger: own, seeded, context }, opening.onEvent);
+      // A snapshot's records name its revisions, such as when a fact was forgotten, so the count goes on from there.
+      conversation.steps.trace.seq = imported?.revision ?? 0;
       await conversation.update(({ state, revision }) => {
         if (imported && !state.get(CONTEXT, ONLY)) {
           for (const [section, key, value] of imported.values.list()) state.set<unknown>(section, key, value);
+          state.set(CONTEXT, ONLY, { context: contextOf(state), since: revision });
           if (context) useContext(state, id, context);
         }
         enter(state, { context: state.get(CONTEXT, ONLY)?.context ?? context, facts, revision });
@@ -87,7 +91,8 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
       return conversation;
     },
 
-    async delete(id) {
+    async delete(id, ...none: []) {
+      refuseOptions("delete", none);
       checkStored("delete", id);
       return ledger.delete(id);
     },

@@ -20,6 +20,7 @@ export { upgradeRecords } from "./snapshot/index.js";
 export {
   bounded,
   type Changes,
+  ClockError,
   type Commit,
   type CommitResult,
   contradicts,

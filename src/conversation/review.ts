@@ -59,6 +59,6 @@ export async function recordOperation(
   { clock = Date.now, onEvent }: { clock?: () => number; onEvent?: EventListener | undefined } = {},
 ): Promise<void> {
   const steps = new Steps({ id: OPERATIONS, ledger, clock });
-  if (onEvent) steps.listeners = [onEvent];
+  if (onEvent) steps.trace.listeners = [onEvent];
   await steps.run(({ events }) => events.push(event));
 }

@@ -62,3 +62,8 @@ export function checkOptions(functionName: string, options: unknown, known: read
 function choices(known: readonly string[]): string {
   return known.length > 0 ? `Its options are ${listOf(known)}.` : "It takes none.";
 }
+
+/** For a function that takes no options. It lets a number pass, since `map` gives its callback an index. */
+export function refuseOptions(functionName: string, [first]: readonly unknown[]): void {
+  if (isObject(first)) checkOptions(functionName, first, []);
+}

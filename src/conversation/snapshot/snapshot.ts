@@ -33,7 +33,8 @@ export function restore(snapshot: Snapshot): { id: string; records: Records } {
     const copy = toJson(given) as never[];
     const { revision = 0, records: list } =
       version === 1 ? upgradeRecords(copy, Date.now()) : { ...snapshot, records: copy };
-    const records = new Records(revision, true);
+    if (!Number.isSafeInteger(revision)) throw new Error("its revision is not a whole number");
+    const records = new Records({ revision, isComplete: true });
     const { values } = records;
     for (const [section, key, value] of list) {
       if (typeof section !== "string" || typeof key !== "string") throw new Error("a record has no name");

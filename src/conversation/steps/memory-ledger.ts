@@ -1,3 +1,4 @@
+import { refuseOptions } from "../../core/index.js";
 import { addToCounter, COUNTERS, ENTRIES, entryKey, readCounter, takeFromCounter } from "../../decide/index.js";
 import { type Changes, contradicts, type Ledger, type StoredRecord } from "./ledger.js";
 import { Sections } from "./records.js";
@@ -5,7 +6,8 @@ import { Sections } from "./records.js";
 const FIRST_SWEEP = 1024;
 
 /** A ledger for one process. Its conversations and totals end with the process, and it keeps no events. */
-export function memoryLedger(): Ledger {
+export function memoryLedger(...none: []): Ledger {
+  refuseOptions("memoryLedger", none);
   const conversations = new Map<string, { revision: number; records: Sections }>();
   const counters = new Sections();
   const claims = new Map<string, number>();

@@ -41,15 +41,17 @@ export class Records {
   readonly #wholeSections = new Set<string>();
   /** The keys that the ledger was asked for or given, so that one which is absent is known not to exist. */
   readonly #knownKeys = new Sections();
+  revision: number;
+  /** The conversation has no other records, as it is in memory or began in this process. */
+  readonly isComplete: boolean;
 
-  /** `complete`: the conversation has no other records, as it is in memory or began in this process. */
-  constructor(
-    public revision: number,
-    readonly complete: boolean,
-  ) {}
+  constructor({ revision, isComplete }: Pick<Records, "revision" | "isComplete">) {
+    this.revision = revision;
+    this.isComplete = isComplete;
+  }
 
   hasSection(section: string): boolean {
-    return this.complete || this.#wholeSections.has(section);
+    return this.isComplete || this.#wholeSections.has(section);
   }
 
   knows(section: string, key: string): boolean {
@@ -64,7 +66,10 @@ export class Records {
   }
 }
 
-export interface Write {
+/** A record that a step read and this process has not loaded. Without a key, the whole section. */
+export type Missing = [section: string, key?: string];
+
+interface Write {
   readonly section: string;
   readonly key: string;
   /** Undefined for a deletion. */
@@ -78,8 +83,7 @@ export interface Write {
  */
 export class Draft implements WritableState {
   readonly writes: Write[] = [];
-  /** Without a key, the whole section. */
-  readonly missing: [section: string, key?: string][] = [];
+  readonly missing: Missing[] = [];
 
   constructor(private readonly records: Records) {}
 
@@ -113,7 +117,7 @@ export class Draft implements WritableState {
 
   redo(): void {
     for (const { section, key, value } of this.writes) this.records.values.set(section, key, value);
-    if (!this.records.complete)
+    if (!this.records.isComplete)
       this.records.fill({ sections: [], keys: this.writes.map(({ section, key }) => [section, key]) }, []);
   }
 }

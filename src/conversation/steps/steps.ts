@@ -1,82 +1,23 @@
-import {
-  ConfigError,
-  cut,
-  EVENT_VERSION,
-  type EventBase,
-  type EventBody,
-  type EventListener,
-  type JsonObject,
-  messageOf,
-  type Outcome,
-  quote,
-  redactSecrets,
-  stringify,
-  type TraceEvent,
-  waitFor,
-} from "../../core/index.js";
+import { type EventBody, type JsonObject, messageOf, stringify, type TraceEvent } from "../../core/index.js";
 import {
   CALL_IDS,
   CALLS,
   CHECK_TIMEOUT_MS,
-  CONTEXT,
   contextOf,
   ENDED,
   HEAD,
-  HELD,
-  headOf,
   IN_DOUBT,
-  ONLY,
   type Reading,
-  type Shared,
-  type State,
-  TABLES,
   UNREPORTED,
-  type WritableState,
 } from "../../decide/index.js";
-import type { Changes, Commit, CommitResult, GuardInfo, Ledger, RecordQuery } from "./ledger.js";
-import { Draft, Records } from "./records.js";
-
-/** The most characters of one result that are stored. */
-export const MAX_STORED_RESULT = 256_000;
-/** Once a process has written this many characters, it drops its copy of a stored conversation. */
-const MAX_CACHED = 4_000_000;
-/** A step that keeps finding more keys to read in one section gets the whole section. */
-const MAX_READS_BY_KEY = 3;
-const ALWAYS_LOADED: readonly string[] = [HEAD, CONTEXT, TABLES, HELD, IN_DOUBT];
+import { answerOf, Cache } from "./cache.js";
+import type { Changes, Commit, CommitResult, GuardInfo, Ledger } from "./ledger.js";
+import { Draft, type Missing, type Records } from "./records.js";
+import { ClockError, LedgerError, type Step, useContext, userOf } from "./step.js";
+import { bounded, Trace } from "./trace.js";
 
 /** What a read changes by merely running. */
 const ROUTINE: readonly string[] = [HEAD, UNREPORTED, ENDED, CALLS, CALL_IDS];
-
-/** What the work of a step reads and changes. None of it takes effect unless the whole step is stored. */
-export interface Step {
-  readonly id: string;
-  readonly state: WritableState;
-  readonly now: number;
-  /** Above that of every earlier step. */
-  readonly revision: number;
-  readonly shared: Shared & { readonly claimed?: boolean | undefined };
-  readonly events: EventBody[];
-  /** What the ledger is to check and count along with the step. */
-  readonly asks: { -readonly [Key in Exclude<keyof Commit, "at" | "changes">]?: Commit[Key] };
-  /** Has the ledger read `asks.charges` and store nothing, so that the next try knows them. */
-  needsReadings?: boolean;
-}
-
-/** The ledger failed, or gave no answer in time. The step may or may not have been stored. */
-export class LedgerError extends Error {
-  override readonly name = "LedgerError";
-}
-
-export class DeletedError extends Error {
-  override readonly name = "DeletedError";
-}
-
-/** A `context.user` other than the one that the conversation belongs to. */
-export class OtherUserError extends ConfigError {
-  constructor(id: string) {
-    super(`The conversation ${quote(id)} belongs to another user.`);
-  }
-}
 
 export interface StepsOptions {
   readonly id: string;
@@ -92,40 +33,43 @@ export interface StepsOptions {
   readonly seeded?: JsonObject | undefined;
 }
 
-/** Changes one conversation a step at a time, however many processes have it open. */
+/**
+ * Changes one conversation a step at a time, however many processes have it open. No lock is held: a step works on
+ * this process's copy, and the ledger refuses it if that copy was out of date.
+ */
 export class Steps {
   readonly id: string;
   readonly isStored: boolean;
-  listeners: readonly EventListener[] = [];
+  readonly trace: Trace;
   readonly #options: StepsOptions;
-  #records: Records;
-  #stale: boolean;
-  #cached = 0;
-  #seq = 0;
-  /** Tells the conversation from a later one with its id. */
-  #since: number | undefined;
-  /** The policy that the last `opened` event named. */
-  #opened: GuardInfo["policy"] | undefined;
-  #busy = false;
+  /** Only a stored conversation has one. */
+  readonly #cache: Cache | undefined;
+  #isBusy = false;
   readonly #waiting: (() => void)[] = [];
 
   constructor(options: StepsOptions) {
-    this.id = options.id;
+    const { id, ledger, records, seeded } = options;
+    this.id = id;
     this.#options = options;
-    this.isStored = this.#stale = options.records === undefined;
-    this.#records = options.records ?? new Records(0, false);
+    this.isStored = records === undefined;
+    this.#cache = this.isStored ? new Cache(id, ledger) : undefined;
+    this.trace = new Trace({ isStored: this.isStored, seeded });
   }
 
   /** As of the last step. */
   get records(): Records {
-    return this.#records;
+    return this.#cache?.records ?? (this.#options.records as Records);
   }
 
-  /** Throws when the host's clock does, or gives no number: nothing would ever expire by it. */
+  /** Throws `ClockError` when the host's clock throws, or gives no number: nothing would ever expire by it. */
   now(): number {
-    const now = this.#options.clock();
-    if (!Number.isFinite(now)) throw new Error("The clock gave no number.");
-    return now;
+    try {
+      const now = this.#options.clock();
+      if (Number.isFinite(now)) return now;
+      throw new Error("it gave no number");
+    } catch (cause) {
+      throw new ClockError(`The clock failed: ${messageOf(cause)}`, { cause });
+    }
   }
 
   nowOr<T>(fallback: T): number | T {
@@ -141,66 +85,79 @@ export class Steps {
    * another process came first, or the ledger knew better, so it must have no effect outside its step.
    */
   async run<T>(work: (step: Step) => T, clock = () => this.now()): Promise<T> {
-    if (this.#busy) await new Promise<void>((proceed) => this.#waiting.push(proceed));
-    this.#busy = true;
+    if (this.#isBusy) await new Promise<void>((proceed) => this.#waiting.push(proceed));
+    this.#isBusy = true;
     try {
-      const wanted: Draft["missing"][] = [];
+      const cache = this.#cache;
+      const lacked: Missing[][] = [];
       let shared: Step["shared"] = {};
       let giveUpAt: number | undefined;
-      let hasRead = false;
-      for (let isFirstTry = true; ; isFirstTry = false) {
-        if (!isFirstTry) giveUpAt ??= Date.now() + CHECK_TIMEOUT_MS;
+      let mustRead = false;
+      // Whether the ledger has shown during this step that the copy is up to date.
+      let isCurrent = false;
+      for (let tries = 0; ; tries += 1) {
+        if (tries > 0) giveUpAt ??= Date.now() + CHECK_TIMEOUT_MS;
         if (giveUpAt && Date.now() > giveUpAt) throw new LedgerError("Other processes keep changing the conversation.");
-        if (this.#stale) hasRead = await this.#load(wanted);
+        if (cache) {
+          const sections = this.#options.guard?.().answerSections ?? [];
+          mustRead ||= cache.isStale || !sections.every((section) => cache.records.hasSection(section));
+          if (mustRead) isCurrent = (await cache.load(lacked, sections)) || (await cache.load(lacked, sections));
+          mustRead = false;
+        }
 
-        const state = new Draft(this.#records);
-        const revision = Math.max(this.#records.revision, this.#seq) + 1;
+        const state = new Draft(this.records);
+        const revision = this.#nextRevision();
         const step: Step = { id: this.id, state, now: clock(), revision, shared, events: [], asks: {} };
         if (this.#options.context) useContext(state, this.id, this.#options.context);
         const value = attempt(work, step, state);
-        if (state.missing.length > 0) {
+        if (state.willRetry) {
           state.undo();
-          wanted.push(state.missing);
-          hasRead = await this.#load(wanted);
+          lacked.push(state.missing);
+          mustRead = true;
           continue;
         }
 
-        const events = this.#stamp(step);
+        const policy = this.#options.guard?.().info.policy;
+        const events = this.trace.stamp(step, policy);
         const changed = state.writes.length + step.events.length > 0;
-        const next = changed ? Math.max(revision, events.at(-1)?.seq ?? 0) : this.#records.revision;
-        const asksLedger = this.#asksLedger(step);
-        if (this.isStored && !changed && !asksLedger) {
-          if (hasRead) return value;
-          hasRead = await this.#load(wanted);
-          continue;
-        }
-        if (this.isStored || asksLedger) {
-          const lesson = await this.#commit(step, state, events, next);
-          if (lesson) {
-            shared = { ...shared, ...lesson };
+        const next = changed ? Math.max(revision, events.at(-1)?.seq ?? 0) : this.records.revision;
+        if ((cache && changed) || this.#asksLedger(step)) {
+          const correction = await this.#commit(step, state, events, next);
+          if (correction) {
+            shared = { ...shared, ...correction };
             continue;
           }
+        } else if (cache && !isCurrent) {
+          // A step that only reads has no commit to fail, so its copy is checked by a read.
+          mustRead = true;
+          continue;
         }
-        this.#records.revision = next;
-        this.#since ??= state.get(CONTEXT, ONLY)?.since;
-        this.#deliver(events);
+        this.records.revision = next;
+        this.trace.deliver(events, policy);
         return value;
       }
     } finally {
       const proceed = this.#waiting.shift();
-      this.#busy = proceed !== undefined;
+      this.#isBusy = proceed !== undefined;
       proceed?.();
     }
   }
 
   /** Tells the listeners of something that could not be stored. */
   announce(body: EventBody): void {
-    const revision = Math.max(this.#records.revision, this.#seq) + 1;
-    const opened = this.#opened;
-    this.#deliver(this.#stamp({ state: this.#records.values, now: Date.now(), revision, events: [body] }));
-    if (this.isStored) this.#opened = opened;
+    const { id, trace, records } = this;
+    const policy = this.#options.guard?.().info.policy;
+    const step = { id, state: records.values, now: Date.now(), revision: this.#nextRevision(), events: [body] };
+    // The ledger has not had this `opened` event, so the next stored step must make its own.
+    trace.deliver(trace.stamp(step, policy), this.isStored ? trace.opened : policy);
   }
 
+  /** Revisions and events are numbered from one sequence. */
+  #nextRevision(): number {
+    return Math.max(this.records.revision, this.trace.seq) + 1;
+  }
+
+  /** Whether the step rests on what conversations share, so that even one in memory must ask the ledger. */
   #asksLedger({ asks, shared }: Step): boolean {
     if (shared.unreachable) return false;
     const mayBePaused = asks.write !== undefined && this.#options.ledger.durable;
@@ -209,44 +166,29 @@ export class Steps {
 
   /** Gives nothing if the step was stored, and otherwise what the next try should know. */
   async #commit(step: Step, state: Draft, events: TraceEvent[], next: number): Promise<Step["shared"] | undefined> {
+    const [cache, { ledger }] = [this.#cache, this.#options];
     let changes: Changes | undefined;
     try {
-      if (this.isStored) changes = this.#changesOf(state, events, next);
+      changes = cache && this.#changesOf(state, events, next);
     } finally {
       // Until the ledger has the step, `pending()` and the like must not show it.
       state.undo();
     }
-    const { now: at, asks } = step;
-    const { charges = [], reserve, release, write, claim } = asks;
-    const isRoutine =
-      asks.isRoutine &&
-      !claim &&
-      charges.length === 0 &&
-      state.writes.every(({ section }) => ROUTINE.includes(section));
-    const commit: Commit = step.needsReadings
-      ? { at, charges }
-      : { at, changes, charges, reserve, release, write, claim, isRoutine };
     let result: CommitResult;
     try {
-      result = await this.#inTime(this.#options.ledger.commit(commit));
+      result = await answerOf(ledger, () => ledger.commit(commitOf(step, state, changes)));
     } catch (error) {
-      if (!this.isStored) return { unreachable: true };
-      this.#stale = true;
-      throw ledgerError(error);
+      if (!cache) return { unreachable: true };
+      cache.isStale = true;
+      throw error;
     }
     if (result.status === "stale") {
-      this.#stale = true;
+      if (cache) cache.isStale = true;
       return {};
     }
-    if (result.status !== "stored" || step.needsReadings) {
-      const { paused = step.shared.paused, claimed = step.shared.claimed } = result.status === "conflict" ? result : {};
-      if (result.readings.length < charges.length) throw new LedgerError("The ledger did not read every counter.");
-      const readings = new Map(charges.map(({ key }, index) => [key, result.readings[index] as Reading]));
-      return { readings: charges.length > 0 ? readings : step.shared.readings, paused, claimed };
-    }
+    if (result.status !== "stored" || step.needsReadings) return correctionOf(step, result);
     state.redo();
-    for (const [, key, json] of changes?.records ?? []) this.#cached += key.length + (json?.length ?? 0);
-    if (this.#cached > MAX_CACHED) this.#stale = true;
+    if (changes) cache?.noteStored(changes);
     return undefined;
   }
 
@@ -255,7 +197,7 @@ export class Steps {
     const deadlines = [...state.all(IN_DOUBT).values()].flatMap((call) => (call.unknown ? [] : call.deadline));
     return {
       id: this.id,
-      revision: this.#records.revision,
+      revision: this.records.revision,
       next,
       records: Array.from(latest.values(), ({ section, key, value }) => [
         section,
@@ -268,78 +210,6 @@ export class Steps {
       guard: this.#options.guard?.().info,
     };
   }
-
-  /** Reads what the step has lacked, and starts afresh if the conversation has changed. True once the copy is current. */
-  async #load(wanted: readonly Draft["missing"][]): Promise<boolean> {
-    const always = this.#stale ? [...ALWAYS_LOADED, ...(this.#options.guard?.().answerSections ?? [])] : [];
-    const query = queryFor(wanted, always, this.#stale ? undefined : this.#records);
-    const { revision, records } = await this.#inTime(this.#options.ledger.read(this.id, query)).catch((error) => {
-      throw ledgerError(error);
-    });
-    if (!this.#stale) {
-      this.#stale = revision !== this.#records.revision;
-      if (!this.#stale) this.#records.fill(query, records);
-      return !this.#stale;
-    }
-    const fresh = new Records(revision, records.length === 0);
-    fresh.fill(query, records);
-    const since = fresh.values.get(CONTEXT, ONLY)?.since;
-    if (this.#since !== undefined && since !== this.#since)
-      throw new DeletedError("The conversation has been deleted.");
-    [this.#records, this.#since, this.#stale, this.#cached] = [fresh, since, false, 0];
-    return true;
-  }
-
-  /** A database may never answer. */
-  #inTime<T>(answer: Promise<T>): Promise<T> {
-    if (!this.#options.ledger.durable) return answer;
-    return waitFor(answer, CHECK_TIMEOUT_MS).then((ending) => {
-      if (ending.kind === "returned") return ending.value;
-      throw ending.kind === "threw" ? ending.error : new Error("it gave no answer in time");
-    });
-  }
-
-  #stamp({ state, now, revision, events }: Pick<Step, "now" | "revision" | "events"> & { state: State }): TraceEvent[] {
-    if (events.length === 0 || (!this.isStored && this.listeners.length === 0)) return [];
-    const policy = this.#options.guard?.().info.policy;
-    let bodies = events;
-    if (policy && policy !== this.#opened) {
-      const facts = this.#opened ? undefined : this.#options.seeded;
-      const since = this.isStored ? state.get(CONTEXT, ONLY)?.since : undefined;
-      bodies = [
-        { type: "opened", policy: { name: policy.name, hash: policy.hash }, context: contextOf(state), since, facts },
-        ...events,
-      ];
-    }
-    const { run } = headOf(state);
-    return bodies.map((body, at) => {
-      // The body was made for this event alone, so it is added to and not copied.
-      const event = body as EventBody & { -readonly [Key in keyof EventBase]: EventBase[Key] };
-      event.version = EVENT_VERSION;
-      event.conversationId = this.id;
-      event.run = run;
-      event.seq = revision + at;
-      event.at = now;
-      return event;
-    });
-  }
-
-  #deliver(events: readonly TraceEvent[]): void {
-    for (const event of events) {
-      this.#seq = event.seq;
-      if (event.type === "opened") this.#opened = this.#options.guard?.().info.policy;
-      for (const listener of this.listeners) tell(listener, event);
-    }
-  }
-}
-
-/** Overlapping requests may bring different contexts, and each is judged by its own. The user is the same for all. */
-export function useContext(state: WritableState, id: string, context: JsonObject): void {
-  const stored = state.get(CONTEXT, ONLY);
-  if (!stored || stringify(stored.context) === stringify(context)) return;
-  const user = userOf(stored.context);
-  if (user !== undefined && userOf(context) !== user) throw new OtherUserError(id);
-  state.set(CONTEXT, ONLY, { ...stored, context });
 }
 
 /** A failure counts only if the work had every record that it read. */
@@ -347,56 +217,25 @@ function attempt<T>(work: (step: Step) => T, step: Step, state: Draft): T {
   try {
     return work(step);
   } catch (error) {
-    if (state.missing.length > 0) return undefined as T;
+    if (state.willRetry) return undefined as T;
     state.undo();
     throw error;
   }
 }
 
-/** `wanted` has what each try lacked. What `loaded` already has is left out. */
-function queryFor(
-  wanted: readonly Draft["missing"][],
-  always: readonly string[],
-  loaded: Records | undefined,
-): RecordQuery {
-  const sections = new Set(always);
-  const all = wanted.flat();
-  for (const [section, key] of all) if (key === undefined) sections.add(section);
-  for (const section of new Set(all.map(([name]) => name))) {
-    const reads = wanted.filter((missing) => missing.some(([name]) => name === section)).length;
-    if (reads > MAX_READS_BY_KEY) sections.add(section);
-  }
-  const keys = new Map<string, [string, string]>();
-  for (const [section, key = ""] of all) {
-    if (!sections.has(section) && !loaded?.knows(section, key)) keys.set(`${section} ${key}`, [section, key]);
-  }
-  return { sections: [...sections].filter((section) => !loaded?.hasSection(section)), keys: [...keys.values()] };
+function commitOf({ now: at, asks, needsReadings }: Step, { writes }: Draft, changes: Changes | undefined): Commit {
+  const { charges = [], reserve, release, write, claim } = asks;
+  if (needsReadings) return { at, charges };
+  const isRoutine =
+    asks.isRoutine && !claim && charges.length === 0 && writes.every(({ section }) => ROUTINE.includes(section));
+  return { at, changes, charges, reserve, release, write, claim, isRoutine };
 }
 
-/** A listener only watches: its failure must not make a call that ran look like one that did not. */
-export function tell(listener: EventListener, event: TraceEvent): void {
-  try {
-    (listener(event) as Promise<void> | undefined)?.catch?.(() => {});
-  } catch {}
-}
-
-function ledgerError(cause: unknown): LedgerError {
-  return new LedgerError(`The ledger is out of reach: ${redactSecrets(messageOf(cause))}`, { cause });
-}
-
-export function userOf({ user }: JsonObject): string | undefined {
-  if (user === undefined || user === null) return undefined;
-  return typeof user === "string" ? user : stringify(user);
-}
-
-/** An outcome as it is stored: a long result is cut, as text, and `cutFrom` says so. */
-export function bounded(outcome: Outcome): Outcome {
-  if (!("result" in outcome)) return outcome;
-  try {
-    const text = typeof outcome.result === "string" ? outcome.result : stringify(outcome.result);
-    if (text.length <= MAX_STORED_RESULT) return outcome;
-    return { ...outcome, result: cut(text, MAX_STORED_RESULT), cutFrom: text.length };
-  } catch {
-    return { ...outcome, result: "[The tool ran, and its result cannot be written as JSON.]" };
-  }
+/** What the ledger knew and the step did not. */
+function correctionOf({ asks, shared }: Step, result: Exclude<CommitResult, { status: "stale" }>): Step["shared"] {
+  const { charges = [] } = asks;
+  const { paused = shared.paused, claimed = shared.claimed } = result.status === "conflict" ? result : {};
+  if (result.readings.length < charges.length) throw new LedgerError("The ledger did not read every counter.");
+  const readings = new Map(charges.map(({ key }, index) => [key, result.readings[index] as Reading]));
+  return { readings: charges.length > 0 ? readings : shared.readings, paused, claimed };
 }
