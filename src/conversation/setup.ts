@@ -1,6 +1,7 @@
 import {
   ConfigError,
   type ConfigProblem,
+  checkTool,
   isObject,
   type JsonLimits,
   type JsonSchema,
@@ -84,6 +85,7 @@ type Prepared = Omit<GuardedTool, "policy">;
 function prepareAll(tools: readonly Tool[], problems: ConfigProblem[]): Map<string, Prepared | undefined> {
   const all = new Map<string, Prepared | undefined>();
   for (const definition of tools) {
+    collect(problems, () => checkTool(definition));
     const schemas = collect(problems, () => prepareTool(definition));
     const name: unknown = definition?.name;
     if (typeof name !== "string") continue;

@@ -1,3 +1,4 @@
+import { checkOptions } from "./errors.js";
 import type { Message, ProposedCall, ReasoningPart, TextPart } from "./messages.js";
 import type { ToolSpec } from "./tool.js";
 
@@ -86,6 +87,7 @@ export class ModelError extends Error {
     options: { retryable?: boolean; retryAfterMs?: number | undefined; billed?: boolean; cause?: unknown } = {},
   ) {
     super(message, { cause: options.cause });
+    checkOptions("ModelError", options, ["retryable", "retryAfterMs", "billed", "cause"]);
     this.retryable = options.retryable ?? false;
     this.retryAfterMs = options.retryAfterMs;
     this.billed = options.billed ?? true;

@@ -1,4 +1,6 @@
-import type { JsonObject, JsonSchema } from "./json.js";
+import { checkOptions } from "./errors.js";
+import { isObject, type JsonObject, type JsonSchema } from "./json.js";
+import { quote } from "./text.js";
 
 /** The part of Standard Schema that checkrein uses. The schema must also implement Standard JSON Schema. */
 export interface StandardSchema<Input = unknown, Output = Input> {
@@ -74,5 +76,12 @@ export function defineTool<Input extends Schema, Result>(tool: {
 }): Required<Pick<Tool<ArgsOf<Input>, Result>, "execute">> & Tool<ArgsOf<Input>, Result>;
 export function defineTool(tool: Omit<Tool, "execute">): Tool;
 export function defineTool(tool: Tool): Tool {
+  checkTool(tool);
   return tool;
+}
+
+/** Another framework's setting, such as `needsApproval`, would otherwise seem to hold. A class's own fields are its business. */
+export function checkTool(tool: Tool): void {
+  if (isObject(tool) && Object.getPrototypeOf(tool) === Object.prototype)
+    checkOptions(`The tool ${quote(String(tool.name))}`, tool, ["name", "description", "input", "output", "execute"]);
 }

@@ -9,7 +9,7 @@ import type {
   ToolResult,
   ToolSpec,
 } from "../core/index.js";
-import { isObject, type Json, listOf, quote, rawAt, toJson } from "../core/index.js";
+import { isObject, type Json, listOf, quote, rawAt, refuseOptions, toJson } from "../core/index.js";
 import { parseStrictly, unfenced } from "./strict-json.js";
 
 const FORM = 'exactly one JSON object and nothing else: {"tool": "<name>", "args": {...}}';
@@ -18,7 +18,8 @@ const FORM = 'exactly one JSON object and nothing else: {"tool": "<name>", "args
  * Serves a model that has no native tool calling. The tools go into its instructions, and each reply must be one
  * object with the keys `tool` and `args`. Anything else is a malformed turn, whose reason goes back to the model.
  */
-export function jsonProtocol(model: Model): Model {
+export function jsonProtocol(model: Model, ...none: []): Model {
+  refuseOptions("jsonProtocol", none);
   return {
     name: model.name,
     provider: model.provider,

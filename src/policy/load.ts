@@ -1,4 +1,4 @@
-import { ConfigError, decodeFile, isWorkerd, messageOf, sha256 } from "../core/index.js";
+import { ConfigError, checkOptions, decodeFile, isWorkerd, messageOf, refuseOptions, sha256 } from "../core/index.js";
 import { Problems } from "./problems.js";
 import { readDocument, tooLarge } from "./read/document.js";
 import { type Outline, outline } from "./read/outline.js";
@@ -17,6 +17,7 @@ const outlines = new WeakMap<Policy, Outline>();
 
 /** Reads a policy from YAML or JSON text. Throws a `ConfigError` with every mistake that it can find. */
 export function parsePolicy(text: string, options: { readonly file?: string | undefined } = {}): Policy {
+  checkOptions("parsePolicy", options, ["file"]);
   const problems = new Problems();
   const { policy, outline } = readPolicy(text, options.file, problems);
   problems.throwIfAny();
@@ -25,7 +26,8 @@ export function parsePolicy(text: string, options: { readonly file?: string | un
 }
 
 /** `parsePolicy` for a file, which may be UTF-8 or, with a byte order mark, UTF-16. */
-export async function loadPolicy(path: string | URL): Promise<Policy> {
+export async function loadPolicy(path: string | URL, ...none: []): Promise<Policy> {
+  refuseOptions("loadPolicy", none);
   const { text, file } = await readPolicyFile(path);
   return parsePolicy(text, { file });
 }

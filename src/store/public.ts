@@ -1,5 +1,5 @@
 import type { Ledger } from "../conversation/index.js";
-import { ConfigError, isWorkerd } from "../core/index.js";
+import { ConfigError, isWorkerd, refuseOptions } from "../core/index.js";
 import { connect, dialectOf } from "./connect.js";
 import { endOverdueWrites, ledgersOn } from "./ledger/index.js";
 import { type NoticeOptions, receiversOf, type SentNotices, sendNotices } from "./notices/index.js";
@@ -22,14 +22,16 @@ export interface DatabaseLedger extends Ledger {
 }
 
 /** Conversations and limits that hold across the processes of one machine, and across restarts. */
-export function sqliteLedger(file: string): DatabaseLedger {
+export function sqliteLedger(file: string, ...none: []): DatabaseLedger {
+  refuseOptions("sqliteLedger", none);
   if (dialectOf(file) !== "sqlite")
     throw new ConfigError("sqliteLedger takes a file's path. For a URL, use postgresLedger.");
   return lazyLedger(file);
 }
 
 /** Conversations and limits that hold across machines. It takes a `pg` pool, or a URL if the package `pg` is installed. */
-export function postgresLedger(database: string | PostgresPool): DatabaseLedger {
+export function postgresLedger(database: string | PostgresPool, ...none: []): DatabaseLedger {
+  refuseOptions("postgresLedger", none);
   if (typeof database === "string" ? dialectOf(database) !== "postgres" : !isPool(database))
     throw new ConfigError("postgresLedger takes a pg Pool, or a URL that begins with postgres://.");
   if (typeof database === "string" && isWorkerd())

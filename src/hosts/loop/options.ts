@@ -33,6 +33,8 @@ export function conversationOf(options: RunOptions): HostConversation {
   }>;
   if (conversation && context)
     throw new ConfigError("A conversation has its own `context`. Give it to open() or load().");
+  if (conversation && guard && hostGuard(guard).policy !== hostConversation(conversation).setup.policy)
+    throw new ConfigError("The conversation belongs to another guard. Give runAgent only one of the two.");
   if (conversation) return hostConversation(conversation);
   if (!("guard" in options)) throw new ConfigError("runAgent needs `guard` or `conversation`.");
   return hostGuard(guard as Guard).open({ context });
