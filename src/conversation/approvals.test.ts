@@ -275,3 +275,36 @@ test("an approver sees the facts and how full each limit is", async () => {
     },
   ]);
 });
+
+test("an approval outlasts a request that is cancelled during its look-up", async () => {
+  const controller = new AbortController();
+  let lookUps = 0;
+  const { conversation, ran } = guarded(
+    { get: { run: () => (++lookUps === 2 ? controller.abort() : {}) }, pay: {} },
+    `tools:
+  get: { effect: read }
+  pay: { fetch: { it: { tool: get, args: {} } }, rules: [{ id: all, says: All., require: false, otherwise: ask }] }`,
+  );
+  const { approvalId } = await conversation.call("pay");
+  expect(word(await conversation.resolve(approvalId, { ...YES, signal: controller.signal }))).toBe("aborted");
+  expect((await conversation.resume()).map(word)).toEqual(["ok"]);
+  expect(ran.filter(({ name }) => name === "pay")).toHaveLength(1);
+});
+
+test("the user for whom a call was held cannot approve it under another context", async () => {
+  const { guard, conversation, pay, paid } = payments(BIG);
+  const { approvalId } = await pay(250);
+  const reopened = guard.open({ snapshot: conversation.snapshot(), context: { tier: "gold" } });
+  expect([word(await reopened.resolve(approvalId, { approve: true, by: "u1" })), paid()]).toEqual([
+    "self_approval",
+    [],
+  ]);
+});
+
+test("calls that have expired make room for a new one to be held", async () => {
+  const { conversation, pay, clock } = payments(BIG);
+  for (let n = 1; n <= 1000; n += 1) await pay(100 + n);
+  expect(word(await pay(5000))).toBe("not_run");
+  clock.now += 25 * 3_600_000;
+  expect([word(await pay(5000)), conversation.pending().length]).toEqual(["held", 1]);
+});

@@ -6,6 +6,7 @@ import {
   isObject,
   type Outcome,
   type PendingCall,
+  type Seen,
   stringify,
 } from "../core/index.js";
 import {
@@ -15,6 +16,7 @@ import {
   contextOf,
   type Decision,
   type Denial,
+  DUPLICATE,
   denial,
   distinct,
   HELD,
@@ -25,7 +27,7 @@ import {
   type State,
   storableArgs,
 } from "../decide/index.js";
-import type { BoundPolicy } from "../policy/index.js";
+import type { BoundPolicy, ToolPolicy } from "../policy/index.js";
 import { type CallSummary, denied, deny, endCall } from "./end-call.js";
 import type { HostApprovalDecision, HostCallOptions } from "./host.js";
 import { type Step, userOf } from "./steps/index.js";
@@ -68,7 +70,14 @@ export function hold(
       approvalId: twin.approvalId,
       problems: twin.problems,
     });
-  if (waiting.length >= MAX_HELD)
+  if (waiting.length >= MAX_HELD) {
+    // A program that never calls `resume` would otherwise be left with no room, for good.
+    for (const expired of waiting.filter((one) => !isOpen(one))) {
+      state.delete(HELD, expired.approvalId);
+      deny(step, { ...expired, keep: true }, EXPIRED);
+    }
+  }
+  if (state.all(HELD).size >= MAX_HELD)
     return deny(step, call, denial("not_run", `${MAX_HELD} calls already wait for approval.`));
 
   const { questions, scope } = findings;
@@ -83,10 +92,14 @@ export function hold(
     tool: call.tool,
     args,
     problems: questions.map(({ problem }) => problem),
-    seen: distinct(questions.flatMap(({ seen }) => seen)),
+    seen: redacted(distinct(questions.flatMap(({ seen }) => seen)), checked.tool.policy, policy),
     otherwise: questions.some(({ check }) => check.otherwise === "ask") ? "ask" : "confirm",
     origins: originsOf(state, args),
-    facts: [...fetched, ...checked.tool.policy.needs.flatMap((need) => need.explain(scope))],
+    facts: redacted(
+      [...fetched, ...checked.tool.policy.needs.flatMap((need) => need.explain(scope))],
+      checked.tool.policy,
+      policy,
+    ),
     limits: counted.map(({ use }) => use),
     expiresAt: now + policy.approvalExpiresMs,
     arguments: call.arguments,
@@ -95,31 +108,39 @@ export function hold(
     shown: questions.map(({ check }) => labelOf(check)),
     reply: call.reply,
     changedArgs: call.changedArgs,
+    user: userOf(contextOf(state)),
+    revision: step.revision,
   };
   const { approvalId, callId, problems } = held;
   state.set(HELD, approvalId, deepFreeze(held));
   return endCall(step, call, { status: "held", callId, approvalId, problems }, { pending: pendingOf(held) });
 }
 
-/** The held calls that nobody has answered, oldest first. */
-export function pendingIn(state: State): PendingCall[] {
-  const waiting = [...state.all(HELD).values()].filter(({ approval }) => !approval);
-  return waiting.sort((a, b) => a.expiresAt - b.expiresAt).map(pendingOf);
+/** Facts and look-ups hold results as they came. What `result.redact` hides must not reach the trace or a user by way of them. */
+function redacted(values: Seen[], { fetch }: ToolPolicy, { tools }: BoundPolicy): Seen[] {
+  const redactors = [...tools.values()]
+    .filter(({ name, remember }) => remember.length > 0 || fetch.some(({ tool }) => tool === name))
+    .flatMap(({ result }) => result.redact ?? []);
+  return values.map(({ expression, value }) => ({
+    expression,
+    value: expression.startsWith("args.") ? value : redactors.reduce((text, redact) => redact(text), value),
+  }));
 }
 
-function pendingOf({
-  approvalId,
-  callId,
-  tool,
-  args,
-  problems,
-  seen,
-  otherwise,
-  origins,
-  facts,
-  limits,
-  expiresAt,
-}: HeldCall): PendingCall {
+/** Oldest first. A ledger gives records in any order, and two calls may be held in one millisecond. */
+export function heldIn(state: State): HeldCall[] {
+  return [...state.all(HELD).values()].sort(
+    (a, b) => (a.revision ?? 0) - (b.revision ?? 0) || a.expiresAt - b.expiresAt,
+  );
+}
+
+/** The held calls that nobody has answered. */
+export function pendingIn(state: State): PendingCall[] {
+  return heldIn(state).flatMap((held) => (held.approval ? [] : pendingOf(held)));
+}
+
+function pendingOf(held: HeldCall): PendingCall {
+  const { approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt } = held;
   return { approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt };
 }
 
@@ -151,8 +172,8 @@ export function recordApproval(step: Step, held: HeldCall, decision: HostApprova
   const { state, now, shared } = step;
   const { approvalId, callId } = held;
   const { approve, by, reason, args, withdrawn } = decision;
-  const user = userOf(contextOf(state));
-  const byUser = decision.byUser === true || (user !== undefined && isSameName(by, user));
+  const users = [held.user, userOf(contextOf(state))];
+  const byUser = decision.byUser === true || users.some((user) => user !== undefined && isSameName(by, user));
   if (!held.approval && now >= held.expiresAt) return EXPIRED;
   if (approve && byUser && held.otherwise === "ask") return SELF_APPROVAL;
   if (shared.unreachable) return UNRECORDED;
@@ -175,7 +196,11 @@ export function isSameName(one: string, other: string): boolean {
 }
 
 /** Why a held call may not run. An approval that was given in time lasts as long again, for its host to come back. */
-export function refusalOf({ approval }: HeldCall, { now }: Step, policy: BoundPolicy): Denial | undefined {
+export function refusalOf(
+  { tool, approval, isOvertaken }: HeldCall,
+  { now }: Step,
+  policy: BoundPolicy,
+): Denial | undefined {
   if (!approval) return EXPIRED;
   if (approval.withdrawn) return denial("aborted", approval.reason ?? "The run was stopped while the call waited.");
   if (!approval.approve) {
@@ -184,11 +209,12 @@ export function refusalOf({ approval }: HeldCall, { now }: Step, policy: BoundPo
       `The call was turned down${approval.reason ? `: ${clip(String(approval.reason), 1000)}` : "."}`,
     );
   }
+  if (isOvertaken && !policy.tools.get(tool)?.repeatable) return DUPLICATE;
   if (now < approval.at + policy.approvalExpiresMs) return undefined;
   return denial("approval_expired", "The call was approved too long ago to be run now.");
 }
 
-/** Validating again may give another default, such as a new id, and the person approved the first. */
+/** The call with the arguments that its approver saw. Validating again may have given another default, such as a new id. */
 export function asApproved(held: HeldCall, checked: CheckedCall | Denial): CheckedCall | Denial {
   if (checked.kind === "deny" || held.approval?.arguments !== undefined) return checked;
   if (held.plain) return { ...checked, args: held.args, identities: held.identities as CheckedCall["identities"] };
@@ -196,8 +222,8 @@ export function asApproved(held: HeldCall, checked: CheckedCall | Denial): Check
   return denial("bad_args", "The arguments no longer come out as they did when they were approved.");
 }
 
-/** Uses up an answer. If what stands in the call's way will pass, it keeps the answer and gives that denial instead. */
-export function spend(step: Step, held: HeldCall, decision: Decision | CheckedCall | Denial): Outcome | undefined {
+/** Ends a call's wait, and gives nothing. If the call is only paused, cancelled or unrecorded, it stays, and this gives that denial. */
+export function endWait(step: Step, held: HeldCall, decision: Decision | CheckedCall | Denial): Outcome | undefined {
   const { approvalId, callId, approval, expiresAt } = held;
   if (approval?.approve && step.shared.unreachable) return denied(callId, UNRECORDED);
   if (decision.kind === "deny" && decision.code === "paused") {

@@ -22,7 +22,7 @@ import {
   UNREPORTED,
 } from "../decide/index.js";
 import { type BoundPolicy, EvaluationError } from "../policy/index.js";
-import { asApproved, hold, refusalOf, spend } from "./approvals.js";
+import { asApproved, endWait, hold, refusalOf } from "./approvals.js";
 import { type CallSummary, deny } from "./end-call.js";
 import { forgetAtStart, readsAfterResult, remember } from "./facts.js";
 import type { HostCallOptions } from "./host.js";
@@ -63,8 +63,8 @@ export function authorize(step: Step, request: Request): Authorized {
 
   const checked = held ? (refusalOf(held, step, request.policy) ?? asApproved(held, request.checked)) : request.checked;
   const decision = checked.kind === "deny" ? undefined : decideIn(step, request, checked, { held });
-  const obstacle = held && spend(step, held, decision ?? checked);
-  if (obstacle) return obstacle;
+  const stillWaits = held && endWait(step, held, decision ?? checked);
+  if (stillWaits) return stillWaits;
 
   const call = summarize(step, request, { checked, held, wouldDeny: decision?.findings.wouldDeny });
   if (request.lookedUp) step.events.push(...request.lookedUp(call.callId));

@@ -48,7 +48,7 @@ export interface Session {
   retriedRun: number | undefined;
 }
 
-const CALL_OPTIONS = ["id", "signal", "reply", "execute", "lookUp", "once", "claim", "rejoin", "maxRepeats"];
+const CALL_OPTIONS = ["id", "signal", "reply", "execute", "lookUp", "once", "claim", "rejoin", "maxRepeats", "inRun"];
 const RETRY_MS = 200;
 /** How long a process goes on trying to store a result after its caller has stopped waiting. */
 const KEEP_RESULT_MS = 3_600_000;
@@ -129,7 +129,7 @@ export async function decideCall<T>(
     checked,
     options,
     approvalId,
-    run: retriedRun,
+    run: options.inRun ?? retriedRun,
   };
   if (checked.kind === "checked" && checked.tool.policy.fetch.length > 0) {
     const { signal, lookUp: execute = options.execute } = options;
@@ -138,6 +138,8 @@ export async function decideCall<T>(
       ...request,
       ...(await lookUp(lookUps, setup, { signal, execute, context: contextOf(steps.records.values) })),
     };
+    // A look-up that was cut short says nothing about the call, and must not use up its approval.
+    if (signal?.aborted) request = { ...request, checked: ABORTED };
   }
   return await update(session, (step) => work(step, request));
 }
@@ -177,7 +179,7 @@ export async function reportCall(session: Session, callId: string, ending: HostE
     const tool = tools.get(call.tool);
     let ran: Ran = { ending: { kind: "broken", code: interrupted ? "interrupted" : "bad_result" }, notes: [] };
     if (error !== undefined || result instanceof Error || !(interrupted || "result" in ending))
-      ran = thrown(error ?? result);
+      ran = thrown(error ?? result, tool);
     else if (tool && !interrupted) ran = { ending: await readResult(tool, result), notes: [] };
     // What JSON cannot hold, such as a date, is made again from the text.
     const again = call.plain ? call : await checkCall(tools, propose(call.tool, call.arguments, argumentLimits));

@@ -1,3 +1,4 @@
+import { NotSentError } from "checkrein";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { guarded, hurried, never, object, payments, text, tick, watchedLedger, word } from "./guard.fixture.js";
@@ -99,4 +100,26 @@ test.each([
   const { conversation, ran } = guarded({ pay: { output: z.object({}).refine(async () => fits) } });
   expect(`${word(await conversation.call("pay"))} ${word(await conversation.call("pay"))}`).toBe(expected);
   expect(ran).toHaveLength(fits ? 2 : 1);
+});
+
+/** Authorises a payment that nothing reports in time, and that a person then finds not to have happened. */
+async function writtenOff({ conversation, clock }, amount) {
+  const { callId } = await conversation.authorize("pay", { amount });
+  clock.now += 60_000;
+  expect(await conversation.reconcile(callId, { happened: false })).toBe(true);
+  return callId;
+}
+
+test.each(["run", "conversation", "all"])("across %s, a sum comes back only once", async (across) => {
+  const made = payments(total(across));
+  const callId = await writtenOff(made, 6);
+  await made.pay(10);
+  await made.conversation.report(callId, { error: new NotSentError() });
+  expect([word(await made.pay(1)), made.paid()]).toEqual(["over_limit", [10]]);
+});
+
+test.each(["run", "conversation", "all"])("across %s, a late success counts again", async (across) => {
+  const made = payments(total(across));
+  await made.conversation.report(await writtenOff(made, 6), { result: "paid" });
+  expect([word(await made.pay(5)), made.paid()]).toEqual(["over_limit", []]);
 });

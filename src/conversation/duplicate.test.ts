@@ -66,3 +66,18 @@ test("the retry of a message is its first run, even after a later message", asyn
   }
   expect([words.join(" "), paid()]).toEqual(["ok duplicate ok duplicate ok", [5, 6, 5]]);
 });
+
+test.each([
+  ["does not run once the same write has succeeded, however much later it is approved", "", "duplicate", [5]],
+  ["of a repeatable write still runs", "repeatable: true", "ok", [5, 5]],
+])("a held call %s", async (_, more, expected, amounts) => {
+  const rule = "rules: [{ id: named, says: Named., require: said(args.to), otherwise: confirm }]";
+  const { conversation, pay, paid } = payments(`${rule}\n${more}`);
+  await conversation.user("Pay the bill.");
+  const { approvalId } = await pay(5, "acme");
+  await conversation.user("Yes, pay acme.");
+  expect(word(await pay(5, "acme"))).toBe("ok");
+  await conversation.user("Thanks.");
+  expect(word(await conversation.resolve(approvalId, { approve: true, by: "ops" }))).toBe(expected);
+  expect([paid(), conversation.pending()]).toEqual([amounts, []]);
+});

@@ -47,6 +47,8 @@ export interface HostCallOptions extends CallOptions {
   readonly claim?: boolean | undefined;
   /** Its client sends a held call again to ask after it, so an equal call that waits stands for it even if `repeatable`. */
   readonly rejoin?: boolean | undefined;
+  /** The run whose message the call answers, for `duplicate`. */
+  readonly inRun?: number | undefined;
   /** Enforces `budgets.repeats`. */
   readonly maxRepeats?: number | undefined;
 }

@@ -10,8 +10,10 @@ import {
   contextOf,
   denial,
   ENDED,
+  HELD,
   headOf,
   IN_DOUBT,
+  isSameCall,
   type Judgement,
   judgeResult,
   type LimitCharge,
@@ -118,7 +120,8 @@ export function report(step: Step, call: BegunCall, given: Report): Reported {
 function reportWithoutResult(step: Step, call: BegunCall, { ending: { kind }, notes, keep, listed }: Report): Reported {
   const { callId } = call;
   if (kind === "cancelled" || kind === "not_sent") {
-    giveBack(step, call, call.charges);
+    const stillCounted = call.givenBack ? call.charges.filter(({ isSum }) => !isSum) : call.charges;
+    giveBack(step, call, stillCounted);
     const outcome: Outcome = kind === "cancelled" ? denied(callId, ABORTED) : { status: "failed", callId, code: kind };
     return { outcome: endCall(step, call, outcome, { notes, keep }), notes };
   }
@@ -189,8 +192,14 @@ function noteSuccess(step: Step, call: BegunCall): void {
   const { run } = headOf(state);
   if (run === 0) changeHead(state, { lastWrite: { identities, at: now } });
   if (run > 0 || reply !== undefined) for (const identity of identities) state.set(SUCCEEDED, identity, { run, reply });
+  for (const held of state.all(HELD).values()) {
+    if (isSameCall(held, call)) state.set(HELD, held.approvalId, { ...held, isOvertaken: true });
+  }
   if (!givenBack) return;
-  for (const charge of givenBack) if (charge.across === "conversation") addToCounter(state, charge, { now });
+  for (const charge of givenBack) {
+    if (charge.across === "conversation") addToCounter(state, charge, { now });
+    if (charge.across === "run" && call.run === run) addToCounter(state, charge, { now, run });
+  }
   step.asks.charges = givenBack
     .filter(({ across }) => across === "all")
     .map((charge) => ({ ...charge, over: undefined }));

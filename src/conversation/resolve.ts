@@ -1,6 +1,6 @@
 import { type Allowed, type Outcome, stringify } from "../core/index.js";
 import { ABORTED, checkCall, type Denial, HELD, type HeldCall, propose } from "../decide/index.js";
-import { checkDecision, NOT_PENDING, recordApproval, UNRECORDED } from "./approvals.js";
+import { checkDecision, heldIn, NOT_PENDING, recordApproval, UNRECORDED } from "./approvals.js";
 import { allowed, authorizeCall, canRun, denialFor, finish, type Session, update, waitForOutcome } from "./call.js";
 import { denied } from "./end-call.js";
 import type { HostApprovalDecision, ResumeOptions } from "./host.js";
@@ -56,12 +56,12 @@ function answer(step: Step, approvalId: string, decision: HostApprovalDecision):
 export async function resume(session: Session, options: ResumeOptions): Promise<(Allowed | Outcome)[]> {
   const { only, signal } = options;
   const due = await update(session, ({ state, now }) =>
-    [...state.all(HELD).values()].filter(
+    heldIn(state).filter(
       ({ approvalId, approval, expiresAt }) => (only ?? approvalId) === approvalId && (approval || now >= expiresAt),
     ),
   );
   const outcomes: (Allowed | Outcome)[] = [];
-  for (const held of due.sort((a, b) => a.expiresAt - b.expiresAt)) {
+  for (const held of due) {
     const turn = await session.queue.enter({ alone: true, signal });
     const outcome = signal?.aborted ? undefined : await carryOut(session, held, options);
     turn?.leave();

@@ -192,3 +192,79 @@ test("a clock that starts to throw denies a call, and loses no outcome", async (
     1,
   ]);
 });
+
+describe("what a policy hides of a result", () => {
+  const MAIL = "ann@example.com";
+  const hiding = (get, more = "") =>
+    guarded(
+      { get, pay: {} },
+      `tools:\n  get: { effect: read, remember: [{ as: people, key: args.id }], result: { redact: [emails] } }\n${more}`,
+    );
+
+  test.each([
+    ["an error's code", { run: () => ({ error: `${MAIL} is locked` }) }],
+    ["a thrown error", { run: () => Promise.reject(new Error(`${MAIL} is locked`)) }],
+    ["a result that breaks its schema", { output: object({}, []), run: () => MAIL }],
+    ["a key that breaks its schema", { output: { additionalProperties: false }, run: () => ({ [MAIL]: 1 }) }],
+  ])("is not traced from %s, nor from its look-up", async (_, get) => {
+    const { conversation, events } = hiding(get, "  pay: { fetch: { person: { tool: get, args: {} } } }");
+    expect([word(await conversation.call("get")), word(await conversation.call("pay"))]).toEqual([
+      "failed",
+      "missing_fact",
+    ]);
+    expect(JSON.stringify(events)).not.toContain(MAIL);
+  });
+
+  test.each([`needs: { person: "people['1']" }`, "fetch: { person: { tool: get, args: {} } }"])(
+    "is not shown with a held call that has %s",
+    async (source) => {
+      const rule = "{ id: own, says: Own., require: person.mail == args.to, otherwise: confirm }";
+      const { conversation, events } = hiding(
+        { run: () => ({ mail: MAIL }) },
+        `  pay: { ${source}, rules: [${rule}] }`,
+      );
+      await conversation.call("get", { id: "1" });
+      expect(word(await conversation.call("pay", { to: "bo@example.com" }))).toBe("held");
+      expect(conversation.pending()[0].seen).toEqual([
+        { expression: "person.mail", value: '"[redacted]"' },
+        { expression: "args.to", value: '"bo@example.com"' },
+      ]);
+      expect(JSON.stringify(events)).not.toContain(MAIL);
+    },
+  );
+
+  test("is not in the answer that the tool builds", async () => {
+    const { conversation } = hiding({ run: () => `Write to ${MAIL}` }, "answer: { from: { tool: get } }");
+    expect((await conversation.call("get", { id: "1" })).answer).toBe("Write to [redacted]");
+  });
+
+  test.each([
+    ["is shown if it only lacks the field", { error: "not_found" }, { user: "u1" }, true],
+    ["is hidden if the rule could not be checked", { ok: false, customer: "u2" }, {}, false],
+  ])("a failed result %s", async (_, result, context, shown) => {
+    const rule = "{ id: own, says: Own., require: result.customer == context.user }";
+    const { guard } = guarded({ get: { run: () => result } }, `tools: { get: { result: { rules: [${rule}] } } }`);
+    const outcome = await guard.open({ context }).call("get");
+    expect([outcome.status, "result" in outcome]).toEqual(["failed", shown]);
+  });
+});
+
+test.each([
+  [
+    "false from a Python server",
+    {},
+    { content: [{ type: "text", text: "false" }], structuredContent: { result: false } },
+  ],
+  ["None from a Python server", {}, { content: [], structuredContent: { result: null } }],
+  ["an error as JSON text, from a tool that promises text", { output: { type: "string" } }, '{"success":false}'],
+  ["an error's text, encoded as JSON", {}, '"Error: no such customer"'],
+])("%s unlocks nothing", async (_, schemas, result) => {
+  const { conversation, ran } = guarded(
+    { verify: { ...schemas, run: () => result }, pay: {} },
+    `tools:
+  verify: { effect: read, remember: [{ as: verified, key: args.id, value: true }] }
+  pay: { needs: { it: "verified[args.id]" } }`,
+  );
+  await conversation.call("verify", { id: "c1" });
+  expect([word(await conversation.call("pay", { id: "c1" })), ran.length]).toEqual(["missing_fact", 1]);
+});

@@ -44,7 +44,7 @@ export async function runTool(run: Run): Promise<Ran> {
       failure = { ending: { kind: "broken", code: "aborted" }, notes: [] };
     } else {
       // `.catch((error) => error)` is no success, and an HTTP client's error holds the request with its keys.
-      failure = thrown(ending.kind === "threw" ? ending.error : ending.value);
+      failure = thrown(ending.kind === "threw" ? ending.error : ending.value, tool);
     }
     notes.push(...failure.notes);
     if (attempt >= retry || signal?.aborted) return { ending: failure.ending, notes };
@@ -60,8 +60,9 @@ function start({ tool: { definition }, callId, args, execute }: Run, context: To
   }
 }
 
-export function thrown(error: unknown): Ran {
-  const notes = [`The tool threw: ${clip(redactSecrets(messageOf(error)), 2000)}`];
+export function thrown(error: unknown, tool: GuardedTool | undefined): Ran {
+  const message = redactSecrets(messageOf(error));
+  const notes = [`The tool threw: ${clip(tool?.policy.result.redact?.(message) ?? message, 2000)}`];
   return {
     ending: error instanceof NotSentError ? { kind: "not_sent" } : { kind: "broken", code: "tool_error" },
     notes,

@@ -341,3 +341,48 @@ test("a write that is cancelled once it is on record gives its share back", asyn
   expect(word(await (await load()).call("pay", { n: 2 }, { signal: controller.signal }))).toBe("aborted");
   expect([await call("pay", 3.5), await call("pay", 2), ran.length]).toEqual(["over_limit", "ok", 3]);
 });
+
+test("calls that were held in one millisecond are carried out in order, in whatever order the ledger gives them", async () => {
+  const ledger = watchedLedger();
+  const read = async (id, query) => {
+    const { revision, records } = await ledger.read(id, query);
+    return { revision, records: records.toReversed() };
+  };
+  const { guard, load, ran, clock } = stored(undefined, { ledger: { ...ledger, read } });
+  for (const n of [5, 6]) await (await load()).call("pay", { n });
+  const pending = (await guard.load("c")).pending();
+  expect(pending.map(({ args }) => args.n)).toEqual([5, 6]);
+  for (const { approvalId } of pending)
+    await (await loadForReview(ledger, "c", () => clock.now)).decide(approvalId, YES);
+  expect((await (await load()).resume()).map(word)).toEqual(["ok", "over_limit"]);
+  expect(ran).toEqual([{ name: "pay", args: { n: 5 } }]);
+});
+
+describe("a snapshot that is imported", () => {
+  test("learns again what it had forgotten", async () => {
+    const { guard, conversation } = stored();
+    for (const name of [...Array(20).fill("look"), "find", "edit"]) await conversation.call(name, { n: 1 });
+    const imported = await guard.load("c", { snapshot: conversation.snapshot() });
+    await imported.user("Again.");
+    await imported.call("find", { n: 1 });
+    expect(word(await imported.call("edit", { n: 1 }))).toBe("ok");
+  });
+
+  test("is another conversation than one that was deleted", async () => {
+    const { guard, conversation, ran } = stored();
+    const snapshot = conversation.snapshot();
+    const deleted = await guard.load("c", { snapshot });
+    await guard.delete("c");
+    await guard.load("c", { snapshot });
+    expect([word(await deleted.call("pay", { n: 1 })), ran]).toEqual(["store_error", []]);
+  });
+});
+
+test("after a reload, the next step loads what the new rules for answers read", async () => {
+  const { guard, load } = stored();
+  await (await load()).call("browse", { n: 1 });
+  const conversation = await load();
+  await guard.reload(parsePolicy(`version: 1\nname: test\n${POLICY.replace("1 in found", "1 in pages")}`));
+  await conversation.user("Well?");
+  expect(conversation.checkAnswer("Yes.").verdict).toBe("allow");
+});

@@ -93,6 +93,10 @@ export function decide(call: CheckedCall, situation: Situation): Decision {
 }
 
 export const STORE_ERROR = denial("store_error", "The call could not be recorded, so it did not run.");
+export const DUPLICATE = denial(
+  "duplicate",
+  "The same call has already been made, and it succeeded. It was not run a second time.",
+);
 
 /** The look-ups that a call's policy wants made before it is decided. One whose arguments fail has an error instead. */
 export function lookUpsFor(call: CheckedCall, circumstances: Circumstances): LookUp[] {
@@ -165,8 +169,7 @@ function duplicate(call: CheckedCall, { state, reply, now = 0, run }: Situation)
       : head.lastWrite !== undefined && now - head.lastWrite.at < DUPLICATE_MS && isSameCall(call, head.lastWrite);
   // Without a policy every tool counts as a write, and most of those that a model repeats only read.
   const hasPolicy = place !== undefined;
-  if (!inThisReply && !(hasPolicy && sinceUserSpoke)) return undefined;
-  return denial("duplicate", "The same call has already been made, and it succeeded. It was not run a second time.");
+  return inThisReply || (hasPolicy && sinceUserSpoke) ? DUPLICATE : undefined;
 }
 
 /** Tells `findings` how each limit fares, in the policy's order. */

@@ -11,10 +11,10 @@ import {
   type Unknown,
   type Withheld,
 } from "../core/index.js";
-import { type BoundPolicy, EvaluationError, type Scope, type ToolPolicy } from "../policy/index.js";
+import { type BoundPolicy, EvaluationError, type Rule, type Scope, type ToolPolicy } from "../policy/index.js";
 import { checkAnswerRules, publishAnswer } from "./answer.js";
 import { type CheckResult, type Explain, Findings } from "./findings.js";
-import type { Returned } from "./read-result.js";
+import { type Returned, readText } from "./read-result.js";
 
 /** A call that gave no result. */
 export interface Broken {
@@ -50,26 +50,27 @@ export function judgeResult(ending: Returned | Broken, { callId, tool, policy, s
     code,
   });
   if (ending.kind === "broken") return { outcome: broken(ending.code) };
+  // A fault, an error's code and an answer all quote the result.
+  const hide = (text: string): string => tool.result.redact?.(text) ?? text;
   try {
     const code = failureCode(ending, tool, scope);
-    if (code === undefined && ending.fault !== undefined) return { outcome: broken("bad_result"), fault: ending.fault };
+    if (code === undefined && ending.fault !== undefined)
+      return { outcome: broken("bad_result"), fault: hide(ending.fault) };
 
-    const findings = new Findings(scope, explain ?? (code === undefined ? undefined : "objections"));
-    findings.checkRules(tool.result.rules);
     const result = tool.result.redact ? redactResult(ending.result, tool.result.redact) : ending.result;
     if (code !== undefined) {
-      // An error seldom has the fields that a rule reads, so only a rule that is plainly broken hides one.
-      const hidden = findings.checks.some((check) => check.result === "fail" && !check.shadow);
-      const outcome: Failed = hidden
+      const outcome: Failed = tool.result.rules.some((rule) => hidesFailure(rule, scope))
         ? { status: "failed", callId, code: "tool_error" }
-        : { status: "failed", callId, code, result };
+        : { status: "failed", callId, code: clip(hide(code), 100), result };
       return { outcome, hadNoEffect: hadNoEffect(tool, scope) };
     }
 
+    const findings = new Findings(scope, explain);
+    findings.checkRules(tool.result.rules);
     const { from } = policy.answer;
     const isAnswer = from?.tool === tool.name;
     const answer =
-      isAnswer && (from.arg === undefined ? (ending.text ?? ending.value) : (scope.args as JsonObject)[from.arg]);
+      isAnswer && (from.arg === undefined ? ending.text && hide(ending.text) : (scope.args as JsonObject)[from.arg]);
     if (isAnswer && from.arg === undefined) checkAnswerRules(policy.answer, answer, findings);
     const { denial, wouldDeny, checks } = findings;
     if (denial) return { outcome: { status: "withheld", callId, problems: denial.problems }, wouldDeny, checks };
@@ -80,14 +81,26 @@ export function judgeResult(ending: Returned | Broken, { callId, tool, policy, s
       checks,
     };
   } catch (error) {
-    return { outcome: broken("bad_result"), fault: clip(redactSecrets(messageOf(error)), 400) };
+    return { outcome: broken("bad_result"), fault: clip(hide(redactSecrets(messageOf(error))), 400) };
+  }
+}
+
+/** An error seldom has the fields that a rule reads, so their absence does not hide it. Any other trouble with the rule does. */
+function hidesFailure({ when, require, shadow }: Rule, scope: Scope): boolean {
+  if (shadow) return false;
+  try {
+    return (!when || when.evaluate(scope) === true) && require.evaluate(scope) !== true;
+  } catch (error) {
+    return !(error instanceof EvaluationError && error.absent);
   }
 }
 
 /** The code of a failed result, and undefined for a success. Throws when that cannot be told. */
 export function failureCode({ value, text, isError }: Returned, tool: ToolPolicy, scope: Scope): string | undefined {
-  const fields = isObject(value) ? value : {};
-  if (typeof fields.error === "string" && fields.error !== "") return clip(fields.error, 100);
+  // A tool whose `output` is text may still report its error as JSON.
+  const parsed = typeof value === "string" ? readText(value, "json") : value;
+  const fields = isObject(parsed) ? parsed : {};
+  if (typeof fields.error === "string" && fields.error !== "") return fields.error;
   if (isError || fields.isError === true) return "tool_error";
   const failed = tool.failedWhen.length > 0 ? failedWhen(tool, scope) : looksFailed(fields, text);
   return failed ? "tool_error" : undefined;
@@ -99,7 +112,7 @@ export function looksFailed(
 ): boolean {
   const hasErrors = typeof errors === "object" && errors !== null ? Object.keys(errors).length > 0 : Boolean(errors);
   const saysSo = success === false || ok === false || status === "error";
-  return Boolean(error) || hasErrors || saysSo || text?.trimStart().startsWith("Error:") === true;
+  return Boolean(error) || hasErrors || saysSo || /^\s*"?Error:/.test(text ?? "");
 }
 
 /** A `failed_when` describes the tool's errors, so a result that lacks the fields that it reads is not one. */

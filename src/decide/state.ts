@@ -100,6 +100,11 @@ export interface HeldCall extends PendingCall {
   readonly shown: readonly string[];
   readonly reply?: string | undefined;
   readonly changedArgs?: unknown;
+  /** The conversation's user and revision when it was held. A call from version 1 has neither. */
+  readonly user?: string | undefined;
+  readonly revision?: number;
+  /** The same write has succeeded while it waited. */
+  readonly isOvertaken?: true;
   /** Present once a person has answered, until a host carries that out. */
   readonly approval?: Approval;
 }

@@ -44,6 +44,7 @@ async function settle(run: Run, calls: readonly CallPart[]): Promise<Outcome[]> 
       id: call.callId,
       once: true,
       reply,
+      inRun: progress.run,
       maxRepeats: budgets.repeats,
       signal,
     });

@@ -441,3 +441,27 @@ test("a stop is not blamed on an approver or a provider", async () => {
   const stopped = await agent([DONE]).go({ input: "Go.", model, signal: controller.signal });
   expect(stopped.events.at(-2)).toMatchObject({ type: "model_failed", stopped: true });
 });
+
+test("a clock that fails ends the run, and nothing more runs", async () => {
+  let fails = false;
+  const clock = () => (fails ? Number.NaN : 0);
+  const { go, names } = agent([turn("pay", 1), turn("pay", 2), DONE], "", { clock, run: () => (fails = true) });
+  expect(await go()).toMatchObject({ status: "store_error", reason: expect.stringContaining("clock") });
+  expect(names()).toEqual(["pay 1"]);
+});
+
+test("a guard that is not the conversation's own is refused", async () => {
+  const { go, guard, names } = agent([turn("pay", 1), DONE]);
+  await expect(go({ input: "Go.", guard: agent([DONE]).guard })).rejects.toThrow(/another guard/);
+  expect(names()).toEqual([]);
+  expect((await go({ input: "Go.", guard })).status).toBe("ok");
+});
+
+test("new input after a retried message is a run of its own", async () => {
+  const { go, conversation, names } = agent([turn("pay", 1), DONE, turn("pay", 1), DONE]);
+  await conversation.user("Pay.", { id: "m1" });
+  await conversation.user("Pay.", { id: "m1" });
+  await go({});
+  await go({ input: "Again." });
+  expect(names()).toEqual(["pay 1", "pay 1"]);
+});

@@ -1,4 +1,10 @@
-import { DeletedError, type HostConversation, LedgerError, recordAssistant } from "../../conversation/index.js";
+import {
+  ClockError,
+  DeletedError,
+  type HostConversation,
+  LedgerError,
+  recordAssistant,
+} from "../../conversation/index.js";
 import type { RunEnded, TraceEvent } from "../../core/index.js";
 import type { Budgets } from "../../policy/index.js";
 import { ask } from "./ask.js";
@@ -72,10 +78,9 @@ async function runOnce(
     stop = progress.ended ?? (await loop(run as Run));
     if (run && stop.status !== "store_error") await end(run, stop);
   } catch (error) {
-    if (!(error instanceof LedgerError || error instanceof DeletedError || error instanceof TakenOverError))
-      throw error;
+    if (![LedgerError, ClockError, DeletedError, TakenOverError].some((kind) => error instanceof kind)) throw error;
     // An end that cannot be stored has not happened, so its answer is not given out.
-    stop = unstored(error.message);
+    stop = unstored((error as Error).message);
   } finally {
     run?.close();
     if (stop?.status === "store_error") conversation.steps.announce(endOf(progress, stop));

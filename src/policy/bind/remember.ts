@@ -1,5 +1,5 @@
 import type { Json } from "../../core/index.js";
-import { figure, quote } from "../../core/index.js";
+import { figure, isObject, quote } from "../../core/index.js";
 import type { Compiled } from "../cel/compiler.js";
 import { resetCost, spend } from "../cel/cost.js";
 import { ANY, LIST, MAP, memberType, type Type } from "../cel/type.js";
@@ -43,7 +43,7 @@ export function compileRemember(entry: RememberEntry, names: Names, args: Type, 
   const needsResult = on === "result" && ![when, value].some((part) => part?.reads.names.includes("result"));
 
   function entries(scope: Scope): [string, Json][] {
-    if (needsResult && (scope.result === undefined || scope.result === null || scope.result === false)) return [];
+    if (needsResult && saysNo(scope.result)) return [];
     if (!holds(scope, before)) return [];
     const range = each ? each.term.run(scope) : [undefined];
     const members = range === null ? [] : membersOf(range);
@@ -85,4 +85,10 @@ export function compileRemember(entry: RememberEntry, names: Names, args: Type, 
       },
     },
   };
+}
+
+/** Python's MCP servers send a returned `False` or `None` as `{ result: false }` or `{ result: null }`. */
+function saysNo(result: unknown): boolean {
+  const value = isObject(result) && "result" in result && Object.keys(result).length === 1 ? result.result : result;
+  return value === undefined || value === null || value === false;
 }
