@@ -11,7 +11,7 @@ const server = createServer(async (request, response) => {
   ]);
   const result = items.find(({ role, type }) => role === "tool" || /^(tool_result|function_call_output)$/.test(type));
   const text = result && /{.*}/.exec(result.output ?? result.content[0].text ?? result.content)[0];
-  const name = body.tools[0].name ?? body.tools[0].function.name;
+  const name = body.tools.map((tool) => tool.name ?? tool.function.name).find((one) => one.endsWith("refund"));
   const format = body.input ? responses : request.url.includes("/messages") ? messages : chat;
   const reply = { id: crypto.randomUUID(), ...format(name, text) };
   response.writeHead(200, {

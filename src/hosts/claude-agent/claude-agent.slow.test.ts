@@ -266,6 +266,30 @@ tools:
     expect([paid, toldBy(server)[2]]).toEqual([[100], expect.stringContaining("Read nothing.")]);
   });
 
+  test("a transform applies once where Claude Code runs the tool", async () => {
+    const shape = { amount: z.number().transform((euros) => euros * 100) };
+    const tools = [{ name: "mcp__bank__pay", input: z.object(shape) }];
+    const { server, paid, say } = await shop({ policy: "version: 1\ntools: { mcp__bank__pay: {} }", shape, tools });
+    server.play([pay(1)]);
+    await say("Go");
+    expect(paid).toEqual([100]);
+  });
+
+  test.each([refund, pay])("a write that is interrupted is not run again: %#", async (write) => {
+    let running: { interrupt(): unknown };
+    const give = (_, times) => (times > 1 ? text(1) : new Promise(() => running.interrupt()));
+    const { server, paid, say, load, parametersOf, outcomes } = await shop({ give });
+    async function* typed() {
+      yield { type: "user", parent_tool_use_id: null, message: { role: "user", content: "Go" } };
+    }
+    server.play([write(5)]);
+    running = sdk.query((await load()).wrap(parametersOf(typed())));
+    await Array.fromAsync(running).catch(() => {});
+    server.play([write(5)]);
+    await say("Again");
+    expect([paid, outcomes().at(-1)]).toEqual([[5], "in_doubt"]);
+  });
+
   test("a held call of the guard's own runs when it is approved, and the model is told once", async () => {
     const { server, paid, say, load, sent } = await shop();
     server.play([refund(150)]);

@@ -2,7 +2,7 @@ import { createSdkMcpServer } from "@anthropic-ai/claude-agent-sdk";
 import { z } from "zod";
 import { type Outcome, type Schema, type ToolContext, wireSchema } from "../../core/index.js";
 import { isMcpResult } from "../../decide/index.js";
-import { type ToolReading, toldOf } from "../adapter/index.js";
+import { isStandard, type ToolReading, toldOf, withValidator } from "../adapter/index.js";
 import type { Hooks } from "./hooks.js";
 import type { ClaudeTool } from "./types.js";
 
@@ -13,9 +13,19 @@ export function isOwn(tool: ClaudeTool): boolean {
 }
 
 export function readTool(tool: ClaudeTool): ToolReading {
-  if (!("handler" in tool)) return tool;
+  if (!("handler" in tool)) return isOwn(tool) ? tool : { ...tool, input: withoutTransforms(tool.input) };
   const { name, description, inputSchema } = tool;
   return { name, description, input: ("~standard" in inputSchema ? inputSchema : z.object(inputSchema)) as Schema };
+}
+
+/** A tool that Claude Code runs applies its own transforms, so it must not be given a value that has had them. */
+function withoutTransforms(schema: Schema): Schema {
+  if (!isStandard(schema)) return schema;
+  const { jsonSchema, validate } = schema["~standard"];
+  return withValidator(jsonSchema?.input({ target: "draft-2020-12" }) ?? {}, async (value) => {
+    const result = await validate(value);
+    return result.issues ? result : { value };
+  });
 }
 
 export function runOwn(tool: ClaudeTool, args: unknown, context: ToolContext, extra: object = {}): unknown {
