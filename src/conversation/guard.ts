@@ -119,7 +119,7 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
   };
 }
 
-export function checkConversationId(id: unknown): void {
+function checkConversationId(id: unknown): void {
   if (typeof id !== "string" || id === "" || id.length > MAX_ID_LENGTH || /[\p{Cc}\p{Cs}]/u.test(id)) {
     throw new ConfigError(
       `A conversation's id is text of 1 to ${MAX_ID_LENGTH} characters, with no control characters.`,

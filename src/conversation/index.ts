@@ -2,7 +2,6 @@ export { isSameName } from "./approvals.js";
 export { findCall } from "./authorize.js";
 export { deny, setAside } from "./end-call.js";
 export {
-  checkConversationId,
   createGuard,
   createHostGuard,
   hostConversation,

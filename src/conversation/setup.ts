@@ -47,6 +47,8 @@ const DEEPEST = 1000;
 export function setUp(options: GuardOptions, host: HostSettings, replaces?: Setup): Setup {
   if (!Array.isArray(options?.tools)) throw new ConfigError("createGuard needs { tools }, an array of tools.");
   const problems = optionProblems(options);
+  // The tools of other hosts come from servers and files, with fields of their own.
+  if (host.name === "library") for (const tool of options.tools) collect(problems, () => checkTool(tool));
   const prepared = prepareAll(options.tools, problems);
   const signatures = Array.from(prepared, ([name, tool]) => (tool ? signatureOf(tool) : { name, args: {} }));
   const policy = collect(problems, () =>
@@ -85,7 +87,6 @@ type Prepared = Omit<GuardedTool, "policy">;
 function prepareAll(tools: readonly Tool[], problems: ConfigProblem[]): Map<string, Prepared | undefined> {
   const all = new Map<string, Prepared | undefined>();
   for (const definition of tools) {
-    collect(problems, () => checkTool(definition));
     const schemas = collect(problems, () => prepareTool(definition));
     const name: unknown = definition?.name;
     if (typeof name !== "string") continue;

@@ -96,7 +96,7 @@ function hidesFailure({ when, require, shadow }: Rule, scope: Scope): boolean {
 }
 
 /** The code of a failed result, and undefined for a success. Throws when that cannot be told. */
-export function failureCode({ value, text, isError }: Returned, tool: ToolPolicy, scope: Scope): string | undefined {
+function failureCode({ value, text, isError }: Returned, tool: ToolPolicy, scope: Scope): string | undefined {
   // A tool whose `output` is text may still report its error as JSON.
   const parsed = typeof value === "string" ? readText(value, "json") : value;
   const fields = isObject(parsed) ? parsed : {};

@@ -1,5 +1,5 @@
 import { messageOf, redactSecrets, waitFor } from "../../core/index.js";
-import { CHECK_TIMEOUT_MS, CONTEXT, HEAD, HELD, IN_DOUBT, ONLY, TABLES } from "../../decide/index.js";
+import { CHECK_TIMEOUT_MS, CONTEXT, GAPS, HEAD, HELD, IN_DOUBT, ONLY, TABLES, TAINTED } from "../../decide/index.js";
 import type { Changes, Ledger, RecordQuery } from "./ledger.js";
 import { type Missing, Records } from "./records.js";
 import { DeletedError, LedgerError } from "./step.js";
@@ -8,7 +8,7 @@ import { DeletedError, LedgerError } from "./step.js";
 const MAX_CACHED = 4_000_000;
 /** A step that keeps finding more keys to read in one section gets the whole section. */
 const MAX_READS_BY_KEY = 3;
-const ALWAYS_LOADED: readonly string[] = [HEAD, CONTEXT, TABLES, HELD, IN_DOUBT];
+const ALWAYS_LOADED: readonly string[] = [HEAD, CONTEXT, TABLES, HELD, IN_DOUBT, TAINTED, GAPS];
 
 /** The part of a stored conversation that this process has read or written. */
 export class Cache {

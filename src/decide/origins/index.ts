@@ -1,2 +1,2 @@
 export { originsOf } from "./explain.js";
-export { isTainted, known, noteResult, noteUserText, ORIGIN_SECTIONS, said, taint } from "./known.js";
+export { GAPS, isTainted, known, noteResult, noteUserText, ORIGIN_SECTIONS, said, TAINTED, taint } from "./known.js";

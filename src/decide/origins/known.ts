@@ -8,7 +8,7 @@ import { fold, mark, numberIn, numberTerm, piecesOf, termsOf, wholeTerm, withNum
 /** The most characters that are kept of one message, and of each part of one result. */
 const MAX_TEXT = 250_000;
 
-const TAINTED: Section<true> = "tainted";
+export const TAINTED: Section<true> = "tainted";
 /** Present once the model has been given text that was not kept. */
 export const GAPS: Section<true> = "gaps";
 
