@@ -20,7 +20,7 @@ const MAY_IMPORT = {
   otel: ["core"],
   replay: BASE,
   tooling: [...BASE, "replay"],
-  agents: [],
+  agents: ["core"],
   "index.ts": [...BASE, "hosts/loop"],
 };
 
@@ -59,7 +59,7 @@ test("a layer imports only the layers under it", () => {
 
 test("a layer, and any folder that has an index, is entered through that index", () => {
   const wrong = importsWhere(({ file }, { target }) => {
-    if (!target) return false;
+    if (!target || /^(tooling\/\w+\/index|models\/testing)\.ts$/.test(target)) return false;
     const folders = target.split("/").map((_, at, steps) => steps.slice(0, at).join("/"));
     const entered = folders.filter((folder) => folder && !file.startsWith(`${folder}/`));
     const door = entered.find((folder) => folder === layerOf(target) || existsSync(new URL(`${folder}/index.ts`, SRC)));

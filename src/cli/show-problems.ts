@@ -1,6 +1,6 @@
 import type { ConfigProblem, Place } from "../core/index.js";
 import { lengthOf, redactSecrets, visible } from "../core/index.js";
-import type { Warning } from "../tooling/check/finding.js";
+import type { Warning } from "../tooling/check/index.js";
 import { type Paint, safe } from "./terminal.js";
 import { textOf } from "./text-file.js";
 

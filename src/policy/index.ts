@@ -7,7 +7,7 @@ export { parseDuration } from "./duration.js";
 export { EvaluationError } from "./evaluation-error.js";
 export { factKey, fromFactKey } from "./fact-key.js";
 export { didYouMean } from "./hints.js";
-export { urlsIn } from "./library/urls.js";
+export { urlsIn } from "./library/index.js";
 export { loadPolicy, outlineOf, parsePolicy, readPolicyFile } from "./load.js";
 export { Problems } from "./problems.js";
 export {

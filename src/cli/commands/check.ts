@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { counted, visible } from "../../core/index.js";
-import { explain } from "../../tooling/explain.js";
+import { explain } from "../../tooling/index.js";
 import { addToolOptions, checkTarget, refuseExtra, splitOperands, type ToolOptions } from "../policy-subject.js";
 import { problemJson, Sources, showProblem } from "../show-problems.js";
 import { painter } from "../terminal.js";

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { extname } from "node:path";
 import type { Schema, Tool } from "../../core/index.js";
 import { ConfigError, type ConfigProblem, decodeFile, isObject, messageOf, quote } from "../../core/index.js";
-import type { DescribedTool } from "../../tooling/arguments.js";
+import type { DescribedTool } from "../../tooling/index.js";
 import { BUNDLED_AGENTS, loadAgent } from "../load-agent.js";
 import { defaultOf, loadModule, MODULE_EXTENSIONS } from "../load-module.js";
 import { fromGeminiSchema } from "./gemini-schema.js";

@@ -1,8 +1,8 @@
 import { type Json, quote } from "../../core/index.js";
 import { EvaluationError } from "../evaluation-error.js";
 import { didYouMean } from "../hints.js";
+import type { Overload } from "../library/index.js";
 import { FUNCTIONS, OPERATORS } from "../library/index.js";
-import type { Overload } from "../library/overload.js";
 import type { Memory } from "../types.js";
 import { spend } from "./cost.js";
 import { MACROS } from "./macros.js";

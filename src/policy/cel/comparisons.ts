@@ -1,6 +1,6 @@
 import { listOf, quote } from "../../core/index.js";
 import { didYouMean } from "../hints.js";
-import { TYPE_NAMES } from "../library/conversions.js";
+import { TYPE_NAMES } from "../library/index.js";
 import { checkedField, checkKey } from "./access.js";
 import { spend, spendOnText } from "./cost.js";
 import { wrongKind } from "./logic.js";

@@ -26,3 +26,8 @@ export const FUNCTIONS = merged(
   extractors,
   pathFunctions,
 );
+
+export { TYPE_NAMES } from "./conversions.js";
+export type { Overload } from "./overload.js";
+export { linearPattern } from "./strings.js";
+export { urlsIn } from "./urls.js";

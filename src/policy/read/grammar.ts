@@ -1,7 +1,7 @@
 import type { JsonSchema, Pattern } from "../../core/index.js";
 import { clip, messageOf, REDACTION_KINDS, type RedactionKind } from "../../core/index.js";
 import { bool, dyn, LIST, listType, MAP, mapType, number, string, type Type } from "../cel/type.js";
-import { linearPattern } from "../library/strings.js";
+import { linearPattern } from "../library/index.js";
 import { expression, structured } from "./expression-field.js";
 import {
   about,

@@ -117,3 +117,6 @@ function leftOut({ tools, bound }: Loaded, { places }: Document): Warning[] {
   const fix = 'If that is not meant, name each under "tools".';
   return [{ code: "left-out", message, fix, place: places.tools ?? places.groups }];
 }
+
+export type { Warning } from "./finding.js";
+export { toolPlaces } from "./tool-places.js";
