@@ -52,6 +52,7 @@ const pathFrom = (file, target) => `./${path.relative(path.dirname(file), target
 
 await joinLibrary();
 await vendorPackages([...modules, LIBRARY]);
+await copyAsCommonJs();
 if (compiled.status !== 0) process.exit(1);
 
 if (existsSync("console/vite.config.ts")) {
@@ -118,6 +119,16 @@ async function vendorPackages(files) {
   }
   const folders = new Set(sources.map((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file)[0]));
   writeFileSync("dist/vendor/LICENSES.txt", [...folders].sort().map(licenceOf).join("\n\n"));
+}
+
+/** Jest cannot `require` an ES module. Node and bundlers can, and package.json keeps them off this second copy. */
+async function copyAsCommonJs() {
+  const entryPoints = Object.values(manifest.exports).flatMap((entry) => entry.default ?? []);
+  const { metafile } = await build({ ...ESM, entryPoints, packages: "external", outdir: "dist", write: false });
+  const files = Object.keys(metafile.inputs);
+  const options = { bundle: false, format: "cjs", platform: "node", supported: { "dynamic-import": false } };
+  await build({ ...ESM, ...options, entryPoints: files, outbase: "dist", outdir: "dist/cjs" });
+  writeFileSync("dist/cjs/package.json", '{ "type": "commonjs" }\n');
 }
 
 function licenceOf(folder) {
