@@ -10,6 +10,7 @@ export * from "./outcome.js";
 export * from "./redact/index.js";
 export * from "./regex/index.js";
 export * from "./retry-after.js";
+export * from "./runtime.js";
 export * from "./streamed-calls.js";
 export * from "./text.js";
 export * from "./time.js";

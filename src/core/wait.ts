@@ -52,8 +52,3 @@ export function once<T>(compute: () => T): () => T {
     return computed[0];
   };
 }
-
-/** workerd cancels what a request has started when that request ends, so no other request may wait for it. */
-export function isWorkerd(): boolean {
-  return (globalThis as { navigator?: { userAgent?: string } }).navigator?.userAgent === "Cloudflare-Workers";
-}

@@ -1,4 +1,13 @@
-import { ConfigError, checkOptions, decodeFile, isWorkerd, messageOf, refuseOptions, sha256 } from "../core/index.js";
+import {
+  ConfigError,
+  checkOptions,
+  decodeFile,
+  fromNode,
+  isWorkerd,
+  messageOf,
+  refuseOptions,
+  sha256,
+} from "../core/index.js";
 import { Problems } from "./problems.js";
 import { readDocument, tooLarge } from "./read/document.js";
 import { type Outline, outline } from "./read/outline.js";
@@ -33,9 +42,8 @@ export async function loadPolicy(path: string | URL, ...none: []): Promise<Polic
 }
 
 export async function readPolicyFile(path: string | URL): Promise<{ text: string; file: string }> {
-  // Node's modules are asked for at run time, so that a bundler sees no import of them.
-  const fs = globalThis.process?.getBuiltinModule?.("node:fs");
-  const url = globalThis.process?.getBuiltinModule?.("node:url");
+  const fs = fromNode(() => process.getBuiltinModule("node:fs"));
+  const url = fromNode(() => process.getBuiltinModule("node:url"));
   // workerd has these modules, and none of the project's files.
   if (!fs || !url || isWorkerd()) {
     const fix = "Pass the policy's text to parsePolicy.";

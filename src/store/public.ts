@@ -26,6 +26,7 @@ export function sqliteLedger(file: string, ...none: []): DatabaseLedger {
   refuseOptions("sqliteLedger", none);
   if (dialectOf(file) !== "sqlite")
     throw new ConfigError("sqliteLedger takes a file's path. For a URL, use postgresLedger.");
+  if (isWorkerd()) throw new ConfigError("workerd has no SQLite files. Use postgresLedger.");
   return lazyLedger(file);
 }
 

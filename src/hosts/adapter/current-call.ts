@@ -1,8 +1,8 @@
-import { isObject, once, type ToolContext } from "../../core/index.js";
+import { fromNode, isObject, once, type ToolContext } from "../../core/index.js";
 
 // No web standard carries a value across an `await`. An import of Node's way would keep the adapters out of other runtimes.
 const storage = once(() => {
-  const hooks = globalThis.process?.getBuiltinModule?.("node:async_hooks");
+  const hooks = fromNode(() => process.getBuiltinModule("node:async_hooks"));
   return hooks && new hooks.AsyncLocalStorage<ToolContext>();
 });
 let starting: ToolContext | undefined;

@@ -1,4 +1,4 @@
-import { ConfigError, messageOf } from "../../core/index.js";
+import { ConfigError, fromNode, messageOf } from "../../core/index.js";
 import {
   byText,
   type Database,
@@ -184,8 +184,8 @@ function createPrivately(file: string): void {
 /** The package comes first: Node 20 has no SQLite, and some later releases print a warning when theirs is loaded. */
 async function driver(): Promise<Driver["DatabaseSync"]> {
   const name = "@photostructure/sqlite";
-  const module = await importAtRunTime<Driver>(name).catch(
-    () => globalThis.process?.getBuiltinModule?.("node:sqlite") as Driver | undefined,
+  const module = await importAtRunTime<Driver>(name).catch(() =>
+    fromNode(() => process.getBuiltinModule("node:sqlite") as Driver | undefined),
   );
   if (module) return module.DatabaseSync;
   throw new ConfigError(`SQLite needs Node 22.13 or later, or Node 20 with the package ${name}: npm install ${name}`);
