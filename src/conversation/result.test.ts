@@ -257,6 +257,10 @@ test.each([
   ],
   ["None from a Python server", {}, { content: [], structuredContent: { result: null } }],
   ["an error as JSON text, from a tool that promises text", { output: { type: "string" } }, '{"success":false}'],
+  ["False as Python prints it", {}, "False"],
+  ["None as Python prints it", {}, "None"],
+  ["an error as Python prints it", {}, "{'success': False}"],
+  ["false, from a tool that promises text", { output: { type: "string" } }, "false"],
   ["an error's text, encoded as JSON", {}, '"Error: no such customer"'],
 ])("%s unlocks nothing", async (_, schemas, result) => {
   const { conversation, ran } = guarded(

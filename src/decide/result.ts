@@ -97,8 +97,8 @@ function hidesFailure({ when, require, shadow }: Rule, scope: Scope): boolean {
 
 /** The code of a failed result, and undefined for a success. Throws when that cannot be told. */
 function failureCode({ value, text, isError }: Returned, tool: ToolPolicy, scope: Scope): string | undefined {
-  // A tool whose `output` is text may still report its error as JSON.
-  const parsed = typeof value === "string" ? readText(value, "json") : value;
+  // A tool whose `output` is text may still report its error as JSON, or as Python prints a dict.
+  const parsed = typeof value === "string" ? readText(value, value.startsWith("{'") ? "yaml" : "json") : value;
   const fields = isObject(parsed) ? parsed : {};
   if (typeof fields.error === "string" && fields.error !== "") return fields.error;
   if (isError || fields.isError === true) return "tool_error";

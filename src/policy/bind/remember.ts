@@ -87,8 +87,8 @@ export function compileRemember(entry: RememberEntry, names: Names, args: Type, 
   };
 }
 
-/** Python's MCP servers send a returned `False` or `None` as `{ result: false }` or `{ result: null }`. */
+/** Python's frameworks print a returned `False` or `None`, and its MCP servers wrap one as `{ result }`. */
 function saysNo(result: unknown): boolean {
   const value = isObject(result) && "result" in result && Object.keys(result).length === 1 ? result.result : result;
-  return value === undefined || value === null || value === false;
+  return typeof value === "string" ? /^(?:false|False|null|None)$/.test(value) : (value ?? false) === false;
 }
