@@ -40,7 +40,7 @@ export interface Request {
   readonly approvalId?: string | undefined;
   readonly run?: number | undefined;
   readonly fetched?: ReadonlyMap<string, unknown> | undefined;
-  /** The events of its look-ups, given its id. */
+  /** Makes the events of its look-ups, once the call has an id. */
   readonly lookedUp?: ((callId: string) => EventBody[]) | undefined;
 }
 
@@ -61,6 +61,7 @@ export function authorize(step: Step, request: Request): Authorized {
   const earlier = options.once && !held ? findCall(state, String(options.id)) : undefined;
   if (earlier) return earlier;
 
+  // An answered call passes every stage again, unless its answer alone already denies it.
   const checked = held ? (refusalOf(held, step, request.policy) ?? asApproved(held, request.checked)) : request.checked;
   const decision = checked.kind === "deny" ? undefined : decideIn(step, request, checked, { held });
   const stillWaits = held && endWait(step, held, decision ?? checked);
@@ -73,8 +74,8 @@ export function authorize(step: Step, request: Request): Authorized {
   if (decision.kind === "hold") return hold(step, call, checked, decision, request);
 
   if (options.claim && !held) {
-    if (step.shared.claimed || step.shared.unreachable)
-      return deny(step, call, step.shared.claimed ? ALREADY_RUN : STORE_ERROR);
+    if (step.shared.claimed) return deny(step, call, ALREADY_RUN);
+    if (step.shared.unreachable) return deny(step, call, STORE_ERROR);
     step.asks.claim = { key: `call ${step.id} ${call.callId}` };
   }
   const begun = begin(step, call, checked, decision, request);
@@ -90,7 +91,7 @@ export function authorize(step: Step, request: Request): Authorized {
   return { status: "begun", call: begun, checked };
 }
 
-/** Decides, and has the ledger confirm what the decision took the shared counters and the pause to be. */
+/** Decides as if no shared limit were full and nothing paused, and asks the ledger to refuse the step if that is wrong. */
 export function decideIn(
   step: Step,
   { policy, options, run, fetched }: Pick<Request, "policy" | "options" | "run" | "fetched">,

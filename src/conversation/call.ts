@@ -61,7 +61,8 @@ export async function call(session: Session, name: string, args: unknown, option
   const writes = tool?.policy.effect === "write";
   const turn = await session.queue.enter({ alone: writes, signal: options.signal });
   try {
-    const refusal = turn ? (tool && !canRun(tool, options) ? NO_EXECUTE : undefined) : ABORTED;
+    let refusal = turn ? undefined : ABORTED;
+    if (tool && !canRun(tool, options)) refusal ??= NO_EXECUTE;
     const authorized = await authorizeCall(session, { proposal, options, refusal });
     if (!writes) turn?.share();
     return await finish(session, authorized, options);
@@ -97,7 +98,7 @@ export function authorizeCall(session: Session, attempt: Attempt): Promise<Autho
     const outcome = denied(options.id ?? mintCallId(), denialFor(error));
     const { callId } = outcome;
     const notes = [redactSecrets(messageOf(error))];
-    // An answer that could not be carried out is still there, so its call has not ended.
+    // A held call keeps its approval when this fails, so the trace must not show it as ended.
     if (approvalId === undefined) {
       session.steps.announce({
         type: "call_ended",
@@ -227,7 +228,7 @@ async function keepTrying(
   return { status: effect === "read" ? "failed" : "unknown", callId, code: "store_error" };
 }
 
-/** A write that another request is running ends by its deadline at the latest. */
+/** Waits for a write that another request is running. That ends by its deadline at the latest. */
 export async function waitForOutcome(
   session: Session,
   callId: string,

@@ -119,7 +119,7 @@ export function learn(
   for (const [entry, error] of missed) markIncomplete(step, entry, error);
 }
 
-/** A fault quotes the result, and why a table is incomplete may be told to the model. */
+/** The model may be told why a table is incomplete, so a guarded result's fault, which quotes it, is left out. */
 function unreadable({ name, result }: ToolPolicy, fault: string): Error {
   const isGuarded = result.rules.length > 0 || result.redact !== undefined;
   return new Error(`The result of ${name} could not be read${isGuarded ? "." : `: ${fault}`}`);

@@ -145,7 +145,7 @@ function end(
   if (outcome.status !== "unknown") return endCall(step, call, outcome, { notes, keep });
   if (!call.givenBack)
     state.set(IN_DOUBT, callId, { ...call, unknown: { code: outcome.code, reported: isFinal, index } });
-  // People have already been told of this one.
+  // The write was traced as unknown at its deadline, and a second event would open a second review.
   if (unknown) return state.get(ENDED, callId)?.outcome ?? outcome;
   return endCall(step, call, outcome, { notes, keep: true, idempotencyKey: idempotencyKeyOf(step.id, call) });
 }
@@ -184,7 +184,7 @@ export function reconcile(step: Step, callId: string, { happened, by, reason }: 
   return true;
 }
 
-/** Keeps a write from running twice. If a person had found that it did not happen, its sums count again. */
+/** Keeps a write from running twice, also by way of an equal call that is held. If a person had found that it did not happen, its sums count again. */
 function noteSuccess(step: Step, call: BegunCall): void {
   const { state, now } = step;
   const { effect, identities, reply, givenBack } = call;

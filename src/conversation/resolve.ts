@@ -8,7 +8,7 @@ import { LedgerError, type Step } from "./steps/index.js";
 
 // A held call goes on in two steps, which may be taken by different processes: its answer is stored, then carried out.
 
-/** Takes both steps. */
+/** Stores a person's answer, then carries it out. */
 export async function resolve(
   session: Session,
   approvalId: string,
@@ -52,7 +52,7 @@ function answer(step: Step, approvalId: string, decision: HostApprovalDecision):
   return refusal ?? (step.state.get(HELD, approvalId) as HeldCall);
 }
 
-/** Takes the second step for every held call that has been answered or has expired. */
+/** Carries out every held call that has been answered or has expired. */
 export async function resume(session: Session, options: ResumeOptions): Promise<(Allowed | Outcome)[]> {
   const { only, signal } = options;
   const due = await update(session, ({ state, now }) =>
@@ -80,6 +80,7 @@ async function carryOut(
   const { approvalId, approval, callId } = held;
   const proposal = propose(held.tool, approval?.arguments ?? held.arguments, session.setup.argumentLimits);
   const options = { id: callId, once: true, signal, execute, lookUp };
+  // A call that was not approved needs no checks or look-ups, and `authorize` puts the true reason in place of this one.
   const refusal = approval?.approve ? undefined : NOT_PENDING;
   const authorized = await authorizeCall(session, { proposal, options, refusal, approvalId });
   if (authorized.status === "elsewhere") return undefined;

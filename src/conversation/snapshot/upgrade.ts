@@ -92,7 +92,7 @@ export function upgradeRecords(
     else if ([USER_MESSAGES, CALL_IDS, "message", "loop", "adapter"].includes(kind)) state.set(kind, key, value);
     else throw new Error(`it has a record of the unknown kind ${JSON.stringify(kind)}`);
   }
-  // Version 1 listed no calls and kept no origins. One call too many marks that list as incomplete.
+  // Version 1 listed no calls and kept no origins. `ran` is above the length of `calls`, which marks that list as incomplete.
   state.set(HEAD, ONLY, { run, replies: 0, ran: 1 });
   taint(state);
   const progress = state.get<object>("loop", "progress");
