@@ -99,11 +99,12 @@ describe("spans without a model's messages", () => {
     const calls = told("A")
       .filter((line) => !/^(user|assistant)/.test(line))
       .flatMap((line) => line.split(" & "));
-    expect((await read(lines(without(/messages/)))).told).toEqual([calls]);
+    const [steps] = (await read(lines(without(/messages/)))).told;
+    expect(steps.filter((step) => step !== "user ")).toEqual(calls);
   });
 
-  test("say so when those lack the arguments too", async () => {
-    expect((await read(lines(without(/messages|arguments/)))).notes).toContain("noArguments");
+  test("are broken when those lack the arguments too", async () => {
+    expect((await read(lines(without(/messages|arguments/)))).broken[0]).toContain("lacks the arguments");
   });
 
   test("that were cut to a size limit are broken", async () => {

@@ -81,7 +81,9 @@ export class Grouping {
       const candidates = this.byHistory.get(hash) ?? [];
       const earlier = candidates[taken.get(hash) ?? 0];
       taken.set(hash, (taken.get(hash) ?? 0) + 1);
-      if (earlier !== undefined && !(isTraced && candidates.length > 1)) this.join(position, earlier);
+      if (earlier === undefined) continue;
+      if (!isTraced || candidates.every((one) => this.lastOf(one) === this.lastOf(earlier)))
+        this.join(position, earlier);
     }
     const groups = this.next.map((next, position) => (next < 0 ? next : this.lastOf(position)));
     for (const table of [this.byLink, this.firstInTrace, this.seen, this.byHistory]) table.clear();
@@ -156,7 +158,9 @@ function earlierEnds(parts: readonly Part[]): number[] {
 
 function contentOf(part: Part): string {
   const result = part.kind === "result" && "result" in part.ending ? part.ending.result : "";
-  return `${fingerprintOf(part)}\n${typeof result === "string" ? result : stringify(result)}\n`;
+  // Two programs may have logged the same words, and one program does not change its format.
+  const format = part.kind === "call" ? part.format : "";
+  return `${format} ${fingerprintOf(part)}\n${typeof result === "string" ? result : stringify(result)}\n`;
 }
 
 function hashOf(text: string): number {

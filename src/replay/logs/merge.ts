@@ -28,16 +28,23 @@ export function mergeMessages(fragments: readonly Placed[]): Merged[] {
   const merged: Merged[] = [];
   const told = new Tellings();
   const toldUnderId = new Tellings();
+  const outlined = new Set<string | undefined>();
+  let first: string | undefined;
   for (const from of records) {
-    const messages = withoutEchoes(isNewestFirst(from.messages) ? from.messages.toReversed() : from.messages);
+    // A chained request holds one turn's result and then the next turn's call, which may have the same id.
+    const isReversed = !from.response && isNewestFirst(from.messages);
+    const messages = withoutEchoes(isReversed ? from.messages.toReversed() : from.messages);
     if (records.length === 1 && messages.every(({ id }) => id === "")) return messages.map((one) => ({ ...one, from }));
     const parts = messages.flatMap((message) => message.parts).filter(({ kind }) => kind !== "next_turn");
     const isKnownCall = (part: Part): boolean =>
       part.kind === "call" && isUnique(part.id) && told.has(fingerprintOf(part));
     const known = new Set(merged.length > 0 ? parts.filter(isKnownCall) : []);
-    const opening = parts.slice(0, merged.length > 1 ? 2 : 1);
-    const repeatsHistory =
-      from.kind !== "addition" && (known.size > 0 || opening.every((part) => told.has(fingerprintOf(part))));
+    const opening = parts.slice(0, merged.length > 1 ? 2 : 1).map(fingerprintOf);
+    // A new trace's outline shows the whole history or none of it, so a second "yes" there is no repeat.
+    const isNewOutline = from.kind === "outline" && outlined.size < outlined.add(from.trace).size;
+    const isRetold = isNewOutline ? opening[0] === first : opening.every((one) => told.has(one));
+    first ??= opening[0];
+    const repeatsHistory = from.kind !== "addition" && (known.size > 0 || isRetold);
     const isNew = told.begin({ fromStart: repeatsHistory });
     const seenHere = from.kind === "addition" ? toldUnderId : new Tellings();
     for (const message of messages) {

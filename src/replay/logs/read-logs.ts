@@ -28,10 +28,14 @@ const MOST_WAITING = 200;
  */
 export async function* readLogs(sources: readonly LogSource[], options: ReadOptions = {}): AsyncGenerator<LogEntry> {
   const grouping = new Grouping();
-  for await (const found of fragmentsOf(sources, options)) if ("position" in found) grouping.add(found);
+  const names = new ToolNames((options.tools ?? []).map(({ name }) => name));
+  for await (const found of fragmentsOf(sources, options)) {
+    if (!("position" in found)) continue;
+    grouping.add(found);
+    names.learn(found);
+  }
   const groups = grouping.finish();
 
-  const names = new ToolNames((options.tools ?? []).map(({ name }) => name));
   const open = new Map<number, Placed[]>();
   const finished = new Set<number>();
   for await (const found of fragmentsOf(sources, options)) {

@@ -1,12 +1,17 @@
+import { quote } from "../../core/index.js";
 import { type CallPart, isUnique, type ResultPart } from "../messages/index.js";
 import { type Merged, mergeMessages, sameArguments } from "./merge.js";
-import type { Moment, Note, Placed, ReadSteps, RecordedCall, Step } from "./recording.js";
+import type { BrokenRecord, Moment, Note, Placed, ReadSteps, RecordedCall, Step } from "./recording.js";
 
 /** Calls under one id or name. `next` stands in for `shift`, which copies long lists. */
 interface Queue {
   readonly calls: RecordedCall[];
   next: number;
+  /** The calls that `takeLatest` has reached. */
+  readonly reached: RecordedCall[];
 }
+
+type Executed = Extract<Placed, { kind: "execution" }>;
 
 interface Turn {
   readonly calls: RecordedCall[];
@@ -18,19 +23,30 @@ interface Turn {
 export function readMessageSteps(fragments: readonly Placed[]): ReadSteps {
   const builder = new StepBuilder();
   for (const message of mergeMessages(fragments)) builder.add(message);
-  // A span may be exported twice, and an interrupted tool runs again under its call's id. The last ending counts.
-  const executions = new Map<unknown, Extract<Placed, { kind: "execution" }>>();
-  for (const one of fragments.filter((one) => one.kind === "execution").sort((a, b) => (a.at ?? 0) - (b.at ?? 0))) {
-    const key = isUnique(one.execution.id) ? one.execution.id : one.label || one;
-    if (!executions.has(key) || one.execution.ending.kind !== "unknown") executions.set(key, one);
+  // A span may be exported twice, and an interrupted tool runs again under its call's id.
+  const all = fragments.filter((one) => one.kind === "execution").sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
+  const spans = lastEndings(all, ({ label }) => label);
+  const traces = new Set(fragments.flatMap((one) => ("messages" in one ? [one.trace] : [])));
+  return builder.finish(
+    lastEndings(spans, ({ execution: { id } }) => isUnique(id) && id),
+    traces,
+  );
+}
+
+/** Of the executions that share a key, the last that shows how it ended. */
+function lastEndings(executions: readonly Executed[], keyOf: (one: Executed) => unknown): Executed[] {
+  const byKey = new Map<unknown, Executed>();
+  for (const one of executions) {
+    const key = keyOf(one) || one;
+    if (!byKey.has(key) || one.execution.ending.kind !== "unknown") byKey.set(key, one);
   }
-  return builder.finish([...executions.values()]);
+  return [...byKey.values()];
 }
 
 /** Pairs results with calls. Logs reuse call ids, so a result belongs to the latest turn that waits for it. */
 class StepBuilder {
   private readonly steps: Step[] = [];
-  private readonly notes: Note[] = [];
+  private readonly notes: (Note | BrokenRecord)[] = [];
   private format: string | undefined;
   private turn: Turn | undefined;
   private readonly ids = new Map<RecordedCall, string>();
@@ -58,43 +74,44 @@ class StepBuilder {
     if (this.turn && parts.some(({ kind }) => kind === "result")) this.turn.answered = true;
   }
 
-  finish(executions: readonly Extract<Placed, { kind: "execution" }>[]): ReadSteps {
+  /** `traces` are those that have messages. */
+  finish(executions: readonly Executed[], traces: Set<string | undefined>): ReadSteps {
     const unmatched = new Map<string, Queue>();
-    for (const call of executions.length > 0 ? this.ids.keys() : []) {
-      const keys = [`id ${this.ids.get(call)}`, `${call.tool} ${sameArguments(call.arguments)}`, call.tool];
-      for (const key of keys) enqueue(unmatched, key, call);
+    for (const [call, id] of executions.length > 0 ? this.ids : []) {
+      for (const key of [`id ${id}`, `${call.tool} ${sameArguments(call.arguments)}`, call.tool]) {
+        enqueue(unmatched, key, call);
+        if (id === "") enqueue(unmatched, `no id ${key}`, call);
+      }
     }
     const matched = new Set<RecordedCall>();
+    const added: Step[] = [];
     for (const fragment of executions) {
+      const { at, position, file, line, trace } = fragment;
       const { id, tool, arguments: args, ending } = fragment.execution;
       const isFree = (call: RecordedCall): boolean => !matched.has(call);
       // Two ids that differ are two calls, however alike.
-      const mayBe = (call: RecordedCall): boolean => isFree(call) && !(id && this.ids.get(call));
-      const cameBefore = (call: RecordedCall): boolean => mayBe(call) && (call.at ?? 0) <= (fragment.at ?? Infinity);
+      const alike = (key: string): Queue | undefined => unmatched.get(id ? `no id ${key}` : key);
       const call =
         (id ? take(unmatched.get(`id ${id}`), isFree) : undefined) ??
-        unmatched.get(`${tool} ${sameArguments(args ?? "")}`)?.calls.find(mayBe) ??
-        unmatched.get(tool)?.calls.findLast(cameBefore);
+        take(alike(`${tool} ${sameArguments(args ?? "")}`), isFree) ??
+        takeLatest(alike(tool), at, isFree);
       if (call) {
         matched.add(call);
         // The model's history shows a failure only as text, which may look like a result.
         if (call.ending.kind === "unknown" || (ending.kind === "failed" && call.ending.kind === "returned"))
           call.ending = ending;
-      } else if (args === undefined) this.note("noArguments", fragment, tool);
-      else {
-        const { at, position } = fragment;
-        const before = this.steps.findLastIndex((step) => (step.at ?? 0) <= (at ?? Infinity));
-        this.steps.splice(before + 1, 0, {
-          kind: "turn",
-          calls: [{ tool, arguments: args, at, ending }],
-          at,
-          position,
-        });
+      } else if (args === undefined) {
+        const message = `the log lacks the arguments of this call of ${quote(tool)}. Turn on the capture of content.`;
+        this.notes.push({ kind: "broken", file, line, message });
+      } else {
+        // A user's message begins a trace, though only its tools were logged. A write made again there is no duplicate.
+        if (trace && traces.size < traces.add(trace).size) added.push({ kind: "user", text: "", at, position });
+        added.push({ kind: "turn", calls: [{ tool, arguments: args, at, ending }], at, position });
       }
       this.early.delete(id);
     }
     for (const { from } of this.early.values()) this.note("strayResult", from);
-    return { steps: this.steps, format: this.format ?? "messages without calls", others: this.notes };
+    return { steps: woven(this.steps, added), format: this.format ?? "messages without calls", others: this.notes };
   }
 
   private addCall({ id, tool, format, arguments: text }: CallPart): void {
@@ -143,7 +160,7 @@ class StepBuilder {
 function enqueue(queues: Map<string, Queue>, key: string, call: RecordedCall): void {
   const queue = queues.get(key);
   if (queue) queue.calls.push(call);
-  else queues.set(key, { calls: [call], next: 0 });
+  else queues.set(key, { calls: [call], next: 0, reached: [] });
 }
 
 /** The next call of a queue that passes a test. Those before it are passed over for good. */
@@ -153,4 +170,28 @@ function take(queue: Queue | undefined, test: (call: RecordedCall) => boolean): 
     if (call && test(call)) return call;
   }
   return undefined;
+}
+
+/** The latest call made by a time that passes a test. Each time must be no earlier than the one before. */
+function takeLatest(
+  queue: Queue | undefined,
+  at: number | undefined,
+  test: (call: RecordedCall) => boolean,
+): RecordedCall | undefined {
+  if (!queue) return undefined;
+  for (let call = queue.calls[queue.next]; call && (call.at ?? 0) <= (at ?? Infinity); call = queue.calls[++queue.next])
+    queue.reached.push(call);
+  let call = queue.reached.pop();
+  while (call && !test(call)) call = queue.reached.pop();
+  return call;
+}
+
+/** Puts each added step after the last step that is no later. Both lists are used up. */
+function woven(steps: Step[], added: Step[]): Step[] {
+  const backwards: Step[] = [];
+  for (const one of added.reverse()) {
+    while (steps.length > 0 && (steps.at(-1)?.at ?? 0) > (one.at ?? Infinity)) backwards.push(steps.pop() as Step);
+    backwards.push(one);
+  }
+  return steps.concat(backwards.reverse());
 }

@@ -1,4 +1,4 @@
-import type { Note, RecordedCall, Step } from "./recording.js";
+import type { Note, Placed, RecordedCall, Step } from "./recording.js";
 
 type Finding = Pick<Note, "kind" | "note" | "detail">;
 
@@ -10,18 +10,29 @@ export class ToolNames {
   private readonly known: ReadonlySet<string>;
   /** Prefixes that have stood before two different tools, and so are a server's name. */
   private readonly servers = new Set<string>();
+  private readonly firstAfter = new Map<string, string>();
 
   constructor(names: readonly string[]) {
     this.known = new Set(names);
+  }
+
+  /** Takes in a record of the first reading, so that a conversation's place in the logs makes no difference. */
+  learn(fragment: Placed): void {
+    const parts = "messages" in fragment ? fragment.messages.flatMap((message) => message.parts) : [];
+    const calls = fragment.kind === "execution" ? [fragment.execution] : parts.filter((part) => part.kind === "call");
+    for (const { tool: name } of calls.filter(({ tool }) => !this.known.has(tool))) {
+      for (const { prefix, tool } of this.readingsOf(name)) {
+        if ((this.firstAfter.get(prefix) ?? tool) === tool) this.firstAfter.set(prefix, tool);
+        else this.servers.add(prefix);
+      }
+    }
   }
 
   removePrefixes(steps: readonly Step[]): Finding[] {
     const calls = steps.flatMap((step): RecordedCall[] => (step.kind === "turn" ? step.calls : []));
     const unknown = [...new Set(calls.map(({ tool }) => tool))].filter((name) => !this.known.has(name));
     const readings = new Map(unknown.map((name) => [name, this.readingsOf(name)]));
-    const prefixes = new Set<string>();
-    for (const { prefix } of [...readings.values()].flat())
-      (prefixes.has(prefix) ? this.servers : prefixes).add(prefix);
+    const prefixes = new Set([...readings.values()].flat().map(({ prefix }) => prefix));
     // Beside `mcp_shop_find`, `mcp_shop_partial_refund` is another tool of that server.
     const hasShorter = (prefix: string): boolean =>
       !prefix.endsWith("__") && [...prefix].some((_, end) => prefixes.has(prefix.slice(0, end)));

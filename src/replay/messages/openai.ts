@@ -22,8 +22,10 @@ const ChatCall = z.object({ name: Name, arguments: Anything, args: Anything, inp
 const ItemCall = z.object({ name: Name, namespace: z.string().nullish(), arguments: Anything, input: Anything });
 
 /** The calls that a chat message lists beside its content. LangChain and Ollama leave out the `function` level. */
-export function chatCalls({ tool_calls, function_call }: Fields): CallPart[] {
-  const listed = shaped(Calls, embedded(tool_calls || []) ?? [], "`tool_calls`");
+export function chatCalls({ tool_calls, toolCalls, function_call }: Fields): CallPart[] {
+  // Mistral's and Cohere's JavaScript clients write the same list in camel case.
+  const inCamelCase = Array.isArray(toolCalls) && isObject(toolCalls[0]?.function) && toolCalls;
+  const listed = shaped(Calls, embedded(tool_calls || inCamelCase || []) ?? [], "`tool_calls`");
   const calls = listed.length === 0 && isObject(function_call) ? [{ id: "", function: function_call }] : listed;
   return calls.map((entry: Fields & { id: string }) => {
     const body = shaped(

@@ -91,6 +91,10 @@ export function listed(value: unknown): readonly unknown[] {
   return Array.isArray(value) ? value : value == null ? [] : [value];
 }
 
+export function isListOfObjects(value: unknown): boolean {
+  return Array.isArray(value) && value.some(isObject);
+}
+
 const TEXT_TYPES = ["", "text", "input_text", "output_text"];
 
 /** The text of a content block of any provider. A model's thoughts are not text. */
@@ -125,4 +129,12 @@ export function callNameIn(value: unknown, levels: number): string | undefined {
 export function refuseUnreadCall(value: unknown, levels: number): void {
   const name = callNameIn(value, levels);
   if (name) throw new Unreadable(`this holds a tool call (\`${name}\`) in a form that replay does not read.`);
+}
+
+const CALL_IN_TEXT = /"(tool_?calls|tool_?use|function_?call|toolInvocation)": ?\[?\s*\{|"(toolCallId|tool_use)"/i;
+
+/** JSON text that was cut short, and a stream's events, hide their calls from every reader. */
+export function refuseCallInText(text: unknown): void {
+  if (typeof text === "string" && /^\s*(\[?\s*\{|data:|event:)/.test(text) && CALL_IN_TEXT.test(text))
+    throw new Unreadable("this holds a tool call in text that is cut short, or in a form that replay does not read.");
 }

@@ -14,6 +14,7 @@ import {
   listed,
   type Message,
   type Part,
+  refuseCallInText,
   refuseUnreadCall,
   textIn,
   typeOf,
@@ -28,8 +29,11 @@ const BLOCK_READERS = [anthropicBlock, aiSdkPart, genAiPart, responsesItem, bedr
 
 const USER = /^(user|human|customer)$/i;
 const MODEL = /^(assistant|model|ai|gpt|bot|chatbot|agent)$/i;
-const TOOL = /^(tool|function|ipython|(tool|function)[-_]?(result|response))$/i;
+const TOOL = /^(tool|function|ipython|observation|(tool|function)[-_]?(result|response))$/i;
 const INSTRUCTIONS = /^(system|developer)$/i;
+/** A table of messages keeps a whole message, or its content blocks, as JSON text. */
+const PACKED =
+  /^\s*(\{.*"(role"|format": ?2)|\[\s*\{.*"(type": ?"(text|tool[-_]\w+|reasoning|thinking)|tool(Call|Use)Id|function_?(Call|Response))")/is;
 
 export function isMessage(value: unknown): value is Fields {
   if (!isObject(value) || "messages" in value) return false;
@@ -60,14 +64,15 @@ function asChatMessage(value: Fields): [message: Fields, format?: string] {
     const parts = isObject(content) && value.partial !== true ? content.parts : [];
     return [{ id: value.id, role: value.author === "user" ? "user" : "model", parts }, "Google ADK"];
   }
-  const stored = typeof value.content === "string" && /^\s*\{.*"format": ?2/s.test(value.content);
-  const content = stored ? embedded(value.content) : value.content;
+  const isPacked = typeof value.content === "string" && PACKED.test(value.content);
+  const content = isPacked ? embedded(value.content) : value.content;
+  if (isObject(content) && content.role === value.role && "role" in value)
+    return asChatMessage({ ...value, content: undefined, ...content });
+  // A tool's result may look like content blocks, and has a reader of its own.
+  if (value.tool_call_id || value.toolCallId) return [value];
   if (isObject(content) && Array.isArray(content.parts))
     return [{ ...content, id: value.id, role: value.role }, "Mastra"];
-  // A table of messages keeps a list of content blocks as JSON text.
-  const packed =
-    typeof content === "string" && /^\[\s*\{\s*"type": ?"(text|tool[-_]\w+|reasoning|thinking)"/.test(content);
-  return [fromShareGpt(value) ?? (packed ? { ...value, content: embedded(content) } : value)];
+  return [fromShareGpt(value) ?? (isPacked && Array.isArray(content) ? { ...value, content } : value)];
 }
 
 function partsOf(message: Fields): Part[] {
@@ -105,7 +110,9 @@ function modelParts(message: Fields, body: unknown): Part[] {
   const inBody = listed(body).flatMap((block): Part[] => {
     const text = blockText(block);
     if (text === undefined) return blockParts(block);
-    return typeof body === "string" && calls.length === 0 ? taggedCalls(text) : [{ kind: "assistant", text }];
+    // A model that has blocks for its calls may still write about the tags.
+    const mayBeTagged = typeof body === "string" || /^\s*<(think|tool_call)>/.test(text);
+    return mayBeTagged && calls.length === 0 ? taggedCalls(text) : [{ kind: "assistant", text }];
   });
   // Some logs give each call twice: as a block, and in a list beside the blocks.
   const parts = [
@@ -115,6 +122,7 @@ function modelParts(message: Fields, body: unknown): Part[] {
   if (parts.some(({ kind }) => kind === "call" || kind === "note")) return parts;
   const { toolInvocations: invocations, content: _, parts: __, ...rest } = message;
   refuseUnreadCall(rest, 2);
+  refuseCallInText(body);
   return [...toolInvocations(embedded(invocations)), ...parts];
 }
 

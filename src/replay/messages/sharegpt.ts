@@ -1,25 +1,28 @@
 import { z } from "zod";
 import { isObject } from "../../core/index.js";
-import { embedded, fromPython } from "./json.js";
+import { embedded, fromPython, textOf } from "./json.js";
 import { Anything, call, type Fields, Id, idOf, listed, Name, type Part, shaped } from "./parts.js";
 import { result } from "./results.js";
 
+/** A tag opens a call if JSON follows it or it has a line to itself. Elsewhere the model only speaks of it. */
+const OPENING = /<(?:tool_call|functioncall)>(?=\s*(?:[[{]|<function))|^<tool_call>$|^\[TOOL_CALLS\]/m;
 const Call = z.object({ id: Id, name: Name, arguments: Anything, parameters: Anything });
 
-/** A ShareGPT turn as a chat message. LLaMA-Factory gives calls and results turns of their own. */
+/** A ShareGPT turn as a chat message. LLaMA-Factory and ms-swift give calls turns of their own. */
 export function fromShareGpt(turn: Fields): Fields | undefined {
-  const { from, value } = turn;
-  if (typeof from !== "string" || !("value" in turn)) return undefined;
-  if (from !== "function_call") return { ...turn, role: from === "observation" ? "tool" : from, content: value };
-  return { role: "assistant", content: `<tool_call>${typeof value === "string" ? value : JSON.stringify(value)}` };
+  const isShareGpt = typeof turn.from === "string" && "value" in turn;
+  const [role, content] = isShareGpt ? [turn.from, turn.value] : [turn.role, turn.content];
+  if (/^(function|tool)_call$/.test(idOf(role)) && content != null)
+    return { role: "assistant", content: `<tool_call>\n${textOf(content)}\n</tool_call>` };
+  return isShareGpt ? { ...turn, role, content } : undefined;
 }
 
-/** A model's text with its calls in `<tool_call>` tags, as Hermes and Qwen write them. */
+/** A model's text with its calls in `<tool_call>` tags, as Hermes and Qwen write them, or after Mistral's mark. */
 export function taggedCalls(text: string): Part[] {
   const spoken = text.startsWith("<think>")
     ? text.slice(text.indexOf("</think>") + 1).replace(/^\/think>\s*/, "")
     : text;
-  const [before = "", ...tagged] = spoken.split(/<(?:tool_call|functioncall)>(?=\s*(?:[[{]|<function))/);
+  const [before = "", ...tagged] = spoken.split(OPENING);
   const calls = tagged.flatMap((rest) => listed(embedded(fromPython(upTo("</tool_call>", rest)))));
   return [
     { kind: "assistant", text: tagged.length > 0 ? before.trim() : before },

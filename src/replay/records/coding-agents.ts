@@ -7,6 +7,7 @@ import {
   type Fields,
   Id,
   idOf,
+  isListOfObjects,
   isMessage,
   listed,
   type Message,
@@ -45,7 +46,8 @@ function sessionOf(record: Fields, file: FileState): Pick<Fragment, "conversatio
   return conversation ? { conversation } : { links: ["session"] };
 }
 
-const CLAUDE_BOOKKEEPING = ["summary", "file-history-snapshot", "queue-operation", "last-prompt", "custom-title"];
+const CLAUDE_BOOKKEEPING =
+  /^(summary|file-history-snapshot|queue-operation|last-prompt|(custom|ai)-title|permission-mode|agent-(name|color|setting))$/;
 
 /** A line of Claude Code's transcript, or of the Claude Agent SDK's stream. */
 export const claudeCode: RecordReader = (record, file) => {
@@ -53,8 +55,13 @@ export const claudeCode: RecordReader = (record, file) => {
   const type = typeOf(record);
   const marked =
     "parentUuid" in record || "parent_tool_use_id" in record || ("uuid" in record && "session_id" in record);
-  const follows = file.format === format && !isMessage(record) && !("messages" in record) && conversationIn(record);
-  if (type === "" || "role" in record || !(marked || follows || CLAUDE_BOOKKEEPING.includes(type))) return undefined;
+  // New kinds of bookkeeping keep coming. A record with a list of objects may be another format's conversation.
+  const follows =
+    file.format === format &&
+    conversationIn(record) &&
+    !isMessage(record) &&
+    !Object.values(record).some(isListOfObjects);
+  if (type === "" || "role" in record || !(marked || follows || CLAUDE_BOOKKEEPING.test(type))) return undefined;
   file.format = format;
   if (!isMessage(record.message)) {
     if (type === "user" || type === "assistant") throw new Unreadable(`this ${type} line has no message.`);

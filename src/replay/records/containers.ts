@@ -4,10 +4,12 @@ import {
   embedded,
   type Fields,
   idOf,
+  isListOfObjects,
   isMessage,
   isUnique,
   type Message,
   readMessage,
+  refuseCallInText,
   refuseUnreadCall,
   timeOf,
   Unreadable,
@@ -42,7 +44,14 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
   const message = messageIn(record);
   if (message) {
     const read = readMessage(message);
-    return [{ ...around, kind: "addition", messages: [{ ...read, id: read.id || idOf(record.id) }] }];
+    return [
+      {
+        ...around,
+        at: around.at ?? read.at,
+        kind: "addition",
+        messages: [{ ...read, id: read.id || idOf(record.id) }],
+      },
+    ];
   }
   const named = sentIn(record);
   const others = Object.entries(record).filter(([key]) => !REPLY_KEYS.includes(key));
@@ -59,11 +68,10 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
   const messages = joined(readMessages(sent ?? []), readMessages(reply ?? []));
   const calls = messages.flatMap(({ parts }) => parts.filter((part) => part.kind === "call" || part.kind === "note"));
   if (calls.length === 0) refuseUnreadCall(Object.fromEntries(others.filter(([, value]) => value !== sent)), 5);
-  if (!reply)
-    refuseUnreadCall(
-      REPLY_KEYS.map((key) => (record[key] === sent ? null : embedded(record[key]))),
-      8,
-    );
+  for (const value of reply ? [] : REPLY_KEYS.map((key) => embedded(record[key] === sent ? null : record[key]))) {
+    refuseUnreadCall(value, 7);
+    refuseCallInText(value);
+  }
   const label = idOf(record.id ?? record.custom_id);
   if ("has_more" in record)
     return [{ ...around, kind: "addition", messages, label, page: record.has_more ? "more" : "last" }];
@@ -150,8 +158,4 @@ function recordsIn(record: Fields, around: Pick<Fragment, "conversation" | "cont
   const keys = Object.keys(record);
   const holds = keys.length > 0 ? `Its keys are ${listOf(keys, 8)}.` : "It is empty.";
   throw new Unreadable(`this record is not a conversation, a message or a trace event. ${holds}`);
-}
-
-function isListOfObjects(value: unknown): boolean {
-  return Array.isArray(value) && value.some(isObject);
 }

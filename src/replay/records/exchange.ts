@@ -15,7 +15,7 @@ export function isMessageList(value: unknown): value is unknown[] {
 }
 
 export function readMessages(list: readonly unknown[]): Message[] {
-  return list.map((item, at) => {
+  return list.map(fromPair).map((item, at) => {
     if (isMessage(item) || (isObject(item) && typeof item.type === "string" && !("content" in item)))
       return readMessage(item);
     throw new Unreadable(`message ${at + 1} is in no form that replay reads.`);
@@ -69,7 +69,9 @@ export function joined(sent: readonly Message[], reply: readonly Message[]): rea
   if (sent.length === 0 || reply.length === 0) return [...sent, ...reply];
   const same = (a: readonly Message[], b: readonly Message[]): boolean =>
     JSON.stringify(a.map(({ parts }) => parts)) === JSON.stringify(b.map(({ parts }) => parts));
-  if (reply.length >= sent.length && same(reply.slice(0, sent.length), sent)) return reply;
+  // A graph with a checkpointer is sent only the newest message, and gives back all the earlier ones too.
+  const start = reply.findLastIndex((message) => same([message], sent.slice(0, 1)));
+  if ([0, start].some((at) => at >= 0 && same(reply.slice(at, at + sent.length), sent))) return reply;
   return same(sent.slice(-reply.length), reply) ? sent : [...sent, ...reply];
 }
 
@@ -77,7 +79,8 @@ export function joined(sent: readonly Message[], reply: readonly Message[]): rea
 export function spanMessages(input: unknown, output: unknown, endedAt: number | undefined): readonly Message[] {
   const plain = (role: string, value: unknown): readonly unknown[] =>
     listed(typeof embedded(value) === "string" && value !== "" ? { role, content: value } : undefined);
-  const sent = readMessages((sentIn(input) ?? plain("user", input)).map(fromPair));
+  const given = sentIn(input)?.map((one) => (typeof one === "string" ? { role: "user", content: one } : one));
+  const sent = readMessages(given ?? plain("user", input));
   const reply = readMessages(replyIn(output) ?? plain("assistant", output));
   return joined(
     sent,
@@ -85,8 +88,9 @@ export function spanMessages(input: unknown, output: unknown, endedAt: number | 
   );
 }
 
-/** LangChain takes a message as text, or as a role and a text. */
+/** LangChain takes a message as a role and a text. */
 function fromPair(item: unknown): unknown {
-  if (typeof item === "string") return { role: "user", content: item };
-  return Array.isArray(item) && item.length === 2 ? { role: item[0], content: item[1] } : item;
+  return Array.isArray(item) && item.length === 2 && typeof item[0] === "string"
+    ? { role: item[0], content: item[1] }
+    : item;
 }

@@ -6,7 +6,7 @@ import { contentOf, type Span } from "./tracing.js";
 
 const KeyValues = z.array(z.object({ key: z.string(), value: Anything }));
 
-/** The attribute for each thing: in the GenAI conventions, then as the AI SDK, OpenInference, ADK and Pydantic AI name it. */
+/** The attribute for each thing: in the GenAI conventions, then as frameworks and tracing tools name it. */
 const NAMES = {
   conversation: [
     "gen_ai.conversation.id",
@@ -14,6 +14,7 @@ const NAMES = {
     "gcp.vertex.agent.session_id",
     "ai.telemetry.metadata.sessionId",
   ],
+  operation: ["gen_ai.operation.name", "openinference.span.kind", "traceloop.span.kind", "langfuse.observation.type"],
   input: ["gen_ai.input.messages", "ai.prompt.messages", "gcp.vertex.agent.llm_request"],
   output: ["gen_ai.output.messages", "gcp.vertex.agent.llm_response"],
   tool: ["gen_ai.tool.name", "ai.toolCall.name", "tool.name"],
@@ -25,6 +26,8 @@ const NAMES = {
     "gcp.vertex.agent.tool_call_args",
     "tool_arguments",
     "input.value",
+    "traceloop.entity.input",
+    "langfuse.observation.input",
   ],
   result: [
     "gen_ai.tool.call.result",
@@ -33,6 +36,8 @@ const NAMES = {
     "gcp.vertex.agent.tool_response",
     "tool_response",
     "output.value",
+    "traceloop.entity.output",
+    "langfuse.observation.output",
   ],
 };
 
@@ -60,28 +65,33 @@ function readSpan(span: Fields, trace: string, label: string): Fragment {
   const attributes: Fields = Object.assign({}, ...[...events, span].map((one) => mapOf(one.attributes)));
   const find = (what: keyof typeof NAMES): unknown =>
     NAMES[what].map((name) => attributes[name]).find((value) => value != null);
-  const operation = idOf(attributes["gen_ai.operation.name"] ?? attributes["openinference.span.kind"]);
+  const operation = idOf(find("operation"));
   const status = idOf(dig(span.status, "code") ?? dig(span.status, "status_code"));
   const common = {
-    name: idOf(find("tool")) || idOf(span.name).replace(/^execute_tool /, ""),
+    name: idOf(find("tool") ?? attributes["traceloop.entity.name"]) || idOf(span.name).replace(/^execute_tool /, ""),
     callId: idOf(find("callId")),
     failed: status === "2" || status.endsWith("ERROR") || "error.type" in attributes,
     endedAt: nanoseconds(span.endTimeUnixNano) ?? readTime(span.end_time),
   };
   // ADK adds one span for all the calls that ran at once, beside the span of each.
-  const isTool =
-    (/^(execute_tool|TOOL)$/.test(operation) || find("tool") != null) && !common.name.startsWith("(merged");
+  const isTool = (/^(execute_)?tool$/i.test(operation) || find("tool") != null) && !common.name.startsWith("(merged");
+  const ofGeneration = (key: string): unknown =>
+    operation === "generation" ? attributes[`langfuse.observation.${key}`] : undefined;
   const read: Span = isTool
     ? { ...common, role: "tool", input: find("arguments"), output: find("result") ?? dig(span.status, "message") }
     : {
         ...common,
         role: /agent|workflow|chain/i.test(operation) ? "outer" : "model",
         input:
-          find("input") ?? numbered(attributes, ["llm.input_messages.", "gen_ai.prompt."]) ?? olderEvent(span, events),
+          find("input") ??
+          numbered(attributes, ["llm.input_messages.", "gen_ai.prompt."]) ??
+          olderEvent(span, events) ??
+          ofGeneration("input"),
         output:
           find("output") ??
           numbered(attributes, ["llm.output_messages.", "gen_ai.completion."]) ??
-          aiSdkReply(attributes),
+          aiSdkReply(attributes) ??
+          ofGeneration("output"),
       };
   const at = nanoseconds(span.startTimeUnixNano ?? span.timeUnixNano) ?? readTime(span.start_time);
   return { ...contentOf(read), format: "OpenTelemetry", conversation: idOf(find("conversation")), trace, label, at };

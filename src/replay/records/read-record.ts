@@ -5,7 +5,7 @@ import { readContainer } from "./containers.js";
 import { readMessages } from "./exchange.js";
 import { conversationIn, type FileState, type Fragment, type Inner, inner, type RecordReader } from "./fragment.js";
 import { openTelemetry } from "./opentelemetry.js";
-import { langfuse, langGraph, langSmith } from "./tracing.js";
+import { langfuse, langGraph, langSmith, openAiTracing } from "./tracing.js";
 
 export const TRACE_FORMAT = "checkrein trace";
 
@@ -33,7 +33,17 @@ const checkreinEvent: RecordReader = (event) => {
   ];
 };
 
-const READERS = [checkreinEvent, langSmith, langfuse, openTelemetry, langGraph, claudeCode, codex, geminiCli];
+const READERS = [
+  checkreinEvent,
+  langSmith,
+  langfuse,
+  openAiTracing,
+  openTelemetry,
+  langGraph,
+  claudeCode,
+  codex,
+  geminiCli,
+];
 
 /** What a value of a log holds, or why it cannot be read. One bad record in it spoils no other. */
 export function* readRecord(value: unknown, file: FileState): Generator<Fragment | Unreadable> {

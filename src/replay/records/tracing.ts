@@ -74,7 +74,10 @@ function executionOf({ name, callId, input, output, failed }: Span): Content {
   const given = embedded(output);
   const answer = isMessage(given) && readMessage(given).parts.find((part) => part.kind === "result");
   const returned = answer && answer.id !== "" ? answer : undefined;
-  const args = whole?.args ?? sent;
+  // Python's decorators record a function's arguments as `args` and `kwargs`.
+  const positional = dig(sent, "args");
+  const keywords = Array.isArray(positional) && positional.length === 0 ? dig(sent, "kwargs") : undefined;
+  const args = whole?.args ?? keywords ?? sent;
   const execution = {
     id: callId || idOf(whole?.id) || (returned?.id ?? ""),
     tool: shaped(Name, name, "the name of a tool's span"),
@@ -111,7 +114,13 @@ export const langSmith: RecordReader = (record) => {
   const isTool = run.run_type === "tool";
   const text = fromPython(under("input", inputs));
   const content = contentOf({
-    role: isTool ? "tool" : run.run_type === "llm" ? "model" : run.parent_run_id ? "other" : "outer",
+    role: isTool
+      ? "tool"
+      : run.run_type === "llm"
+        ? "model"
+        : run.parent_run_id || run.run_type !== "chain"
+          ? "other"
+          : "outer",
     name: run.name,
     callId: idOf(dig(extra, "tool_call_id") ?? dig(metadata, "tool_call_id")),
     input: isTool && !isObject(embedded(text)) ? inputs : text,
@@ -124,7 +133,12 @@ export const langSmith: RecordReader = (record) => {
   return [{ ...content, ...about, trace, label: run.id }, ...listed(record.child_runs).map(inner)];
 };
 
-const Observation = z.object({ id: Id, type: Id, name: Id, level: Id, input: Anything, output: Anything });
+/** Langfuse's exports may put JSON text in quotes once more. */
+const Unquoted = Anything.transform((value) => {
+  const list = typeof value === "string" && value.startsWith('"') ? embedded(`[${value}]`) : undefined;
+  return Array.isArray(list) && list.length === 1 ? (list[0] as unknown) : value;
+});
+const Observation = z.object({ id: Id, type: Id, name: Id, level: Id, input: Unquoted, output: Unquoted });
 
 /** A trace, an observation or a score of Langfuse: in snake case from its exports, and camel case from its API. */
 export const langfuse: RecordReader = (record) => {
@@ -144,16 +158,13 @@ export const langfuse: RecordReader = (record) => {
       dig(metadata, "attributes", "ai.toolCall.id") ??
       dig(metadata, "attributes", "gen_ai.tool.call.id"),
   );
-  const isInner = Boolean(record.parent_observation_id ?? record.parentObservationId);
-  // Python's `@observe` records a function's arguments as `args` and `kwargs`.
-  const sent = embedded(input);
-  const keywords =
-    Array.isArray(dig(sent, "args")) && listed(dig(sent, "args")).length === 0 ? dig(sent, "kwargs") : undefined;
+  const isInner =
+    Boolean(record.parent_observation_id ?? record.parentObservationId) || !/^(|AGENT|CHAIN|SPAN)$/.test(type);
   const content = contentOf({
     role: type === "TOOL" ? "tool" : type === "GENERATION" ? "model" : isInner ? "other" : "outer",
     name: name.replace(/^(ai\.toolCall|execute_tool) /, ""),
     callId,
-    input: keywords ?? input,
+    input,
     output: level === "ERROR" && type === "TOOL" ? output || (record.status_message ?? record.statusMessage) : output,
     failed: level === "ERROR",
     endedAt: readTime(record.end_time ?? record.endTime),
@@ -165,6 +176,27 @@ export const langfuse: RecordReader = (record) => {
   };
   const children = listed(record.observations).filter(isObject).map(inner);
   return [{ ...content, ...about, trace: traceId || id, label: id }, ...children];
+};
+
+const AgentsSpan = z.object({ type: Name, name: Id, input: Anything, output: Anything });
+
+/** A trace or a span, as the OpenAI Agents SDKs export it. A trace's group is its conversation. */
+export const openAiTracing: RecordReader = (record) => {
+  const about = { format: "OpenAI Agents trace", trace: idOf(record.trace_id ?? record.id), label: idOf(record.id) };
+  if (record.object === "trace") return [{ ...about, kind: "bookkeeping", conversation: idOf(record.group_id) }];
+  if (record.object !== "trace.span") return undefined;
+  const { type, name, input, output } = shaped(AgentsSpan, record.span_data, "a span's `span_data`");
+  const role = type === "function" ? "tool" : type === "generation" ? "model" : "other";
+  const content = contentOf({
+    role,
+    name,
+    input,
+    output,
+    callId: "",
+    failed: Boolean(record.error),
+    endedAt: readTime(record.ended_at),
+  });
+  return [{ ...content, ...about, at: readTime(record.started_at) }];
 };
 
 /** A thread, a state or a checkpoint of LangGraph. */
