@@ -170,8 +170,11 @@ export function recordRow(id: string, section: string, key: string, json: string
   return { conversation_id: id, section: storedSection, name, long_name, body: json };
 }
 
+/** A withheld result counts. A call that did not run because its run was stopped does not. */
 export function isDenial(event: TraceEvent): boolean {
-  return event.type === "answer_blocked" || (event.type === "call_ended" && event.outcome.status === "denied");
+  if (event.type !== "call_ended") return event.type === "answer_blocked";
+  const { outcome } = event;
+  return outcome.status === "withheld" || (outcome.status === "denied" && outcome.code !== "aborted");
 }
 
 /** The id of a pause of one tool, or without one of all tools. */

@@ -60,8 +60,9 @@ export function talliesOf(event: TraceEvent, { host, agent, user_name: user }: O
   switch (event.type) {
     case "call_ended": {
       const { outcome } = event;
-      const stopped =
-        outcome.status === "denied" || outcome.status === "held" ? rules(outcome.status, outcome.problems) : [];
+      // A withheld result counts as its rule's denial. A call that is sent again while it waits was held only once.
+      const isCounted = "problems" in outcome && (outcome.status !== "held" || event.pending !== undefined);
+      const stopped = isCounted ? rules(outcome.status === "held" ? "held" : "denied", outcome.problems) : [];
       return [total("calls", outcome.status), ...stopped, ...rules("would_deny", outcome.wouldDeny)];
     }
     case "answer_blocked":
