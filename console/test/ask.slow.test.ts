@@ -75,6 +75,7 @@ describe.runIf(hasChromium)("asking", () => {
       "pay Not run",
     ]);
     expect(service.paid("stopped")).toEqual([]);
+    expect(await service.store.conversations.get(page.url().split("/").at(-1))).toMatchObject({ denials: 0 });
   });
 
   test("stopping during a model request blames no provider, and calls an estimate one", async () => {

@@ -126,6 +126,7 @@ describe.runIf(hasChromium)("runs and policy", () => {
     expect(sent).toHaveLength(1);
 
     const page = await visit("/conversations?host=library", { key });
+    await shows(page.getByRole("table"), "2 denials");
     await link(page, /^Send 20/).click();
     await eventually(() => calls(page)).toEqual([
       "The user wrote",
@@ -137,6 +138,9 @@ describe.runIf(hasChromium)("runs and policy", () => {
     await shows(page, /The policy looked up account with balance.*left 2400/);
     await shows(page, /only their own statements.*Only the start of this result is kept.*It is <i>sent<\/i>/);
     expect(await page.content()).not.toContain("private total");
+
+    const policy = await visit("/policy/bank?host=library", { key });
+    await shows(policy.getByRole("listitem").filter({ hasText: "own statements" }), /the result of.*1 denied/);
 
     await guard.delete(conversation.id);
     await shows(page, /Deleted.*send_money Allowed.*The conversation was deleted/);

@@ -99,7 +99,7 @@ describe.runIf(hasChromium && available("PostgreSQL", postgresBin))(
       await listed(page).toEqual(["mcp:desk:default"]);
       await shows(page.getByRole("table"), /\d denials? MCP gateway desk/);
       await link(page, "mcp:desk:default").click();
-      await shows(page, /send Denied.*amount 70/);
+      await shows(page, /send Held for approval.*See the decision.*Approved by ann.*send Denied.*amount 70/);
       await page.getByRole("main").getByRole("link", { name: "Conversations" }).click();
       await listed(page).toEqual(["mcp:desk:default"]);
 

@@ -1,6 +1,10 @@
-import { describe, expect, test } from "vitest";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { hasChromium } from "../../test/browser.js";
+import { scratch } from "../../test/cli.js";
 import { button, calls, consoleUnderTest, eventually, link, shows, type } from "./browser.fixture.js";
+import { serve } from "./service.fixture.js";
 
 const sections = (page) => page.getByRole("navigation", { name: "Main" }).getByRole("link").allInnerTexts();
 
@@ -89,6 +93,27 @@ describe.runIf(hasChromium)("signing in", () => {
     }
     await page.goto(`${service.url}/runs/${theirs.id}`);
     await shows(page, "There is nothing here");
+  });
+
+  test("a service that only decides other programs' calls opens on their approvals", async () => {
+    const folder = scratch();
+    const [policy, tools] = [join(folder, "policy.json"), join(folder, "tools.json")];
+    const rules = [
+      { id: "large", says: "A person approves more than 5.", require: "args.amount <= 5", otherwise: "ask" },
+    ];
+    writeFileSync(policy, JSON.stringify({ version: 1, name: "shop", tools: { pay: { rules } } }));
+    writeFileSync(tools, JSON.stringify({ tools: [{ name: "pay", inputSchema: { type: "object" } }] }));
+    const api = await serve(["--policy", policy, "--tools", tools]);
+    onTestFinished(() => api.stop());
+    const host = await api.key("python", "host");
+    await api.call(host, "/v1/conversations/c1/authorize", { tool: "pay", arguments: { amount: 9 } });
+
+    const page = await visit("/", { origin: api.url, key: await api.key("ann", "approver") });
+    await shows(page, /For No named user Agent shop \(Decision API\).*amount 9/);
+    await button(page, "Approve").click();
+    await shows(page, "It runs when its program next resumes the conversation.");
+    expect((await api.call(host, "/v1/conversations/c1/resume", {})).data).toMatchObject([{ status: "allowed" }]);
+    await eventually(() => sections(page)).toEqual(["Approvals", "Conversations", "Policy"]);
   });
 
   test("a visitor gets the public agent's form and nothing else", async () => {

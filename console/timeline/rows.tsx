@@ -191,7 +191,12 @@ function callRow(event: CallEnded, { policy, detail, waiting }: View): Row {
   const problems = "problems" in outcome ? outcome.problems : [];
   const remarks = [...(event.fixes ?? []).map((fix) => FIXES.get(fix) ?? spelled(fix)), ...(event.notes ?? [])];
   return {
-    title: <Call tool={event.tool} label={label} />,
+    title: (
+      <Call
+        tool={event.tool}
+        label={outcome.status === "held" && !event.pending ? "Sent again after it was held" : label}
+      />
+    ),
     tone,
     icon: outcome.status === "unknown" ? "alert" : outcome.status === "withheld" ? "eye" : undefined,
     meta: duration(event.ms),

@@ -34,8 +34,8 @@ export function stepsOf(events: readonly TraceEvent[], latestHash?: string): Ste
 export function undecided(events: readonly TraceEvent[]): Set<string> {
   const open = new Map<string, string>();
   for (const event of events) {
-    if (event.type === "call_ended" && event.outcome.status === "held")
-      open.set(event.callId, event.outcome.approvalId);
+    // A call that is sent again while it waits has no `pending`, and is decided with the first.
+    if (event.type === "call_ended" && event.pending) open.set(event.callId, event.pending.approvalId);
     else if (event.type === "approval_decided" || event.type === "call_ended") open.delete(event.callId);
   }
   return new Set(open.values());
