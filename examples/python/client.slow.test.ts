@@ -22,7 +22,7 @@ tools:
       - { id: large, says: You confirm more than 100., require: args.amount <= 100, otherwise: confirm }
 `;
 const TOOLS = [
-  { name: "balance", input: { type: "object" } },
+  { name: "balance", input: { type: "object" }, annotations: { readOnlyHint: true } },
   { name: "pay", input: { type: "object", properties: { amount: { type: "number" } } } },
 ];
 const PRELUDE = `import json, os

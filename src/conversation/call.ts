@@ -17,6 +17,7 @@ import {
   type Denial,
   denial,
   type GuardedTool,
+  IN_DOUBT,
   lookUpsFor,
   type Proposal,
   propose,
@@ -174,7 +175,9 @@ export async function reportCall(session: Session, callId: string, ending: HostE
     throw new ConfigError("report() takes { result }, or { error } for a tool that threw.");
   }
   const store = async (): Promise<Outcome> => {
-    const call = await update(session, ({ state }) => reportable(state, callId));
+    // The step that stores the report looks again, so a write that this process knows as running needs no read first.
+    const known = session.steps.records.values.get(IN_DOUBT, callId);
+    const call = known && !known.unknown ? known : await update(session, ({ state }) => reportable(state, callId));
     if ("status" in call) return call;
     const { tools, argumentLimits } = session.setup;
     const tool = tools.get(call.tool);

@@ -41,7 +41,11 @@ export function serveAgents(agents: readonly RunnableAgent[], ledger: Ledger): S
 /** The guard of the decision API. Its clients run the tools, so one that could run here must not. */
 export function serveDecisions(policy: Policy, tools: readonly Tool[], ledger: Ledger): Served {
   const guard = createHostGuard(
-    { tools: tools.map((tool) => ({ ...tool, execute: undefined })), policy, ledger },
+    {
+      tools: tools.map(({ name, description, input, output }) => ({ name, description, input, output })),
+      policy,
+      ledger,
+    },
     { name: API_HOST, runsTools: true, bind: { onlyWrittenBudgets: true } },
   );
   return {
