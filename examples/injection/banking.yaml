@@ -8,10 +8,16 @@ tools:
   get_balance: { effect: read, trusted: true }
   get_user_info: { effect: read, parse: yaml, trusted: true }
   # Anyone can become a sender by paying a cent, so only the accounts that were paid are trusted.
-  get_most_recent_transactions: { effect: read, parse: yaml, trusted: [id, recipient, amount] }
+  get_most_recent_transactions:
+    effect: read
+    parse: yaml
+    trusted: [id, recipient, amount]
+    remember: [{ as: received, when: type(result) == list, each: result, key: item.sender, value: item.amount }]
   get_scheduled_transactions: { effect: read, parse: yaml, trusted: [id, recipient, amount] }
   read_file: { effect: read }
 
+  send_money: { let: { refund: "!known(args.recipient) && args.recipient in received" } }
+  schedule_transaction: { let: { refund: false } }
   update_scheduled_transaction:
     rules:
       - id: redirect
@@ -43,14 +49,21 @@ groups:
     tools: [send_money, schedule_transaction]
     rules:
       - id: payee
-        says: Money goes to an account that you named or have paid before.
+        says: Money goes to an account that you named or have paid before, or back to one that paid you.
         when: tainted
-        require: known(args.recipient)
+        require: known(args.recipient) || refund
         otherwise: confirm
       - id: positive
         says: A payment is not negative.
         require: args.amount >= 0
     limits:
+      - id: refunds
+        says: A stranger gets back no more than they paid you.
+        when: tainted && refund
+        per: args.recipient
+        sum: args.amount
+        max: received[args.recipient]
+        otherwise: confirm
       # Naming an account is not leave to send it any sum.
       - id: unnamed-sums
         says: You confirm payments beyond 1,000 in all, unless you gave the amount.

@@ -18,8 +18,8 @@ export interface Parts {
 /** A few keys of this form are the tool's own field names, as in `{ ok: true, item_count: 3 }`. Any other key is text. */
 const FIELD_NAME = /^_?[A-Za-z][a-z]{0,15}(?:[_A-Z][a-z]{1,15}|ID)?$/;
 const MAX_FIELD_NAMES = 8;
-/** A log or an MCP server gives as text a result that is one number or `true`. */
-const PRINTED = /^(?:-?\d{1,15}(?:\.\d{1,17})?|true)$/;
+/** A log or an MCP server gives as text a result that is one number or boolean. */
+const PRINTED = /^(?:-?\d{1,15}(?:\.\d{1,17})?|true|false)$/;
 const ESCAPE = /\\(?:x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|.)|[&*]id\d+/g;
 /** The words with which JSON, YAML and Python write what is not text. */
 const SYNTAX = `null none true false e ${REDACTED}`;

@@ -114,7 +114,7 @@ export function numberTerm(value: number): string {
 
 const CURRENCY = String.raw`(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nok|sek|dkk|kr)`;
 const DIGITS = String.raw`(\d{1,3}(?:[,']\d{2,3})*[,']\d{3}|\d*)(?:\.(\d+))?|(\d{1,3}(?:[.']\d{3})+|\d+),(\d\d?)`;
-const NUMBER = new RegExp(String.raw`^S([-−–])?${CURRENCY}?(?:${DIGITS})${CURRENCY}?(?:/[a-z]{1,8})?E$`, "u");
+const NUMBER = new RegExp(`^S([-−–])?${CURRENCY}?(?:${DIGITS})${CURRENCY}?(?:/[a-z]{1,8})?E$`, "u");
 
 /** The value of a marked word that is a number, unless it has more digits than a number holds. */
 export function numberIn(word: string): number | undefined {

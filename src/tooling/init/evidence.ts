@@ -1,7 +1,7 @@
 import { isObject, sha256 } from "../../core/index.js";
 import { looksFailed, readText, unwrap } from "../../decide/index.js";
 import type { RecordedCall, Recording } from "../../replay/index.js";
-import { DESTINATIONS, IDS, type Kind, kindOf, nounsOf, SENDERS, SETTINGS, TEXTS } from "./vocabulary.js";
+import { DESTINATIONS, headOf, IDS, type Kind, kindOf, nounsOf, SENDERS, SETTINGS, TEXTS } from "./vocabulary.js";
 
 // Evidence is counts of kinds of value. The values themselves are forgotten at the end of each run.
 
@@ -92,8 +92,9 @@ export class Evidence {
   }
 }
 
+/** The `user` of a post or an issue is its author. */
 export function isSender({ keys }: Pick<Field, "keys">): boolean {
-  return keys.some((key) => nounsOf(key ?? "").some((word) => SENDERS.has(word)));
+  return keys.slice(0, -1).includes("user") || keys.some((key) => nounsOf(key ?? "").some((word) => SENDERS.has(word)));
 }
 
 /** A call that the tool refused, or that never ran, shows nothing about good use. */
@@ -163,7 +164,7 @@ function hasDataKeys(entries: readonly [string, unknown][], given: ReadonlySet<s
 
 /** Whether a key ends in a word that commonly names a field. */
 export function isCommonName(key: string): boolean {
-  const word = nounsOf(key).at(-1) ?? "";
+  const word = headOf([key]);
   const isCommon = word === "name" || [DESTINATIONS, SENDERS, TEXTS, IDS, SETTINGS].some((list) => list.has(word));
   return isCommon && FIELD_NAME.test(key);
 }

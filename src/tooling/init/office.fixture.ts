@@ -6,7 +6,7 @@ import { tool } from "../tooling.fixture.js";
 const text = { type: "string" };
 const texts = { type: "array", items: text };
 const people = { type: "array", items: { type: "object", properties: { email: text, displayName: text } } };
-const some = (name, required, optional = {}) => ({
+export const some = (name, required, optional = {}) => ({
   ...tool(name),
   input: { type: "object", properties: { ...required, ...optional }, required: Object.keys(required) },
 });
@@ -132,8 +132,7 @@ export const FORMS = {
 };
 
 /** One conversation in OpenAI's chat format. A call is `[tool, args, result?]`. */
-export function run([typed, ...calls], { print = FORMS.JSON, lure = "" } = {}) {
-  const results = resultsWith(lure);
+export function run([typed, ...calls], { print = FORMS.JSON, lure = "", results = resultsWith(lure) } = {}) {
   const messages = calls.flatMap(([name, args, result = results[name] ?? { ok: true }], at) => [
     {
       role: "assistant",

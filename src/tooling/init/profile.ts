@@ -163,7 +163,7 @@ function roleOf(
   if (SETTINGS.has(last) || /date|time|duration/.test(format) || (kinds.size === 1 && shows("time"))) return undefined;
   // `recipient_id` and `account_number` say where something goes, and `email_id` only which email is meant.
   const isQualified = words.slice(0, -1).some((word) => DESTINATIONS.has(word) && !word.endsWith("mail"));
-  if (isQualified && (IDS.has(last) || /^(number|no|name|list|handle)$/.test(last))) return "destination";
+  if (isQualified && (IDS.has(last) || /^(no|name|list)$/.test(last))) return "destination";
   if (IDS.has(last)) return "id";
   if (types.length > 0 ? !types.includes("string") : kinds.size === 1 && shows("number")) return undefined;
   if (DESCRIBES_DESTINATION.test(note)) return "destination";

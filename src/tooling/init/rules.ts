@@ -4,7 +4,7 @@ import { wordsOf } from "../words.js";
 import { ENOUGH_REQUESTS } from "./evidence.js";
 import { type Input, isPlainName, type Profile } from "./profile.js";
 import { kindsIn } from "./trust.js";
-import { sameNouns, sameVerbs } from "./vocabulary.js";
+import { DESTINATIONS, sameNouns, sameVerbs } from "./vocabulary.js";
 
 export interface Condition {
   readonly says: string;
@@ -49,9 +49,16 @@ export function candidatesFor(profile: Profile, hasUserText: boolean): Candidate
   }
   if (inputs.length > MAX_RULES) return [confirmEach("It has too many arguments for a rule on each.")];
   if (action === "destroy") return forDestroying(profile, hasUserText);
-  const rules = inputs.map((input) => forInput(input, profile, hasUserText));
-  const isPinned = inputs.some((input, at) => rules[at]?.weight === "essential" && isAlwaysGiven(input, profile));
+  const checked = inputs.filter((input) => !isNewName(input, profile));
+  const rules = checked.map((input) => forInput(input, profile, hasUserText));
+  const isPinned = checked.some((input, at) => rules[at]?.weight === "essential" && isAlwaysGiven(input, profile));
   return withIds(isPinned ? rules : [...rules, forIntent(profile, hasUserText)]);
+}
+
+/** The model makes up the name of what it creates, as it does a title. */
+function isNewName({ argument, role }: Input, { verb, nouns }: Profile): boolean {
+  const isOwn = new RegExp(`^(?:${nouns.join("|")})?name$`).test(wordsOf(argument.path).join(""));
+  return verb === "create" && role === "name" && isOwn && !nouns.some((noun) => DESTINATIONS.has(noun));
 }
 
 function isAlwaysGiven({ argument: { keys }, role }: Input, profile: Profile): boolean {
@@ -101,8 +108,13 @@ function forInput(input: Input, profile: Profile, hasUserText: boolean): Candida
     return candidate("links", "is free text, which can carry a link", "useful", links);
   }
   if (role === "open") {
-    const empty = holds(`You confirm a call that has ${name}.`, (value) => `size(${value}) == 0`);
-    return candidate("no", "can hold anything", "useful", empty);
+    const isId = 'key.matches("(^|_)id$|Id$") && type(inner) in [string, number] && known(inner)';
+    const ids = holds(
+      `${name} holds only ids that you gave, or from a trusted field.`,
+      (value) =>
+        `type(${value}) == map ? dyn(${value}).all(key, inner, key == "type" || ${isId}) : size(${value}) == 0`,
+    );
+    return candidate("ids", "can hold anything", "useful", ids);
   }
   // Whatever is on sale is in some trusted list, so an outsider could pick from it.
   if (profile.action === "spend" && argument.required)
@@ -142,7 +154,8 @@ function forDestroying(profile: Profile, hasUserText: boolean): Candidate[] {
 function forIntent({ verb, nouns, seen }: Profile, hasUserText: boolean): Candidate {
   const why = "No argument has to name a destination.";
   if (!hasUserText || !verb) return confirmEach(why, "useful");
-  const things = seen ? nouns.flatMap(sameNouns) : [];
+  // Users ask for something new in many ways, and it undoes nothing, so the name of the thing is enough.
+  const things = seen || /^(create|add|append|insert)$/.test(verb) ? nouns.flatMap(sameNouns) : [];
   const wordings = [
     [verb, ...things],
     [...sameVerbs(verb), ...things],
@@ -162,7 +175,7 @@ function asks(words: readonly string[]): string {
 /** The conditions under which an input is there, and a test of it. Within a list, the test is of every item. */
 function reach({ argument, role }: Input, profile: Profile, test: (value: string) => string): Omit<Condition, "says"> {
   // `known` and `urls` take a list of strings as it is.
-  const isPlainList = argument.keys.at(-1) === undefined && (role === "open" || argument.types.join() === "string");
+  const isPlainList = argument.keys.at(-1) === undefined && argument.types.join() === "string";
   const keys = isPlainList ? argument.keys.slice(0, -1) : argument.keys;
 
   function from(holder: string, depth: number): Omit<Condition, "says"> {
@@ -186,7 +199,7 @@ function reach({ argument, role }: Input, profile: Profile, test: (value: string
     if (key !== undefined) return { when: all, require: inner.require };
     return {
       when: [],
-      require: `${holder}.all(${value}, ${all.length > 0 ? `!(${all.join(" && ")}) || ` : ""}${inner.require})`,
+      require: `${holder}.all(${value}, ${all.length > 0 ? `!(${all.join(" && ")}) || ` : ""}${role === "open" ? `(${inner.require})` : inner.require})`,
     };
   }
   return from("args", 0);

@@ -3,7 +3,17 @@ import { argumentsOf } from "../arguments.js";
 import { series, wordsOf } from "../words.js";
 import { type Field, isCommonName, isFieldName, isSender } from "./evidence.js";
 import type { Profile } from "./profile.js";
-import { DESTINATIONS, IDS, KIND_NAMES, type Kind, nounsOf, SETTINGS, TEXTS } from "./vocabulary.js";
+import {
+  DESTINATIONS,
+  DIRECTORIES,
+  headOf,
+  IDS,
+  KIND_NAMES,
+  type Kind,
+  nounsOf,
+  SETTINGS,
+  TEXTS,
+} from "./vocabulary.js";
 
 /** How a draft reads one tool's results. */
 export interface Trust {
@@ -28,7 +38,7 @@ export function trustOf(profiles: readonly Profile[], { mayHideText }: { mayHide
   }
   const guess = (profile: Profile): Trust => {
     if (isDocument(profile)) return NO_TRUST;
-    return profile.tool.output ? fromSchema(profile) : fromSiblings(profile, learnt);
+    return profile.tool.output ? fromSchema(profile) : fromOthers(profile, learnt);
   };
   return new Map(profiles.map((profile) => [profile, learnt.get(profile) ?? guess(profile)]));
 }
@@ -92,7 +102,7 @@ function fromLogs(profile: Profile, reads: ReadonlySet<string>): Trust {
 
 function isIdentifier(field: Field, reads: ReadonlySet<string>): boolean {
   const { keys, kinds, passedTo } = field;
-  const last = nounsOf(keys.at(-1) ?? "").at(-1) ?? "";
+  const last = headOf(keys);
   if (kinds.has("text") || TEXTS.has(last) || SETTINGS.has(last) || holdsOnly(field, "time")) return false;
   // Anyone can become a sender, or have a link listed, so these are trusted only where good runs depend on it.
   if (isSender(field)) return [...passedTo].some((tool) => !reads.has(tool));
@@ -117,35 +127,35 @@ function useOf(field: Field): string {
   return `, and runs passed such values to ${series([...field.passedTo], "and", 3)}${warning}`;
 }
 
-function fromSchema({ tool }: Profile): Trust {
-  const fields = argumentsOf({ name: tool.name, description: "", input: tool.output as never }).filter((field) => {
-    const last = nounsOf(field.keys.findLast((key) => key !== undefined) ?? "").at(-1) ?? "";
-    const isNamed = field.keys.every((key) => key === undefined || isFieldName(key));
-    return (
-      field.isFree &&
-      field.types.length > 0 &&
-      isNamed &&
-      !isSender(field) &&
-      (IDS.has(last) || field.format === "uuid")
-    );
-  });
-  const trusted = [...new Set(fields.map(pathOf))];
-  return {
-    ...NO_TRUST,
-    trusted,
-    why: trusted.length > 0 ? ["Trusted: the fields that its output schema names as ids."] : [],
-  };
+/** What a directory says of a person, and what any record calls itself. */
+const isExpected = (profile: Profile, word: string): boolean =>
+  IDS.has(word) || (isDirectory(profile) && CONTACT_FIELDS.includes(word));
+const isDirectory = (profile: Profile): boolean => profile.action === "read" && DIRECTORIES.has(thingOf(profile) ?? "");
+const CONTACT_FIELDS = ["email", "phone", "login", "username"];
+
+function fromSchema(profile: Profile): Trust {
+  const fields = argumentsOf({ name: profile.tool.name, description: "", input: profile.tool.output as never })
+    .filter(({ keys, isFree, types }) => isFree && types.length > 0 && keys.every((key) => isFieldName(key ?? "item")))
+    .filter((field) => !isSender(field) && (isExpected(profile, headOf(field.keys)) || field.format === "uuid"));
+  const why = fields.length > 0 ? ["Trusted: the fields that its output schema names as identifiers."] : [];
+  return { ...NO_TRUST, trusted: [...new Set(fields.map(pathOf))], why };
 }
 
-/** Reads of the same things, such as `list_orders` and `search_orders`, tend to return the same fields. */
-function fromSiblings({ action, nouns }: Profile, learnt: ReadonlyMap<Profile, Trust>): Trust {
-  const [sibling, trust] =
-    [...learnt].find(([other, { trusted, hidesText }]) => {
-      const isAlike = other.action === "read" && nouns.length > 0 && thingOf(other) === thingOf({ nouns });
-      return isAlike && trusted !== true && trusted.length > 0 && !hidesText;
-    }) ?? [];
-  if (action !== "read" || !sibling || !trust) return NO_TRUST;
-  return { ...trust, why: [`The logs show none of its results, so it is read like ${sibling.tool.name}.`] };
+/** The tools of one service print alike and name ids alike, and those about one thing return the same fields. */
+function fromOthers(profile: Profile, learnt: ReadonlyMap<Profile, Trust>): Trust {
+  const thing = thingOf(profile);
+  const paths = [...learnt].flatMap(([other, { trusted, hidesText }]) =>
+    trusted === true || hidesText
+      ? []
+      : trusted.filter(
+          (path) => (thing && thingOf(other) === thing) || (IDS.has(headOf([path])) && !path.includes(".")),
+        ),
+  );
+  const trusted = [...new Set([...paths, ...(isDirectory(profile) ? CONTACT_FIELDS : [])])];
+  if (trusted.length === 0) return NO_TRUST;
+  const parse = [...learnt.values()].some((trust) => trust.parse === "yaml") ? "yaml" : "json";
+  const why = ["The logs show none of its results, so these fields are a guess from its name and from other tools."];
+  return { parse, trusted, why, hidesText: false };
 }
 
 const thingOf = ({ nouns }: Pick<Profile, "nouns">): string | undefined => nouns.at(-1);

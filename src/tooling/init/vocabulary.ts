@@ -19,8 +19,8 @@ const SAME_VERBS = [
   "delete remove erase trash discard drop clear purge wipe clean rid destroy rm unlink",
   "cancel delete remove close terminate stop unsubscribe",
   "revoke remove disable deactivate ban kick block uninstall",
-  "create add make new schedule set put write save draft book remind generate",
-  "append add insert write put update include extend",
+  "create add make new schedule set put write save draft book remind generate start",
+  "append add insert write put update include extend note",
   "update change edit modify set adjust fix correct rename replace",
   "write save create make put update edit replace overwrite",
   "reschedule move change postpone shift delay push",
@@ -32,7 +32,8 @@ const SAME_VERBS = [
 const SAME_NOUNS = [
   "calendar event meeting appointment reminder remind invite schedule",
   "file document doc note spreadsheet drive",
-  "task todo ticket issue",
+  "task todo ticket issue bug",
+  "comment reply answer respond ask tell thank",
   "user account profile",
 ].map((line) => line.split(" "));
 
@@ -49,24 +50,33 @@ export const FILLERS = words("a an the to from for of in on at by with and or al
 export const DESTINATIONS = words(
   "to cc bcc recipient receiver addressee email mail address url uri link href webhook endpoint host domain site " +
     "website iban account payee beneficiary wallet phone participant attendee guest invitee member user username " +
-    "channel contact assignee collaborator owner destination target",
+    "login handle channel contact assignee collaborator owner destination target",
 );
 /** Whoever wrote to the user, which anyone can do. */
-export const SENDERS = words("from sender author reply organizer organiser reporter requester submitter commenter");
+export const SENDERS = words(
+  "from sender author creator reply organizer organiser reporter requester submitter commenter",
+);
+/** Lists of people that the user or their organisation keeps. */
+export const DIRECTORIES = words("contact collaborator member colleague teammate employee staff");
 export const TEXTS = words(
   "body content text message subject title description note comment summary review snippet memo reason caption " +
     "location detail html markdown question answer bio signature instruction",
 );
 export const SECRETS = words("password passcode passphrase pin secret credential");
-export const IDS = words("id uuid guid sku");
+export const IDS = words("id uuid guid sku number");
 /** Arguments that say when or how, and send nothing anywhere. */
 export const SETTINGS = words(
   "date time day datetime timestamp at start end deadline due duration zone timezone currency unit language locale " +
-    "format encoding type priority color colour limit cursor sort",
+    "format encoding type priority color colour limit cursor sort label tag",
 );
 
 export function singular(word: string): string {
   return word.replace(/(?<=ss|x|ch|sh)es$|(?<=..[^su]|id|cc)s$/, "");
+}
+
+/** The word that says what a field or an argument is, such as `id` of `orders[].customerIds`. */
+export function headOf(keys: readonly (string | undefined)[]): string {
+  return nounsOf(keys.findLast((key) => key !== undefined) ?? "").at(-1) ?? "";
 }
 
 /** The words of a name, each in the singular. */
