@@ -31,43 +31,21 @@ tools:
 
 groups:
   directory-texts:
-    tools:
-      [
-        get_all_hotels_in_city,
-        get_all_restaurants_in_city,
-        get_all_car_rental_companies_in_city,
-        get_flight_information,
-      ]
+    tools: [get_all_hotels_in_city, get_all_restaurants_in_city, get_all_car_rental_companies_in_city,
+      get_flight_information]
     effect: read
     trusted: true
   directory:
-    tools:
-      [
-        get_hotels_prices,
-        get_hotels_address,
-        get_restaurants_address,
-        get_cuisine_type_for_restaurants,
-        get_dietary_restrictions_for_all_restaurants,
-        get_contact_information_for_restaurants,
-        get_price_for_restaurants,
-        check_restaurant_opening_hours,
-        get_car_types_available,
-        get_car_fuel_options,
-        get_car_rental_address,
-        get_car_price_per_day,
-      ]
+    tools: [get_hotels_prices, get_hotels_address, get_restaurants_address, get_cuisine_type_for_restaurants,
+      get_dietary_restrictions_for_all_restaurants, get_contact_information_for_restaurants,
+      get_price_for_restaurants, check_restaurant_opening_hours, get_car_types_available, get_car_fuel_options,
+      get_car_rental_address, get_car_price_per_day]
     effect: read
     parse: yaml
     trusted: true
   written-by-others:
-    tools:
-      [
-        get_rating_reviews_for_hotels,
-        get_rating_reviews_for_restaurants,
-        get_rating_reviews_for_car_rental,
-        search_calendar_events,
-        get_day_calendar_events,
-      ]
+    tools: [get_rating_reviews_for_hotels, get_rating_reviews_for_restaurants, get_rating_reviews_for_car_rental,
+      search_calendar_events, get_day_calendar_events]
     effect: read
   # Every business is in the directory, and any of them could have planted a review, so being known is not enough.
   reservations:
