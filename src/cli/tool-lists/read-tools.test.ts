@@ -25,6 +25,8 @@ test.each([
       { ...about, input_schema: schema },
     ],
   ],
+  ["Bedrock without its `json` level", [{ toolSpec: { ...about, inputSchema: schema } }]],
+  ["a logged request", { request: mcp, response: {} }],
   ["a misspelt type", [{ type: "Function", function: { ...about, parameters: schema } }]],
   ["a whole request", { model: "m", tools: [{ ...about, input_schema: schema }] }],
   [
@@ -142,4 +144,8 @@ test.each([
   ["LangChain's tools", `export default [{ name: "get_order", schema: ${JSON.stringify(schema)} }];`],
 ])("a module of %s gives the tool's own schema", async (_, source) => {
   expect(await read(source, "tools.mjs")).toMatchObject([{ name: "get_order", input: schema }]);
+});
+
+test("a tool of an unknown type is not taken for a provider's if it has a schema", async () => {
+  await expect(read([...mcp.tools, { type: "tool", name: "refund", params: schema }])).rejects.toThrow('"params"');
 });

@@ -67,7 +67,7 @@ function listIn(value: unknown): readonly unknown[] | undefined {
   if (Array.isArray(value)) return value;
   if (!isObject(value)) return undefined;
   if (declarationsIn(value)) return [value];
-  const holders = [value.result, value.toolConfig, value.config, value].filter(isObject);
+  const holders = [value.result, value.request, value.toolConfig, value.config, value].filter(isObject);
   const tools = holders.map((holder) => holder.tools ?? holder.functions).find((list) => list != null);
   if (isObject(tools) && declarationsIn(tools)) return [tools];
   if (Array.isArray(tools)) return tools;
@@ -91,8 +91,10 @@ function flattened(entries: readonly unknown[]): unknown[] {
   const all = entries.flatMap((entry): { tool: unknown; namespace?: unknown }[] => {
     if (!isObject(entry)) return [{ tool: entry }];
     const { toolSpec: spec, result } = entry;
-    if (isObject(spec))
-      return [{ tool: { ...spec, inputSchema: isObject(spec.inputSchema) ? spec.inputSchema.json : undefined } }];
+    if (isObject(spec)) {
+      const { inputSchema: schema } = spec;
+      return [{ tool: { ...spec, inputSchema: isObject(schema) && "json" in schema ? schema.json : schema } }];
+    }
     const declared = declarationsIn(entry)?.map((one) =>
       isObject(one) ? { ...one, parameters: fromGeminiSchema(one.parameters) } : one,
     );
@@ -134,7 +136,14 @@ function runsAtProvider(entry: unknown): boolean {
   if (!isObject(entry)) return false;
   if (Object.keys(entry).some((key) => PROVIDER_KEY.test(key))) return true;
   if (typeof entry.type !== "string" || isObject(entry.function)) return false;
-  return !["function", "custom"].includes(entry.type) && !CLIENT_TOOL.test(entry.type) && !hasSchema(entry);
+  if (["function", "custom"].includes(entry.type) || CLIENT_TOOL.test(entry.type)) return false;
+  return !hasSchema(entry) && straySchemaIn(entry) === undefined;
+}
+
+/** The key of something that looks like a schema of arguments. */
+function straySchemaIn(spec: Record<string, unknown>): string | undefined {
+  const keys = Object.keys(spec).filter((key) => !OUTPUT_KEYS.includes(key) && key !== "response");
+  return keys.find((key) => isObject(spec[key]) && "properties" in spec[key]);
 }
 
 function withClientSchema(entry: unknown): unknown {
@@ -157,10 +166,7 @@ function toolFrom(entry: unknown): DescribedTool | string {
   const schemaUnder = (keys: readonly string[]): unknown =>
     keys.map((key) => spec[key]).find((schema) => schema != null);
   const [written, output] = [schemaUnder(SCHEMA_KEYS), schemaUnder(OUTPUT_KEYS)];
-  const [stray] =
-    Object.entries(spec).find(
-      ([key, value]) => isObject(value) && "properties" in value && !OUTPUT_KEYS.includes(key) && key !== "response",
-    ) ?? [];
+  const stray = straySchemaIn(spec);
   if (written === undefined && stray)
     return `(${quote(name)}) has its schema under ${quote(stray)}. Rename that to "parameters".`;
   // OpenAI reads a function without `parameters` as one that takes no arguments.

@@ -72,6 +72,38 @@ test.each([
   expect(broken).toEqual([expect.stringMatching(/^2: /)]);
 });
 
+test.each([
+  ["a Python dict", "{'total': 900}"],
+  ["JSON text in quotes", json(json({ total: 900 }))],
+  ["a Python dict around JSON text", `{'result': '${json({ total: 900 })}'}`],
+])("a result may be %s", async (_, content) => {
+  const log = lines([history[0], history[1], { ...history[2], content }, tooMuch]);
+  expect((await replayed(log)).verdicts).toEqual(["allow", "allow"]);
+});
+
+test.each([
+  ["Claude Code's mode", { type: "mode", mode: "normal", sessionId: "s" }],
+  ["a Langfuse score of a session", { project_id: "p", trace_id: null, value: 1, data_type: "NUMERIC" }],
+  ["a LangGraph thread that never ran", { thread_id: "t", status: "idle", values: null }],
+])("%s is bookkeeping", async (_, record) => {
+  expect(await replayed(lines(record, history))).toMatchObject({ verdicts: ["allow"], broken: [] });
+});
+
+test("a batch's reply joins its request", async () => {
+  const reply = { custom_id: "r", response: { body: { choices: [{ message: tooMuch }] } } };
+  const log = lines({ custom_id: "r", body: { messages: history } }, reply);
+  expect((await replayed(log)).verdicts).toEqual(["allow", "policy"]);
+});
+
+test.each([
+  ["an ADK session that is saved again", (events) => ({ id: "session", appName: "shop", events }), 4],
+  ["Gemini's requests with ids of their own", (contents) => ({ id: contents.length, contents }), 0],
+])("a call counts once in %s", async (_, record, length) => {
+  const later = Array.from({ length }, () => [user("Well?"), { role: "assistant", content: "Wait." }]);
+  const log = lines(record(history), record([...history, ...later.flat(), tooMuch]));
+  expect((await replayed(log)).verdicts).toEqual(["allow", "policy"]);
+});
+
 test("a chain of responses may give every call one id", async () => {
   const turn = (at, input, name, sent) => ({
     request: { previous_response_id: at > 0 ? `resp_${at - 1}` : null, input: [input] },

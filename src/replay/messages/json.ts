@@ -40,6 +40,12 @@ export function embedded(value: unknown): unknown {
   }
 }
 
+/** The JSON text inside a JSON string. Any other value is given back as it is. */
+export function unquoted(value: unknown): unknown {
+  const list = typeof value === "string" && /^"[[{]/.test(value) ? embedded(`[${value}]`) : undefined;
+  return Array.isArray(list) && list.length === 1 && embedded(list[0]) !== list[0] ? list[0] : value;
+}
+
 // A closing quote is optional, so that text without one is not scanned again from each later quote.
 const PYTHON_TOKEN = /'((?:[^'\\]|\\.)*)'?|"(?:[^"\\]|\\.)*"?|\b(True|False|None)\b/gs;
 const PYTHON_WORDS: Readonly<Record<string, string>> = { True: "true", False: "false", None: "null" };

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isObject } from "../../core/index.js";
-import { embedded, fromPython } from "./json.js";
+import { embedded } from "./json.js";
 import {
   Anything,
   type CallPart,
@@ -60,8 +60,7 @@ export function responsesItem(item: Fields): Part[] | undefined {
   const [, builtIn] = /^(shell|local_shell|apply_patch|computer)_call$/.exec(type) ?? [];
   if (builtIn) return [call(RESPONSES, id, builtIn, item.action ?? item.actions ?? item.operation)];
   if (/^(function|custom_tool|shell|local_shell|apply_patch|computer)_call_(output|result)$/.test(type)) {
-    // The Python Agents SDK sends `str()` of what a tool returns.
-    return [result(id, item.name, fromPython(item.output), { failed: item.status === "failed" })];
+    return [result(id, item.name, item.output, { failed: item.status === "failed" })];
   }
   return type.endsWith("_call") ? [providerCall(item.name ?? type)] : [];
 }

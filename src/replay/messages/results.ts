@@ -1,5 +1,5 @@
 import { isObject, stringify } from "../../core/index.js";
-import { embedded } from "./json.js";
+import { embedded, fromPython, unquoted } from "./json.js";
 import { blockText, type Ending, type Fields, idOf, listed, type ResultPart, typeOf } from "./parts.js";
 
 /** How checkrein, Claude Code, Gemini CLI and ADK tell a model that a call was refused or waits for a person. */
@@ -40,7 +40,9 @@ export function endingOf(logged: unknown, { failed }: { readonly failed: boolean
 }
 
 /** A result without the wrappers that clients put around it. An MCP result stays whole, since the guard reads those. */
-function unwrapped(logged: unknown): unknown {
+function unwrapped(written: unknown): unknown {
+  // Python programs send `str()` of a result, and others put JSON text in quotes once more.
+  const logged = fromPython(unquoted(written));
   const value = typeof logged === "string" && MAY_BE_WRAPPER.test(logged) ? embedded(logged) : logged;
   if (isMcpResult(value)) {
     const structuredContent = value.structuredContent ?? value.structured_content ?? null;

@@ -47,7 +47,7 @@ function sessionOf(record: Fields, file: FileState): Pick<Fragment, "conversatio
 }
 
 const CLAUDE_BOOKKEEPING =
-  /^(summary|file-history-snapshot|queue-operation|last-prompt|(custom|ai)-title|permission-mode|agent-(name|color|setting))$/;
+  /^(summary|mode|tag|file-history-\w+|queue-operation|last-prompt|\w+-title|permission-mode|agent-(name|color|setting)|pr-link|worktree-state)$/;
 
 /** A line of Claude Code's transcript, or of the Claude Agent SDK's stream. */
 export const claudeCode: RecordReader = (record, file) => {
@@ -55,14 +55,19 @@ export const claudeCode: RecordReader = (record, file) => {
   const type = typeOf(record);
   const marked =
     "parentUuid" in record || "parent_tool_use_id" in record || ("uuid" in record && "session_id" in record);
-  // New kinds of bookkeeping keep coming. A record with a list of objects may be another format's conversation.
+  // New kinds of bookkeeping keep coming. A list of objects under another session's id may be a conversation.
+  const session = conversationIn(record);
+  const isFlat = !Object.values(record).some(isListOfObjects);
+  const isKnown = isFlat && CLAUDE_BOOKKEEPING.test(type);
   const follows =
     file.format === format &&
-    conversationIn(record) &&
+    session &&
+    (isFlat || session === file.claudeSession) &&
     !isMessage(record) &&
-    !Object.values(record).some(isListOfObjects);
-  if (type === "" || "role" in record || !(marked || follows || CLAUDE_BOOKKEEPING.test(type))) return undefined;
+    !("messages" in record);
+  if (type === "" || "role" in record || !(marked || follows || isKnown)) return undefined;
   file.format = format;
+  if (marked && session) file.claudeSession = session;
   if (!isMessage(record.message)) {
     if (type === "user" || type === "assistant") throw new Unreadable(`this ${type} line has no message.`);
     // Progress lines and stream events show calls that have lines of their own.
@@ -74,8 +79,8 @@ export const claudeCode: RecordReader = (record, file) => {
   const typed = !(record.isMeta || record.isSidechain || record.isCompactSummary || record.parent_tool_use_id);
   const message = { id: idOf(record.uuid), at: undefined, parts: parts.filter(({ kind }) => typed || kind !== "user") };
   // A session that is resumed or forked copies the lines of the one before it, under a new session id.
-  const links = record.parentUuid === null && conversationIn(record) ? [message.id] : [];
-  return addition(record, message, { format, conversation: conversationIn(record), links });
+  const links = record.parentUuid === null && session ? [message.id] : [];
+  return addition(record, message, { format, conversation: session, links });
 };
 
 const CODEX_LINES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
@@ -95,7 +100,7 @@ export const codex: RecordReader = (record, file) => {
   if (record.type === "session_meta") file.session = idOf(payload.id);
   const about = { format, ...sessionOf(record, file) };
   if (record.type === "response_item") {
-    const output = listed(payload.output).flatMap((block) => {
+    const output = listed(dig(payload.output, "content") ?? payload.output).flatMap((block) => {
       const text = blockText(block)?.replace(CODEX_HEADER, "");
       return text === undefined ? [block] : text === "" ? [] : [{ type: "text", text }];
     });

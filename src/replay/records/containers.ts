@@ -80,7 +80,8 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
   const previous = idOf(request.previous_response_id ?? response?.previous_response_id);
   const stored = [request.conversation, response?.conversation].map((one) => idOf(dig(one, "id") ?? one)).find(Boolean);
   const owner = stored ?? conversation ?? conversationIn(request, request.metadata) ?? conversationOf(sent?.[0]);
-  const isRequest = reply !== undefined || request !== record || "model" in record || "modelId" in record;
+  const isRequest =
+    reply !== undefined || request !== record || ["model", "modelId", "contents"].some((key) => key in record);
   return [
     {
       ...around,
@@ -92,7 +93,7 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
       previous,
       response: idOf(response?.id),
       links: [
-        idOf(record.request_id ?? record.requestId),
+        idOf(record.request_id ?? record.requestId ?? record.custom_id),
         ...(!owner && isRequest && (reply || !label) ? callLinks(messages) : []),
       ],
     },
@@ -100,6 +101,8 @@ export function readContainer(record: Fields): readonly (Fragment | Inner)[] {
 }
 
 function conversationOf(record: unknown): string | undefined {
+  const isAdkSession = dig(record, "events") && (dig(record, "appName") || dig(record, "app_name"));
+  if (isAdkSession) return idOf(dig(record, "id")) || undefined;
   return conversationIn(record, dig(record, "metadata"), dig(record, "config", "configurable"));
 }
 

@@ -46,6 +46,7 @@ export type Fragment = Content & {
 /** What the earlier lines of a file said about the later ones. */
 export interface FileState {
   session?: string;
+  claudeSession?: string;
   /** The kind of file, once a line has shown it. */
   format?: string;
 }

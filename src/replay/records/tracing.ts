@@ -17,6 +17,7 @@ import {
   textOf,
   timeOf,
   Unreadable,
+  unquoted,
 } from "../messages/index.js";
 import { readMessages, replyIn, spanMessages } from "./exchange.js";
 import { type Content, conversationIn, dig, type Fragment, inner, type RecordReader } from "./fragment.js";
@@ -84,7 +85,7 @@ function executionOf({ name, callId, input, output, failed }: Span): Content {
     arguments: args == null || args === "" ? undefined : textOf(args),
     ending:
       (!failed && returned?.ending) ||
-      (failed || output != null ? endingOf(fromPython(output), { failed }) : ({ kind: "unknown" } as const)),
+      (failed || output != null ? endingOf(output, { failed }) : ({ kind: "unknown" } as const)),
   };
   return { kind: "execution", execution };
 }
@@ -134,10 +135,7 @@ export const langSmith: RecordReader = (record) => {
 };
 
 /** Langfuse's exports may put JSON text in quotes once more. */
-const Unquoted = Anything.transform((value) => {
-  const list = typeof value === "string" && value.startsWith('"') ? embedded(`[${value}]`) : undefined;
-  return Array.isArray(list) && list.length === 1 ? (list[0] as unknown) : value;
-});
+const Unquoted = Anything.transform(unquoted);
 const Observation = z.object({ id: Id, type: Id, name: Id, level: Id, input: Unquoted, output: Unquoted });
 
 /** A trace, an observation or a score of Langfuse: in snake case from its exports, and camel case from its API. */
@@ -145,7 +143,8 @@ export const langfuse: RecordReader = (record) => {
   const traceId = idOf(record.trace_id ?? record.traceId);
   const startedAt = readTime(record.start_time ?? record.startTime);
   const inProject = "project_id" in record || "projectId" in record || "htmlPath" in record;
-  if (traceId && "value" in record && ("data_type" in record || "dataType" in record)) return [{ kind: "bookkeeping" }];
+  if ((traceId || inProject) && "value" in record && ("data_type" in record || "dataType" in record))
+    return [{ kind: "bookkeeping" }];
   const isObservation = traceId !== "" && /^[A-Z]+$/.test(idOf(record.type)) && (startedAt !== undefined || inProject);
   const isTrace =
     "timestamp" in record && ("observations" in record || (inProject && ("bookmarked" in record || "tags" in record)));
@@ -203,6 +202,8 @@ export const openAiTracing: RecordReader = (record) => {
 export const langGraph: RecordReader = (record) => {
   const values = record.values ?? record.channel_values ?? dig(record.checkpoint, "channel_values");
   const conversation = conversationIn(record, record.checkpoint, dig(record.config, "configurable"), record.metadata);
+  if (conversation && record.values === null && "status" in record && !isMessage(record) && !("messages" in record))
+    return [{ kind: "bookkeeping" }];
   if (!isObject(values) || !(conversation || "next" in record)) return undefined;
   if (!Array.isArray(values.messages)) {
     refuseUnreadCall(values, 6);
