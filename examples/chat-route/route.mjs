@@ -31,7 +31,10 @@ export function createRoutes({ model, shop, authenticate, policy, ledger }) {
       messages: await conversation.messages(messages), // guard
       stopWhen: stepCountIs(8),
     });
-    return result.toUIMessageStreamResponse();
+    const waiting = () => conversation.pending().map(({ tool, args, otherwise }) => ({ tool, args, otherwise })); // guard
+    return result.toUIMessageStreamResponse({
+      messageMetadata: ({ part }) => (part.type === "finish" ? { waiting: waiting() } : undefined),
+    });
   }
 
   /** GET ?chat=<user>/<id> lists the calls that wait. POST { approvalId, approve } decides one. */

@@ -79,6 +79,8 @@ export interface HostConversation extends Conversation {
   readonly setup: Setup;
   readonly steps: Steps;
   readonly context: JsonObject;
+  /** Set while an earlier run is being made again: a write that has succeeded since it began is a duplicate. */
+  retriedRun: number | undefined;
   call(name: string, args?: unknown, options?: HostCallOptions): Promise<Outcome>;
   authorize(name: string, args?: unknown, options?: HostCallOptions): Promise<Allowed | Outcome>;
   report(callId: string, ending: HostEnding): Promise<Outcome>;

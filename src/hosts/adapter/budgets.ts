@@ -30,20 +30,16 @@ const TOKENS_PER_BYTE = 1 / 3;
 const FILE_BYTES = 4500;
 const FILE_KEYS = new Set(["data", "image", "image_url", "file", "file_data"]);
 
-/** Whether a user's message may be recorded. If the last one may not, the run is stopped. */
-export async function checkInput(
-  conversation: HostConversation,
-  text: string,
-  { isLast }: { isLast: boolean },
-): Promise<boolean> {
+/** Stops the run if the policy does not take this message. */
+export async function checkInput(conversation: HostConversation, text: string): Promise<void> {
   const reason = faultOf(text, 0, conversation.setup.policy);
-  if (reason === undefined || !isLast) return reason === undefined;
+  if (reason === undefined) return;
   const stop = { status: "bad_input", reason } as const;
   await conversation.update((step) => endRun(step, progressOf(step.state), stop));
   throw new RunStoppedError(stop);
 }
 
-function faultOf(text: string, run: number, { input, budgets }: BoundPolicy): string | undefined {
+export function faultOf(text: string, run: number, { input, budgets }: BoundPolicy): string | undefined {
   return inputFault(text, run, { minLength: input.minLength ?? 0, maxLength: input.maxLength ?? Infinity }, budgets);
 }
 

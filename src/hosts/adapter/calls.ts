@@ -2,7 +2,15 @@ import { type Execute, type HostCallOptions, type HostConversation, setAside } f
 import type { Outcome, ToolContext } from "../../core/index.js";
 import { HELD, STORE_ERROR } from "../../decide/index.js";
 import { startTool } from "./current-call.js";
-import { changeCall, PROPOSED, type ProposedCall, type Standing, standingOf, TOOLS_OWN_QUESTION } from "./records.js";
+import {
+  changeCall,
+  hasRun,
+  PROPOSED,
+  type ProposedCall,
+  type Standing,
+  standingOf,
+  TOOLS_OWN_QUESTION,
+} from "./records.js";
 
 /** Runs a framework's tool on checked arguments, and gives what the policy is to read. */
 export type RunTool = (name: string, args: unknown, context: ToolContext, callId: string) => unknown;
@@ -134,6 +142,9 @@ export async function reject(calling: Calling, id: string, reason: string | unde
     const message = reason ? `The call was turned down: ${reason}` : NOT_APPROVED;
     await conversation.setAside(call.name, call.text, message, optionsFor(calling, id, call));
   }
+  // The no came too late, so the history is wrong to say that the call did not run.
+  if (hasRun(standing) && !call?.waited)
+    await conversation.update(({ state }) => changeCall(state, id, { waited: true }));
 }
 
 /** Denies a call that comes with an answer although nobody was asked about it. */

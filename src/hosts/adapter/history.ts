@@ -1,9 +1,9 @@
-import type { HostConversation, Step } from "../../conversation/index.js";
+import { type HostConversation, recordUser, type Step } from "../../conversation/index.js";
 import { clip, type Outcome, sha256, stringify } from "../../core/index.js";
-import { HELD, type State } from "../../decide/index.js";
-import { checkInput } from "./budgets.js";
+import { HELD, headOf, type State } from "../../decide/index.js";
+import { checkInput, faultOf } from "./budgets.js";
 import { type Told, toldOf, withWayToAsk } from "./calls.js";
-import { changeNotes, notesOf, PROPOSED, standingOf } from "./records.js";
+import { changeNotes, FIRST_RUNS, notesOf, PROPOSED, standingOf } from "./records.js";
 
 // A framework's history may have come from a browser. Only the user's latest words are taken from it.
 
@@ -27,24 +27,41 @@ const ENDED_BEFORE = "The run ended before it.";
 const STILL_WAITS = "waits for a person's approval. Making it again asks again, and does not run it twice.";
 const MADE_AGAIN = "The same call was made again, and that one stands for both.";
 
-/** Records the user's messages that end a prompt, each once however often its request is repeated. */
+/**
+ * Records the user's messages that end a prompt, each once however often its request is repeated. None of them has
+ * had an answer, so the turn makes again every run since the first of them was sent, even if it was edited since.
+ */
 export async function recordUserMessages(
   conversation: HostConversation,
   messages: readonly PromptMessage[],
 ): Promise<void> {
-  // Each message is a step of the conversation, and a browser could send any number.
-  const first = Math.max(messages.findLastIndex(({ role }) => role !== "user") + 1, messages.length - MOST_AT_ONCE);
-  if (first === messages.length || (await conversation.update(({ state }) => notesOf(state).manual))) return;
-  for (let at = first; at < messages.length; at += 1) {
-    const { text, id } = messages[at] as PromptMessage;
-    if (!(await checkInput(conversation, text, { isLast: at === messages.length - 1 }))) continue;
-    // A message that is edited keeps its id, and the same words later on have another history.
-    const sentAt = firstAttempt(messages, at);
-    const before = id ?? messages.slice(0, sentAt).flatMap(({ role, text }) => (role === "tool" ? [] : [role, text]));
-    const hash = sha256(stringify([before, text]));
-    const count = id === undefined && sentAt === 0 ? await conversation.update((step) => countBare(step, hash)) : 0;
-    await conversation.user(text, { id: `${hash} ${count}` });
-  }
+  const end = messages.findLastIndex(({ role }) => role === "user") + 1;
+  const answered = messages.slice(0, end).findLastIndex(({ role }) => role !== "user") + 1;
+  // Each message begins a run, and a browser could send any number.
+  const latest = [...messages.entries()].slice(Math.max(answered, end - MOST_AT_ONCE), end);
+  if (end === 0 || (await conversation.update(({ state }) => notesOf(state).manual))) return;
+  // A prompt that ends otherwise goes on from an approval, in a run that has begun.
+  const areNew = end === messages.length;
+  const { policy } = conversation.setup;
+  if (areNew) await checkInput(conversation, messages[end - 1]?.text ?? "");
+
+  conversation.retriedRun = await conversation.update((step) => {
+    const { state } = step;
+    const runs = latest.flatMap(([at, { text, id }]) => {
+      if (faultOf(text, 0, policy) !== undefined) return [];
+      // A message that is edited keeps its id, and the same words later on have another history.
+      const sentAt = firstAttempt(messages, at);
+      const before = id ?? messages.slice(0, sentAt).flatMap(({ role, text }) => (role === "tool" ? [] : [role, text]));
+      const hash = sha256(stringify([before, text]));
+      const isBare = id === undefined && sentAt === 0;
+      const version = `${hash} ${isBare && areNew ? countBare(step, hash) : 0}`;
+      const message = id === undefined ? version : sha256(id);
+      if (areNew && recordUser(step, policy, text, version) === undefined && !state.get(FIRST_RUNS, message))
+        state.set(FIRST_RUNS, message, headOf(state).run);
+      return state.get(FIRST_RUNS, message) ?? [];
+    });
+    return runs.length > 0 ? Math.min(...runs) : undefined;
+  });
 }
 
 /** A framework that stores the history keeps an attempt that got no answer, and appends its retry. */
@@ -113,8 +130,8 @@ function notRun(callId: string, message: string): Outcome {
   return { status: "denied", callId, code: "not_run", problems: [{ message }] };
 }
 
-/** Tells of the writes and held calls that are not in the history, as after a response that was lost. */
-export function takeNews({ state }: Step, calls: readonly PromptCall[]): string[] {
+/** Tells of the writes and held calls that are not in the history. The response with the `unsent` ones may yet be lost. */
+export function takeNews({ state }: Step, calls: readonly PromptCall[], unsent: readonly string[]): string[] {
   const { untold = [] } = notesOf(state);
   const waiting = Array.from(state.all(HELD).values(), ({ callId }) => callId);
   const news: string[] = [];
@@ -132,7 +149,7 @@ export function takeNews({ state }: Step, calls: readonly PromptCall[]): string[
         `Your earlier call to ${call.name} with ${clip(args, 500)} ${standing.status === "held" ? STILL_WAITS : ending}`,
       );
     }
-    return standing.status === "held";
+    return standing.status === "held" || unsent.includes(id);
   });
   if (stillUntold.join() !== untold.join()) changeNotes(state, { untold: stillUntold });
   return news;

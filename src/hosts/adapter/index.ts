@@ -4,7 +4,7 @@ export * from "./calls.js";
 export { currentCall } from "./current-call.js";
 export { type PromptCall, type PromptMessage, recordUserMessages, textOfContent } from "./history.js";
 export { mayBeRounded, ROUNDED, readable } from "./raw-arguments.js";
-export { changeCall, type ProposedCall, standingOf } from "./records.js";
+export { changeCall, hasRun, type ProposedCall, standingOf } from "./records.js";
 export * from "./schemas.js";
 export * from "./turn.js";
 export type * from "./types.js";

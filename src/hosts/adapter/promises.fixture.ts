@@ -375,6 +375,15 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
       expect(server.told().at(-1)).toMatch(/changed the arguments to .*120.*\n{"receipt":1}/);
     });
 
+    test("a no that comes after the call has run does not hide its result from the model", async () => {
+      const { server, paid, chat } = await held({ stored: true });
+      const back = chat.mark();
+      await chat.decide(true);
+      back();
+      await chat.decide(false);
+      expect([paid, server.told().at(-1)]).toEqual([[150], '{"receipt":1}']);
+    });
+
     test("the model hears of a held call that was paid although its response was lost", async () => {
       const { server, paid, chat } = await shop({ stored: true });
       server.play([lookUp], [refund(150)], [refund(150)]);

@@ -58,6 +58,8 @@ export interface Notes {
 /** By the id that the framework knows the call by. */
 export const PROPOSED: Section<ProposedCall> = "adapter-call";
 export const PROGRESS: Section<Progress> = "adapter-run";
+/** The run that each of the user's messages first began. */
+export const FIRST_RUNS: Section<number> = "adapter-message";
 const NOTES: Section<Notes> = "adapter-notes";
 const VERSION_1: Section<unknown> = "adapter";
 
@@ -89,6 +91,10 @@ export function standingOf(state: State, id: string): Standing {
   const callId = state.get(PROPOSED, id)?.attempt ?? id;
   const found = findCall(state, callId);
   return found?.status === "held" && found.callId !== callId ? findCall(state, found.callId) : found;
+}
+
+export function hasRun(standing: Standing): boolean {
+  return standing !== undefined && standing.status !== "held" && standing.status !== "denied";
 }
 
 interface Version1 {

@@ -128,6 +128,8 @@ export class Turn implements Calling {
   readonly #prices: Prices | undefined;
   /** What the model has been told of calls that its history lacks. Each request of the run repeats it. */
   #news: string[] = [];
+  /** This turn's calls, where a browser keeps the history and may never get them. */
+  #unsent: string[] | undefined;
   /** When the run's time was last counted. */
   #at: number | undefined;
 
@@ -167,6 +169,7 @@ export class Turn implements Calling {
   /** At the start of a turn: carries out what people have decided, and records what the user has typed. */
   async begin(messages: readonly PromptMessage[], signal?: AbortSignal): Promise<void> {
     [this.#news, this.#at] = [[], undefined];
+    this.#unsent = messages.some(({ id }) => id !== undefined) ? [] : undefined;
     await this.conversation.resume({ signal, execute: executeWith(this.runTool) });
     await recordUserMessages(this.conversation, messages);
   }
@@ -220,7 +223,7 @@ export class Turn implements Calling {
       else say(step, progress, answer, { endsRun: true });
       state.set(PROGRESS, ONLY, progress);
       const results = trueResults(state, conversation, request.calls);
-      return { progress, now, answer, allowance, results, news: takeNews(step, request.calls) };
+      return { progress, now, answer, allowance, results, news: takeNews(step, request.calls, this.#unsent ?? []) };
     });
     if (counted.stop) throw new RunStoppedError(counted.stop);
 
@@ -309,6 +312,7 @@ export class Turn implements Calling {
       return { calls, ...judged };
     });
     this.latestCalls = review.calls.map(({ id }) => id);
+    this.#unsent?.push(...this.latestCalls);
     return review;
   }
 

@@ -1,8 +1,15 @@
-import { convertToModelMessages, type ModelMessage, type ToolContent, type UIMessage } from "ai";
+import {
+  convertToModelMessages,
+  getToolName,
+  isToolUIPart,
+  type ModelMessage,
+  type ToolContent,
+  type UIMessage,
+} from "ai";
 import type { HostConversation } from "../../conversation/index.js";
 import { ConfigError } from "../../core/index.js";
 import { HELD } from "../../decide/index.js";
-import { standingOf } from "../adapter/index.js";
+import { hasRun, standingOf } from "../adapter/index.js";
 import { PLACEHOLDER } from "../language-model/index.js";
 
 /** Gives each call a result, since the SDK refuses a history without, and carries the ids of the user's messages. */
@@ -12,7 +19,10 @@ export async function prepareMessages(
   options: Parameters<typeof convertToModelMessages>[1],
 ): Promise<ModelMessage[]> {
   if (!Array.isArray(history)) throw new ConfigError("messages() takes a list of UI messages or model messages.");
-  const converted = await Promise.all(history.map((message) => convert(message, options)));
+  const ordered = history.every((message) => "parts" in message)
+    ? await withDueStepLast(conversation, history)
+    : history;
+  const converted = await Promise.all(ordered.map((message) => convert(message, options)));
   const messages = converted.flat();
   const parts = messages.flatMap((message) => (Array.isArray(message.content) ? (message.content as Part[]) : []));
   const hasResult = new Set(parts.flatMap((part) => (part.type === "tool-result" ? [part.toolCallId] : [])));
@@ -51,6 +61,45 @@ export async function prepareMessages(
     if (following?.role !== "tool") owed = [];
   }
   return prepared;
+}
+
+/**
+ * The SDK acts only on the answers that end a history, but a user may answer after typing more, and staff may decide
+ * after the model has spoken again. So that step is moved to the end, if it is in the message that the browser continues.
+ */
+async function withDueStepLast(
+  conversation: HostConversation,
+  history: readonly UIMessage[],
+): Promise<readonly UIMessage[]> {
+  const last = history.at(-1);
+  if (last?.role !== "assistant") return history;
+  const calls = ({ parts }: Pick<UIMessage, "parts">) => parts.filter(isToolUIPart);
+  const hasBrowsersResult = calls({ parts: stepsOf(last).at(-1) ?? [] }).some(
+    (call) => !conversation.setup.tools.has(getToolName(call)),
+  );
+  const answered = history.findLast((message) => calls(message).some(({ state }) => state === "approval-responded"));
+  const continued = (!hasBrowsersResult && answered) || last;
+
+  const steps = stepsOf(continued);
+  let due: UIMessage["parts"] | undefined;
+  for (const parts of steps) {
+    for (const call of calls({ parts })) {
+      const { state, toolCallId: id } = call;
+      if (state === "approval-responded" || (state === "approval-requested" && (await isDecided(conversation, id))))
+        due = parts;
+      // A no that comes after the call has run must not be shown as its outcome.
+      if (state === "approval-responded" && (await conversation.update((step) => hasRun(standingOf(step.state, id)))))
+        parts[parts.indexOf(call)] = { ...call, approval: { ...call.approval, approved: true } };
+    }
+  }
+  if (!due) return history;
+  const rest = { ...continued, parts: steps.filter((parts) => parts !== due).flat() };
+  return [...history.map((message) => (message === continued ? rest : message)), { ...continued, parts: due }];
+}
+
+function stepsOf({ parts }: UIMessage): UIMessage["parts"][] {
+  const starts = parts.flatMap(({ type }, at) => (type === "step-start" || at === 0 ? [at] : []));
+  return starts.map((start, at) => parts.slice(start, starts[at + 1]));
 }
 
 type Part = Exclude<ModelMessage["content"], string>[number];
