@@ -13,8 +13,8 @@ import { executeWith, type RunTool } from "./calls.js";
 import { changeNotes, notesOf, upgrade, upgradeAtOnce } from "./records.js";
 import type { AdapterConversation, AdapterGuard, AdapterOptions } from "./types.js";
 
-/** What an adapter reads from one of its framework's tools: its schemas, or why it cannot be guarded. */
-export type ToolReading = Omit<Tool, "execute"> | { readonly name: string; readonly obstacle: string };
+/** What an adapter reads from one of its framework's tools. */
+export type ToolReading = Omit<Tool, "execute">;
 
 /** What is particular to one framework. */
 export interface Framework<Item, Opened> {
@@ -23,18 +23,24 @@ export interface Framework<Item, Opened> {
   /** What it cannot enforce, if it has no hook on the model. */
   readonly limits?: { readonly host: BindOptions["host"]; readonly refuses: HostSettings["refuses"] } | undefined;
   nameOf(tool: Item): string;
+  /** Why the tool cannot be guarded, if it cannot. */
+  obstacleOf?(tool: Item): string | undefined;
   read(tool: Item): ToolReading;
   /** Runs a tool outside the framework's loop, for `resolve`, `resume` and `fetch`. Gives what the policy is to read. */
-  run(tool: Item, args: unknown, context: ToolContext, callId: string): unknown;
+  run(tool: Item, args: unknown, context: ToolContext, callId: string, session: Session): unknown;
   /** The methods that its conversations have beside the shared ones, such as `wrap`. */
-  methods(session: Session): Opened;
+  methods(session: Session<Item>): Opened;
 }
 
 /** One open conversation, as an adapter's hooks see it. */
-export interface Session {
+export interface Session<Item = unknown> {
   readonly conversation: HostConversation;
-  /** Runs a tool outside the framework's loop. A `wrap` replaces it, since programs build tools for each request. */
+  /** Runs a tool that `guardTools` was given, outside the framework's loop. */
+  readonly runGuardsTool: RunTool;
+  /** The same until a `wrap` replaces it, since programs build tools for each request. */
   runTool: RunTool;
+  /** The tools to hand to the framework: each as `guard` makes it, but for those that are unguarded or withheld. */
+  guardAll(tools: Iterable<Item>, guard: (tool: Item) => Item): Item[];
   /** Whether a tool is checked on every call, handed on as it is, or kept from the model. Throws for an unknown one. */
   treatmentOf(name: string): "guard" | "pass" | "withhold";
   isUnguarded(name: string): boolean;
@@ -63,21 +69,35 @@ export function createAdapter<Item, Opened>(
   const { tools, unguarded: unguardedNames, ...settings } = options;
   const unguarded = new Set(unguardedNames);
   const items = [...new Set(tools)].filter((tool) => !unguarded.has(framework.nameOf(tool)));
-  const readings = items.map((tool) => framework.read(tool));
-  const problems = readings.flatMap((tool) => ("obstacle" in tool ? [cannotGuard(tool.name, tool.obstacle)] : []));
-  if (problems.length > 0) throw new ConfigError(problems);
+  const checkGuardable = (given: readonly Item[]): void => {
+    const problems = given.flatMap((tool) => {
+      const obstacle = framework.obstacleOf?.(tool);
+      return obstacle ? [cannotGuard(framework.nameOf(tool), obstacle)] : [];
+    });
+    if (problems.length > 0) throw new ConfigError(problems);
+  };
+  checkGuardable(items);
 
   const known = new Map(items.map((tool) => [framework.nameOf(tool), tool]));
   const { host, refuses } = framework.limits ?? {};
   const guard = createHostGuard(
-    { ...settings, tools: readings as Tool[] },
+    { ...settings, tools: items.map((tool) => framework.read(tool)) },
     { name: framework.name, runsTools: true, refuses, bind: { host, onlyWrittenBudgets: true } },
   );
 
   function adapt(conversation: HostConversation): AdapterConversation & Opened {
-    const session: Session = {
+    const runGuardsTool: RunTool = (name, ...call) => framework.run(known.get(name) as Item, ...call, session);
+    const session: Session<Item> = {
       conversation,
-      runTool: (name, args, context, callId) => framework.run(known.get(name) as Item, args, context, callId),
+      runGuardsTool,
+      runTool: runGuardsTool,
+      guardAll: (given, guardTool) =>
+        [...given].flatMap((tool) => {
+          const treatment = session.treatmentOf(framework.nameOf(tool));
+          if (treatment !== "guard") return treatment === "pass" ? [tool] : [];
+          checkGuardable([tool]);
+          return [guardTool(tool)];
+        }),
       isUnguarded: (name) => unguarded.has(name),
       treatmentOf(name) {
         if (unguarded.has(name)) return "pass";
@@ -132,7 +152,7 @@ function sharedMethods(session: Session): AdapterConversation {
   };
 }
 
-export function cannotGuard(name: string, obstacle: string): ConfigProblem {
+function cannotGuard(name: string, obstacle: string): ConfigProblem {
   return {
     message: `The tool ${quote(name)} cannot be guarded: ${obstacle}.`,
     fix: "Remove it, or list it in `unguarded` to let it run unchecked.",

@@ -91,7 +91,7 @@ test.each(Object.keys(HOSTS))("%s gives the guard the whole result of an MCP too
   expect(JSON.stringify(server.requests)).not.toContain("4111 ");
 });
 
-test("an MCP result that the OpenAI Agents SDK has stripped is never taken for a success", async () => {
+test("an MCP result that the OpenAI Agents SDK has stripped gives no fact", async () => {
   const [server, events] = [await provider(), []];
   server.play([call("get_order", { id: "failed" })]);
   await withAgents(server, { policy, onEvent: (event) => events.push(event) }, (mcp) => mcp);
@@ -99,4 +99,23 @@ test("an MCP result that the OpenAI Agents SDK has stripped is never taken for a
     outcome: { status: "failed" },
     notes: [expect.stringContaining("withWholeResults")],
   });
+});
+
+test.each([
+  ["get_order: { effect: read }", "ok"],
+  [
+    "get_order: { effect: read, failed_when: result.text.contains('failed'), remember: [{ as: orders, key: args.id }] }",
+    "failed",
+  ],
+])("MCP tools that were listed apart from their agent work under %s", async (entry, ofFailure) => {
+  const [server, statuses] = [await provider(), []];
+  const onEvent = ({ type, outcome }) => type === "call_ended" && statuses.push(outcome.status);
+  const ask = "refund: { rules: [{ id: odd, says: Ask., require: args.id != 'odd', otherwise: ask }] }";
+  const policy = parsePolicy(`version: 1\ntools:\n  ${entry}\n  ${ask}`);
+  const calls = ["get_order text", "get_order failed", "refund text", "refund odd"].map((one) => one.split(" "));
+  server.play(...calls.map(([name, id]) => [call(name, { id })]));
+  const conversation = await withAgents(server, { policy, onEvent }, (mcp) => mcp);
+  await conversation.resolve(conversation.pending()[0].approvalId, { approve: true, by: "dana" });
+  expect(statuses).toEqual(["ok", ofFailure, "ok", "held", "ok"]);
+  expect(server.told().at(-1)).toContain("Refund of text");
 });

@@ -8,18 +8,16 @@ import {
   type ToolSet,
   type UIMessage,
 } from "ai";
-import { ConfigError, type JsonSchema, type Schema } from "../../core/index.js";
+import type { JsonSchema, Schema } from "../../core/index.js";
 import {
   type AdapterConversation,
   type AdapterGuard,
   type AdapterOptions,
-  cannotGuard,
   checkAdapterOptions,
   createAdapter,
   isStandard,
   issuesOf,
   type Session,
-  type ToolReading,
   Turn,
   type WrapOptions,
   withValidator,
@@ -54,8 +52,6 @@ export interface AiSdkConversation extends AdapterConversation {
 
 type Named = [name: string, tool: ToolSet[string]];
 
-const NO_EXECUTE = "it has no `execute`, so its provider or a client runs it";
-
 /** Checks the policy against an AI SDK tool set. Throws `ConfigError` with every problem. */
 export function guardTools(options: AdapterOptions<ToolSet>): AdapterGuard<AiSdkConversation> {
   checkAdapterOptions(options);
@@ -64,22 +60,23 @@ export function guardTools(options: AdapterOptions<ToolSet>): AdapterGuard<AiSdk
     {
       name: "ai-sdk",
       nameOf: ([name]) => name,
-      read: readTool,
+      obstacleOf,
+      read: ([name, { inputSchema, outputSchema }]) => ({
+        name,
+        input: schemaOf(inputSchema) as Schema,
+        output: outputSchema && schemaOf(outputSchema),
+      }),
       run: ([, tool], args, { signal }, toolCallId) => runAlone(tool, args, { toolCallId, abortSignal: signal }),
-      methods(session) {
-        const { runTool } = session;
-        return {
-          wrap: (settings, wrapping) => wrap(session, runTool, settings, wrapping),
-          messages: (history, converting) => prepareMessages(session.conversation, history, converting),
-        };
-      },
+      methods: (session) => ({
+        wrap: (settings, wrapping) => wrap(session, settings, wrapping),
+        messages: (history, converting) => prepareMessages(session.conversation, history, converting),
+      }),
     },
   );
 }
 
 function wrap<Tools extends ToolSet>(
-  session: Session,
-  runGuardsTool: Session["runTool"],
+  session: Session<Named>,
   settings: { readonly model: LanguageModel; readonly tools: Tools },
   options: WrapOptions | undefined,
 ): { model: Exclude<LanguageModel, string>; tools: Tools } {
@@ -88,25 +85,18 @@ function wrap<Tools extends ToolSet>(
   const turn = new Turn(session, options, (name, args, context, toolCallId) => {
     const tool = given.get(name);
     const known = { toolCallId, abortSignal: context.signal, experimental_context, context: toolsContext?.[name] };
-    return tool?.execute ? runAlone(tool, args, known) : runGuardsTool(name, args, context, toolCallId);
+    return tool?.execute ? runAlone(tool, args, known) : session.runGuardsTool(name, args, context, toolCallId);
   });
   const wrapped: Wrapped = { turn, tools: given, guarded: new WeakSet(), refusals: new Map() };
-  const tools = [...given].flatMap(([name, tool]) => {
-    const treatment = session.treatmentOf(name);
-    if (treatment !== "guard") return treatment === "pass" ? [[name, tool]] : [];
-    if (!tool.execute) throw new ConfigError([cannotGuard(name, NO_EXECUTE)]);
-    return [[name, guardTool(wrapped, name, tool)]];
-  });
+  const tools = session.guardAll(given, ([name, tool]) => [name, guardTool(wrapped, name, tool)]);
   const provider = globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway;
   const model = typeof settings.model === "string" ? provider.languageModel(settings.model) : settings.model;
-  return { ...settings, model: guardModel(wrapped, model as Model), tools: Object.fromEntries(tools) };
+  return { ...settings, model: guardModel(wrapped, model as Model), tools: Object.fromEntries(tools) as Tools };
 }
 
-function readTool([name, tool]: Named): ToolReading {
-  if (!tool.execute) return { name, obstacle: NO_EXECUTE };
-  const input = schemaOf(tool.inputSchema);
-  if (!input) return { name, obstacle: "its JSON Schema is a promise" };
-  return { name, input, output: tool.outputSchema && schemaOf(tool.outputSchema) };
+function obstacleOf([, { execute, inputSchema }]: Named): string | undefined {
+  if (!execute) return "it has no `execute`, so its provider or a client runs it";
+  return schemaOf(inputSchema) ? undefined : "its JSON Schema is a promise";
 }
 
 function schemaOf(flexible: FlexibleSchema<unknown>): Schema | undefined {

@@ -1,13 +1,12 @@
-import { Tool } from "@langchain/core/tools";
+import { type StructuredTool, Tool } from "@langchain/core/tools";
 import { toJsonSchema } from "@langchain/core/utils/json_schema";
 import { interopSafeParseAsync, isInteropZodSchema } from "@langchain/core/utils/types";
 import type { CreateAgentParams } from "langchain";
-import { ConfigError, type JsonSchema } from "../../core/index.js";
+import type { JsonSchema } from "../../core/index.js";
 import {
   type AdapterConversation,
   type AdapterGuard,
   type AdapterOptions,
-  cannotGuard,
   createAdapter,
   isStandard,
   issuesOf,
@@ -38,41 +37,32 @@ export interface LangChainConversation extends AdapterConversation {
   ): Params;
 }
 
-const NOT_RUNNABLE = "it was not made with `tool()` or `StructuredTool`";
-
 /** Checks the policy against LangChain tools. Throws `ConfigError` with every problem. */
 export function guardTools(options: AdapterOptions<Readonly<Tools>>): AdapterGuard<LangChainConversation> {
   return createAdapter<object, Pick<LangChainConversation, "wrap">>(options, {
     name: "langchain",
     nameOf,
-    read: readTool,
+    obstacleOf: (tool) => (isRunnable(tool) ? undefined : "it was not made with `tool()` or `StructuredTool`"),
+    read: (tool) => readTool(tool as StructuredTool),
     run: runAlone,
     methods: (session) => ({ wrap: wrapper(session) }),
   });
 }
 
-function wrapper(session: Session): LangChainConversation["wrap"] {
+function wrapper(session: Session<object>): LangChainConversation["wrap"] {
   const thread: Thread = { id: undefined };
-  const runGuardsTool = session.runTool;
   return (params, options) => {
     const turn = new Turn(session, options, (name, ...call) => {
       const tool = params.tools.find((one) => nameOf(one) === name);
-      return tool ? runAlone(tool, ...call) : runGuardsTool(name, ...call);
+      return tool ? runAlone(tool, ...call) : session.runGuardsTool(name, ...call);
     });
-    const tools = params.tools.flatMap((tool): object[] => {
-      const treatment = session.treatmentOf(nameOf(tool));
-      if (treatment !== "guard") return treatment === "pass" ? [tool] : [];
-      if (!isRunnable(tool)) throw new ConfigError([cannotGuard(nameOf(tool), NOT_RUNNABLE)]);
-      return [standIn(tool)];
-    });
+    const tools = session.guardAll(params.tools, (tool) => standIn(tool as StructuredTool));
     return { ...params, tools, middleware: [...(params.middleware ?? []), guardMiddleware(turn, thread)] };
   };
 }
 
-function readTool(tool: object): ToolReading {
-  const name = nameOf(tool);
-  if (!isRunnable(tool)) return { name, obstacle: NOT_RUNNABLE };
-  const { schema } = tool;
+function readTool(tool: StructuredTool): ToolReading {
+  const { name, schema } = tool;
   if (isStandard(schema)) return { name, input: schema };
   const json = toJsonSchema(schema) as JsonSchema;
   // A plain `Tool` takes `{ input }` and unwraps it to a string, which a rule could not name.

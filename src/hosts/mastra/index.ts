@@ -4,7 +4,6 @@ import {
   type AdapterConversation,
   type AdapterGuard,
   type AdapterOptions,
-  cannotGuard,
   checkAdapterOptions,
   createAdapter,
   type Session,
@@ -46,12 +45,10 @@ export function guardTools(options: AdapterOptions<MastraTools>): AdapterGuard<M
     {
       name: "mastra",
       nameOf: ([name]) => name,
+      obstacleOf: ([, tool]) => obstacleOf(tool),
       read: ([name, tool]) => readTool(name, tool),
       run: ([, tool], args, { signal }, callId) => runAlone(tool, args, { callId, signal }),
-      methods(session) {
-        const { runTool } = session;
-        return { wrap: (settings, wrapping) => wrap(session, runTool, settings, wrapping) };
-      },
+      methods: (session) => ({ wrap: (settings, wrapping) => wrap(session, settings, wrapping) }),
     },
   );
 }
@@ -62,8 +59,7 @@ function entriesOf(tools: MastraTools): Named[] {
 }
 
 function wrap<Given extends Settings>(
-  session: Session,
-  runGuardsTool: Session["runTool"],
+  session: Session<Named>,
   settings: Given,
   options: WrapOptions | undefined,
 ): Given {
@@ -73,15 +69,11 @@ function wrap<Given extends Settings>(
   const turn = new Turn(session, options, (name, args, context, callId) => {
     const tool = given.get(name);
     const { signal } = context;
-    return tool ? runAlone(tool, args, { ...latest, callId, signal }) : runGuardsTool(name, args, context, callId);
+    return tool
+      ? runAlone(tool, args, { ...latest, callId, signal })
+      : session.runGuardsTool(name, args, context, callId);
   });
-  const tools = [...given].flatMap(([name, tool]) => {
-    const treatment = session.treatmentOf(name);
-    if (treatment !== "guard") return treatment === "pass" ? [[name, tool]] : [];
-    const obstacle = obstacleOf(tool);
-    if (obstacle) throw new ConfigError([cannotGuard(name, obstacle)]);
-    return [[name, guardTool(turn, name, tool, mark)]];
-  });
+  const tools = session.guardAll(given, ([name, tool]) => [name, guardTool(turn, name, tool, mark)]);
   const shaping = [...given].map(([name, { toModelOutput }]) => {
     return [name, toModelOutput ? { toModelOutput: ({ output }: { output: unknown }) => toModelOutput(output) } : {}];
   });

@@ -46,8 +46,7 @@ export function obstacleOf(tool: MastraTool): string | undefined {
 }
 
 export function readTool(name: string, tool: MastraTool): ToolReading {
-  const obstacle = obstacleOf(tool);
-  return obstacle ? { name, obstacle } : { name, input: tool.inputSchema ?? NO_ARGUMENTS, output: outputOf(tool) };
+  return { name, input: tool.inputSchema ?? NO_ARGUMENTS, output: outputOf(tool) };
 }
 
 /** Mastra has checked and transformed a result already, so its schema only types the policy's facts. */

@@ -1,4 +1,4 @@
-import { Agent, type Model, NoopTrace, Runner, ToolCallError, Usage, withTrace } from "@openai/agents";
+import { Agent, type Model, NoopTrace, Runner, Usage, withTrace } from "@openai/agents";
 import { NotSentError } from "../../conversation/index.js";
 import {
   canonical,
@@ -16,7 +16,6 @@ import type { AnyTool } from "./tool.js";
 // `tool()` keeps its zod schema to itself, and a rule must see the value that the tool will be given.
 
 const MOST_SOURCES = 256;
-const PARSED = new Error("The arguments were parsed.");
 const UNFIT = { issues: [{ message: "The tool's own schema does not accept these arguments." }] };
 const UNSEEN = { issues: [{ message: "The tool's schema makes a value that the SDK cannot show for checking." }] };
 
@@ -60,18 +59,19 @@ async function parse(tool: AnyTool, text: string): Promise<StandardResult<unknow
   let seen: { value: unknown } | undefined;
   const needsApproval = async (_: unknown, value: unknown): Promise<never> => {
     seen = { value };
-    throw PARSED;
+    throw new Error("The arguments were parsed.");
   };
-  const { name, description, parameters, strict, invoke } = tool;
+  const { name, description, strict, invoke } = tool;
   const isEnabled = async (): Promise<boolean> => true;
-  const probe: AnyTool = { type: "function", name, description, parameters, strict, invoke, needsApproval, isEnabled };
+  // Without `parameters`, arguments that the schema refuses arrive as their text, and cannot pass for parsed ones.
+  const probe = { type: "function", name, description, strict, invoke, needsApproval, isEnabled };
   const output = [{ type: "function_call", callId: "parse", name, arguments: text }];
   const model = { getResponse: async () => ({ usage: new Usage(), output }) } as unknown as Model;
-  const agent = new Agent({ name: "checkrein", model, tools: [probe] });
+  const agent = new Agent({ name: "checkrein", model, tools: [probe as never] });
   const run = (): Promise<unknown> => new Runner({ tracingDisabled: true }).run(agent, "", { maxTurns: 1 });
-  const error = await withTrace(new NoopTrace(), run).catch((thrown) => thrown);
+  await withTrace(new NoopTrace(), run).catch(() => {});
   if (!seen) return UNSEEN;
-  return (error instanceof ToolCallError ? error.error : error) === PARSED ? seen : UNFIT;
+  return seen.value === text ? UNFIT : seen;
 }
 
 function withoutRequired(schema: JsonSchema): JsonSchema {

@@ -1,15 +1,13 @@
 import { Agent, getDefaultModelSettings, Handoff, RunContext, Runner, type Tool } from "@openai/agents";
 import { NotSentError } from "../../conversation/index.js";
-import { ConfigError, canonical, checkOptions } from "../../core/index.js";
+import { canonical, checkOptions } from "../../core/index.js";
 import {
   type AdapterConversation,
   type AdapterGuard,
   type AdapterOptions,
-  cannotGuard,
   createAdapter,
   type Session,
   type WrapOptions as SharedWrapOptions,
-  type ToolReading,
   Turn,
 } from "../adapter/index.js";
 import { schemaOf } from "./arguments.js";
@@ -38,6 +36,7 @@ export interface OpenAiAgentsConversation extends AdapterConversation {
 
 interface Wrapping extends Wrapped {
   readonly runner: Runner | undefined;
+  guardAll(tools: readonly Tool[]): Tool[];
   /** Each agent's guarded copy. */
   readonly copies: Map<Agent, Agent>;
 }
@@ -54,33 +53,26 @@ export function guardTools<Context>(
   return createAdapter<Tool, Pick<OpenAiAgentsConversation, "wrap">>(options as AdapterOptions<readonly Tool[]>, {
     name: "openai-agents",
     nameOf: (tool) => tool.name,
-    read: readTool,
-    run: (tool, args, { signal }) => runAlone(tool as AnyTool, new RunContext(), args, signal),
-    methods(session) {
-      const { runTool } = session;
-      return { wrap: (agent, wrapping) => wrap(session, runTool, agent as never, wrapping) as never };
-    },
+    obstacleOf: ({ type }) =>
+      type === "function" ? undefined : `it is a ${type.replace(/_tool$/, "")} tool, not a function tool`,
+    read: (tool) => ({ name: tool.name, input: schemaOf(tool as AnyTool) }),
+    run: (tool, args, { signal }, _, { conversation }) =>
+      runAlone(conversation, tool as AnyTool, new RunContext(), args, signal),
+    methods: (session) => ({ wrap: (agent, wrapping) => wrap(session, agent as never, wrapping) as never }),
   });
 }
 
-function readTool(tool: Tool): ToolReading {
-  const { name } = tool;
-  return tool.type === "function" ? { name, input: schemaOf(tool) } : { name, obstacle: obstacleOf(tool) };
-}
-
-function obstacleOf(tool: Tool): string {
-  return `it is a ${tool.type.replace(/_tool$/, "")} tool, not a function tool`;
-}
-
-function wrap(session: Session, runGuardsTool: Session["runTool"], agent: Agent, options: WrapOptions = {}): Agent {
+function wrap(session: Session<Tool>, agent: Agent, options: WrapOptions = {}): Agent {
   checkOptions("wrap", options, ["approver", "prices", "runner"]);
   const { runner, ...shared } = options;
   const turn = new Turn(session, shared, async (name, args, toolContext, callId) => {
     const context = wrapping.context ?? new RunContext();
     const tool = await findTool([...wrapping.copies.keys()], name, context);
-    return tool ? runAlone(tool, context, args, toolContext.signal) : runGuardsTool(name, args, toolContext, callId);
+    if (!tool) return session.runGuardsTool(name, args, toolContext, callId);
+    return runAlone(session.conversation, tool, context, args, toolContext.signal);
   });
-  const wrapping: Wrapping = { turn, runner, copies: new Map(), context: undefined };
+  const guardAll = (tools: readonly Tool[]) => session.guardAll(tools, (tool) => guardTool(turn, tool as AnyTool));
+  const wrapping: Wrapping = { turn, runner, guardAll, copies: new Map(), context: undefined };
   return guardAgent(wrapping, agent);
 }
 
@@ -101,7 +93,7 @@ function mcpToolsOf(agent: Agent, ...args: Parameters<Agent["getMcpTools"]>): Pr
 }
 
 function guardAgent(wrapping: Wrapping, given: Agent): Agent {
-  const { turn, copies, runner } = wrapping;
+  const { turn, copies, runner, guardAll } = wrapping;
   const agent = originals.get(given) ?? given;
   const made = copies.get(agent);
   if (made) return made;
@@ -110,7 +102,7 @@ function guardAgent(wrapping: Wrapping, given: Agent): Agent {
   const model = guardModel(wrapping, typeof chosen === "string" ? chosen : chosen.constructor.name, () =>
     typeof chosen === "string" ? (runner ?? new Runner()).config.modelProvider.getModel(chosen) : chosen,
   );
-  const tools = guardAll(turn, agent.tools);
+  const tools = guardAll(agent.tools);
   const clone = agent.clone({ model, tools, modelSettings: settingsOf(agent, chosen, runner) });
   // A clone has neither a subclass's members nor the listeners.
   const copy: Agent = Object.assign(Object.create(Object.getPrototypeOf(agent)), agent, clone);
@@ -118,7 +110,7 @@ function guardAgent(wrapping: Wrapping, given: Agent): Agent {
   copies.set(agent, copy);
   originals.set(copy, agent);
 
-  copy.getMcpTools = async (...args) => guardAll(turn, await mcpToolsOf(agent, ...args));
+  copy.getMcpTools = async (...args) => guardAll(await mcpToolsOf(agent, ...args));
   const fallback = unknownTool(turn);
   copy.getAllTools = async (context, ...rest) => {
     if (wrapping.context !== context) turn.pause();
@@ -145,13 +137,4 @@ function settingsOf(agent: Agent, chosen: Agent["model"], runner: Runner | undef
   const defaults =
     typeof chosen === "string" && (chosen || !agent.prompt) ? getDefaultModelSettings(chosen || undefined) : {};
   return { ...defaults, ...runner?.config.modelSettings, ...(store !== undefined && { store }) };
-}
-
-function guardAll(turn: Turn, tools: readonly Tool[]): Tool[] {
-  return tools.flatMap((tool): Tool[] => {
-    const treatment = turn.session.treatmentOf(tool.name);
-    if (treatment !== "guard") return treatment === "pass" ? [tool] : [];
-    if (tool.type !== "function") throw new ConfigError([cannotGuard(tool.name, obstacleOf(tool))]);
-    return [guardTool(turn, tool)];
-  });
 }

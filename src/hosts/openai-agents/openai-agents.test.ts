@@ -2,6 +2,7 @@ import {
   Agent,
   handoff,
   RunContext,
+  setSensitiveDataLoggingEnabled,
   setTraceProcessors,
   setTracingDisabled,
   tool,
@@ -227,6 +228,20 @@ test("a default that differs each time is the same for the rules, the approver a
   await conversation.resolve(approvalId, { approve: true, by: "dana" });
   expect(given).toEqual([args]);
   expect(args.reference).toHaveLength(36);
+});
+
+test("with the SDK's sensitive logging on, a failed refinement is still bad_args", async () => {
+  setSensitiveDataLoggingEnabled(true);
+  onTestFinished(() => setSensitiveDataLoggingEnabled(false));
+  const execute = vi.fn();
+  const { server, conversation, run } = await shop({
+    parameters: REFUND.refine(({ amount }) => amount !== 13),
+    execute,
+  });
+  server.play([lookUp], [refund(13)]);
+  await run();
+  expect([execute.mock.calls, conversation.unknown()]).toEqual([[], []]);
+  expect(server.told().at(-1)).toContain("bad_args");
 });
 
 test.each([

@@ -8,6 +8,7 @@ import {
   withCustomSpan,
   withTrace,
 } from "@openai/agents";
+import type { HostConversation } from "../../conversation/index.js";
 import { stringify } from "../../core/index.js";
 import { checkCall, isMcpResult, propose } from "../../decide/index.js";
 import { needsApproval, runCall, type Told, type Turn, toldOf } from "../adapter/index.js";
@@ -20,7 +21,8 @@ type Details = NonNullable<Parameters<AnyTool["invoke"]>[2]>;
 /** The SDK ends a run on a call to a tool that it lacks. Such calls go to a tool of this name, which no model is offered. */
 export const UNKNOWN_TOOL = "checkrein_denied";
 
-const HIDDEN_RESULT = "The SDK hid whether this MCP call failed. Make its tools from withWholeResults(server).";
+const HIDDEN_RESULT =
+  "The SDK hid whether this MCP call failed. Make its tools from withWholeResults(server), or write failed_when.";
 
 /** The same tool, with its `invoke` and `needsApproval` behind the guard. */
 export function guardTool(turn: Turn, tool: AnyTool): AnyTool {
@@ -43,7 +45,7 @@ export function guardTool(turn: Turn, tool: AnyTool): AnyTool {
         // The runner answers a rejected call itself, so a call that it asked about and then brings here was approved.
         answer: { approve: true },
         async run(args, { signal }) {
-          const { result, output } = await invoke(tool, context, args, withSignal(details, signal));
+          const { result, output } = await invoke(conversation, tool, context, args, withSignal(details, signal));
           outputs.set(result, output);
           return result;
         },
@@ -101,12 +103,13 @@ function withoutOutputCheck({ outputSchema: _, errorFunction: __, ...tool }: Any
 
 /** Runs a tool outside the SDK's loop. */
 export async function runAlone(
+  conversation: HostConversation,
   tool: AnyTool,
   context: RunContext,
   args: unknown,
   signal: AbortSignal,
 ): Promise<unknown> {
-  const run = async (): Promise<unknown> => (await invoke(tool, context, args, { signal })).result;
+  const run = async (): Promise<unknown> => (await invoke(conversation, tool, context, args, { signal })).result;
   return getCurrentTrace() ? run() : withTrace(new NoopTrace(), run);
 }
 
@@ -115,6 +118,7 @@ export async function runAlone(
  * output, which would count a write that may have failed as done, but it does set an error on the current span.
  */
 async function invoke(
+  conversation: HostConversation,
   tool: AnyTool,
   runContext: RunContext,
   args: unknown,
@@ -135,9 +139,20 @@ async function invoke(
       if (threw) throw new Error(`The tool threw, and its errorFunction gave ${stringify(output)}`);
       const whole = wholeResults.get(span);
       const isMcp = [span, toolSpan].some((one) => one && "mcp_data" in one.spanData && one.spanData.mcp_data);
-      if (isMcp && !whole) throw new Error(HIDDEN_RESULT);
+      // The SDK gives text only for the structured content of a success.
+      const mayHaveFailed = isMcp && !whole && typeof output !== "string";
+      if (mayHaveFailed && countsOnSuccess(conversation, tool.name)) throw new Error(HIDDEN_RESULT);
       return { output, result: whole ?? output };
     },
     { data: { name: "checkrein", data: {} }, disabled: !traced },
   );
+}
+
+/** Whether an error that passed for this tool's success could let a later call through. */
+function countsOnSuccess({ setup }: HostConversation, name: string): boolean {
+  const policy = setup.tools.get(name)?.policy;
+  if (!policy || policy.failedWhen.length > 0) return false;
+  const { remember, trusted } = policy;
+  const isFetched = [...setup.tools.values()].some((other) => other.policy.fetch.some(({ tool }) => tool === name));
+  return isFetched || remember.some(({ on }) => on === "result") || trusted === true || setup.policy.reads.has("calls");
 }
