@@ -139,7 +139,7 @@ test("an audit export replays to the verdicts that were given, and names what wa
   const db = join(scratch(), "shop.db");
   const store = await openStore(db);
   const order = { id: "A", total: 300, method: "m" };
-  const tools = (await readTools(join(ROOT, "examples/shop/tools.json"))).map((tool) => ({
+  const tools = (await readTools(join(ROOT, "examples/shop/tools.json"))).map(({ annotations: _, ...tool }) => ({
     ...tool,
     execute: () => order,
   }));
