@@ -81,6 +81,20 @@ test.each([
   expect(await checkResult({ v: "aa" })).toBeUndefined();
 });
 
+test.each([
+  ["a union", z.union([worded(), z.string()]), STUCK],
+  ["a union, with the flag i", z.union([worded("i"), z.string()]), STUCK.toUpperCase()],
+  ["a match after backtracking", z.array(z.string().regex(/^(?:(a+)+b|a*!)$/)), [STUCK], ["a!"]],
+  ["a key", z.union([z.record(worded(), z.number()), z.any()]), { [STUCK]: 1 }],
+])("a wrapped validator is not given a text that it would hang on: %s", async (_, v, bad, good = "aa") => {
+  const inner = z.object({ v });
+  const json = () => JSON.parse(JSON.stringify(z.toJSONSchema(inner)));
+  const validate = (value) => inner["~standard"].validate(value);
+  const schema = { "~standard": { version: 1, vendor: "other", validate, jsonSchema: { input: json, output: json } } };
+  expect((await messages(schema, { v: bad })).join()).toContain("too many steps");
+  expect(await passes(schema, { v: good })).toBe(true);
+});
+
 test("a search that gives up denies, even where a failed match would have passed", async () => {
   expect(await messages(object({ v: { not: { pattern: "^(?=a)(a+)+$" } } }), { v: STUCK })).toEqual([
     "The arguments could not be checked: a text takes too many steps to match against its pattern.",

@@ -13,7 +13,7 @@ import {
 } from "../core/index.js";
 import { findUndeclared } from "./closing.js";
 import { explain } from "./explain.js";
-import { boundPatterns } from "./library-patterns.js";
+import { boundPatterns, hidesPatterns, tryPatterns } from "./library-patterns.js";
 import { typeAllows } from "./node.js";
 import { describe, Problems } from "./problems.js";
 import { type LoadedSchema, loadSchema } from "./read/index.js";
@@ -115,6 +115,7 @@ async function checkArgs(schema: LoadedSchema, sent: Json, options: ShapeOptions
       if (value === sent || !validator.accepts(root, value)) explain(root, value, validator, problems);
     }
     if (!options.allowExtraKeys) findUndeclared(root, value, validator.accepts, problems);
+    if (standard && hidesPatterns(standard) && !problems.list) tryPatterns([root], value);
   } catch (thrown) {
     problems.addUnchecked(thrown, "the tool's schema failed to run");
   } finally {

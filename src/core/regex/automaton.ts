@@ -1,6 +1,6 @@
 // The engine for patterns without lookaround or backreferences. It follows every way of matching at once, so it reads
 // each character of a text once.
-import { TooManySteps } from "./backtrack.js";
+import { allowanceFor, type Spend } from "./allowance.js";
 import { type Step, widthAt } from "./steps.js";
 
 /** One way of matching: the step that it has reached, and where it began. */
@@ -14,6 +14,8 @@ interface State {
 
 /** How many threads and transitions are remembered before all are dropped, which bounds the memory. */
 const MAX_REMEMBERED = 20_000;
+/** Visiting a step here takes longer than it does in backtracking. */
+const VISIT_COST = 3;
 
 export class Automaton {
   readonly #states = new Map<string, State>();
@@ -28,37 +30,21 @@ export class Automaton {
     this.#word = new RegExp("\\w", flags);
   }
 
-  /** Whether there is a match. Once a state has met a character, reading it again is one look-up. */
   test(text: string): boolean {
-    let state = this.#stateOf([], "");
-    for (let at = 0; at < text.length; ) {
-      const width = widthAt(text, at, this.flags);
-      const code = width === 2 ? (text.codePointAt(at) as number) : text.charCodeAt(at);
-      let next = state.after.get(code);
-      if (!next) {
-        const { threads, matchStart } = this.#read([...state.threads, [this.first, at]], text, at);
-        next = matchStart === undefined ? this.#stateOf(threads, text.slice(at, at + width)) : "matched";
-        state.after.set(code, next);
-        this.#remembered += 1;
-      }
-      if (next === "matched") return true;
-      state = next;
-      at += width;
-    }
-    return this.#read([...state.threads, [this.first, text.length]], text, text.length).matchStart !== undefined;
+    return this.#scan(text, 0, allowanceFor(text)) !== undefined;
   }
 
   /** A function that gives the start and end of the first match at or after a position. */
   finder(text: string): (from: number) => [start: number, end: number] | undefined {
     // A search may read far past its match, as `a.*z|a` does, and the next search reads that again.
-    let readsLeft = 100_000 + 8 * text.length;
+    const spend = allowanceFor(text);
     return (from) => {
       let match: [number, number] | undefined;
       let waiting: Thread[] = [];
-      for (let at = from; at <= text.length && !(match && waiting.length === 0); at += widthAt(text, at, this.flags)) {
-        if (--readsLeft < 0) throw new TooManySteps();
+      let at = from <= text.length ? (this.#scan(text, from, spend) ?? Infinity) : Infinity;
+      for (; at <= text.length && !(match && waiting.length === 0); at += widthAt(text, at, this.flags)) {
         if (!match) waiting.push([this.first, at]);
-        const { threads, matchStart } = this.#read(waiting, text, at);
+        const { threads, matchStart } = this.#read(waiting, text, at, spend);
         if (matchStart !== undefined) match = [matchStart, at];
         waiting = threads;
       }
@@ -66,8 +52,36 @@ export class Automaton {
     };
   }
 
+  /** If there is a match, the earliest place where it may start. Once a state has met a character, reading it again is one look-up. */
+  #scan(text: string, from: number, spend: Spend): number | undefined {
+    let state = this.#stateOf([], text.charAt(from - 1));
+    let earliest = from;
+    for (let at = from; at < text.length; ) {
+      const width = widthAt(text, at, this.flags);
+      const code = width === 2 ? (text.codePointAt(at) as number) : text.charCodeAt(at);
+      let next = state.after.get(code);
+      if (!next) {
+        const { threads, matchStart } = this.#read([...state.threads, [this.first, at]], text, at, spend);
+        next = matchStart === undefined ? this.#stateOf(threads, text.slice(at, at + width)) : "matched";
+        state.after.set(code, next);
+        this.#remembered += 1;
+      }
+      if (next === "matched") return earliest;
+      state = next;
+      at += width;
+      if (state.threads.length === 0) earliest = at;
+    }
+    const { matchStart } = this.#read([...state.threads, [this.first, text.length]], text, text.length, spend);
+    return matchStart === undefined ? undefined : earliest;
+  }
+
   /** Moves threads past one character, in the order that JavaScript prefers. A match ends those that come after it. */
-  #read(waiting: readonly Thread[], text: string, at: number): { threads: Thread[]; matchStart?: number } {
+  #read(
+    waiting: readonly Thread[],
+    text: string,
+    at: number,
+    spend: Spend,
+  ): { threads: Thread[]; matchStart?: number } {
     const threads: Thread[] = [];
     const visited = new Set<Step>();
     for (const [reached, start] of waiting) {
@@ -75,6 +89,7 @@ export class Automaton {
       for (let step = open.pop(); step; step = open.pop()) {
         if (visited.has(step)) continue;
         visited.add(step);
+        spend(VISIT_COST);
         if (step.kind === "end") return { threads, matchStart: start };
         if ("read" in step && step.read(text, at) < 0) continue;
         if (step.kind === "choice") open.push(step.otherwise);

@@ -1,15 +1,11 @@
 // The engine for lookaround and backreferences. It backtracks as JavaScript's does, but gives up after a number of steps.
+import { type Spend, TooManySteps } from "./allowance.js";
 import { type Direction, type Mark, type Step, widthAt } from "./steps.js";
 
 /** Choices and marks that one search may hold, which bounds its memory. */
 const MAX_REMEMBERED = 1_200_000;
 
-export class TooManySteps extends Error {
-  override readonly name = "TooManySteps";
-  override readonly message = "A pattern takes too many steps on this text.";
-}
-
-/** Searches one text. All of its searches share `stepsLeft`, and throw `TooManySteps` when that is spent. */
+/** Searches one text. */
 export class Backtracker {
   readonly #marks = new Map<Mark, number | undefined>();
   /** The earlier value of each mark that was set, so that backtracking can restore it. */
@@ -18,7 +14,7 @@ export class Backtracker {
   constructor(
     private readonly text: string,
     private readonly flags: string,
-    private stepsLeft: number,
+    private readonly spend: Spend,
   ) {}
 
   /** The start and end of the first match at or after `from`. */
@@ -37,8 +33,8 @@ export class Backtracker {
     const saved: number[] = [];
     let at = start;
     for (let step = first; step.kind !== "end"; ) {
-      this.stepsLeft -= 1;
-      if (this.stepsLeft < 0 || choices.length + this.#undo.length > MAX_REMEMBERED) throw new TooManySteps();
+      this.spend(1);
+      if (choices.length + this.#undo.length > MAX_REMEMBERED) throw new TooManySteps();
       if (step.kind === "choice") {
         choices.push(step.otherwise);
         saved.push(at, this.#undo.length);
@@ -68,6 +64,7 @@ export class Backtracker {
       case "moved":
         return at === this.#marks.get(step.mark) ? -1 : at;
       case "forget":
+        this.spend(step.groups.length);
         for (const group of step.groups) for (const end of [0, 1]) this.#set(2 * group + end, undefined);
         return at;
       case "backreference":
@@ -88,11 +85,22 @@ export class Backtracker {
     const [start, end] = [this.#marks.get(2 * group), this.#marks.get(2 * group + 1)];
     if (start === undefined || end === undefined) return at;
     const to = direction === "forward" ? at + end - start : at - end + start;
-    if (to < 0 || to > this.text.length) return -1;
+    if (to < 0 || to > this.text.length || widthAt(this.text, to - 1, this.flags) === 2) return -1;
     // Comparing 16 characters costs about as much as a step.
-    this.stepsLeft -= (end - start) / 16;
+    this.spend((end - start) / 16);
     const [captured, here] = [this.text.slice(start, end), this.text.slice(Math.min(at, to), Math.max(at, to))];
-    return captured === here || (this.flags.includes("i") && captured.toLowerCase() === here.toLowerCase()) ? to : -1;
+    return captured === here || (this.flags.includes("i") && this.#differInCaseOnly(captured, here)) ? to : -1;
+  }
+
+  /** The native engine compares each pair of characters, since it does not fold case as `toLowerCase` does. */
+  #differInCaseOnly(one: string, other: string): boolean {
+    const twice = /[uv]/.test(this.flags) ? /^(.)\1$/isu : /^(.)\1$/is;
+    for (let at = 0, end = 0; at < one.length; at = end) {
+      end = at + widthAt(one, at, this.flags);
+      this.spend(1);
+      if (!twice.test(one.slice(at, end) + other.slice(at, end))) return false;
+    }
+    return true;
   }
 
   #set(mark: Mark, at: number | undefined): void {

@@ -1,2 +1,2 @@
-export { TooManySteps } from "./backtrack.js";
+export { TooManySteps } from "./allowance.js";
 export { boundedTest, compilePattern, type Pattern } from "./pattern.js";

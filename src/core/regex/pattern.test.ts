@@ -157,14 +157,13 @@ test.each([
 
 test("a pattern finds the matches that JavaScript's own engine does", () => {
   const letters = fc.string({ unit: fc.constantFrom(..."aab1 é\n"), maxLength: 12 });
-  // The two differ in what a repeat prefers when its body can match the empty text, so each body here reads a letter.
   const { source } = fc.letrec((tie) => ({
     source: fc.oneof(
       { maxDepth: 3, depthSize: "large" },
-      fc.constantFrom("a", "b", ".", "\\w", "\\ba", "a$", "^."),
+      fc.constantFrom("a", "b", ".", "\\w", "\\ba", "a$", "^.", "a??", ""),
       fc.array(tie("source"), { minLength: 2, maxLength: 3 }).map((parts) => parts.join("")),
       fc.tuple(tie("source"), tie("source")).map(([a, b]) => `(${a}|${b})`),
-      fc.tuple(tie("source"), fc.constantFrom(...QUANTIFIERS)).map(([body, count]) => `[ab](?:${body})${count}`),
+      fc.tuple(tie("source"), fc.constantFrom(...QUANTIFIERS)).map(([body, count]) => `(?:${body})${count}`),
     ),
   }));
   fc.assert(
@@ -189,7 +188,7 @@ test("a pattern with more states than are remembered keeps its meaning", () => {
   expect(["0", "1"].map((bit) => pattern.test(`${text}${bit}${"0".repeat(14)}`))).toEqual([false, true]);
 });
 
-test.each([String.raw`\d{2}`, String.raw`\d+`, String.raw`\d+?`, String.raw`(?<!x)\d+`])(
+test.each([String.raw`\d{2}`, String.raw`\d+`, String.raw`\d+?`, String.raw`(?<!x)\d+`, String.raw`x*(?:\d??)+`])(
   "the spans of %s are JavaScript's, in UTF-16 units",
   (source) => {
     const text = "😀 12 x345";
@@ -197,3 +196,32 @@ test.each([String.raw`\d{2}`, String.raw`\d+`, String.raw`\d+?`, String.raw`(?<!
     expect(compilePattern(source).spans(text)).toEqual(native);
   },
 );
+
+test.each([
+  [/^(.+)\1$/i, ["σς", "k\u212a", "sſ", "ßẞ", "µμ", "ΑΣασ", "𐐀𐐨"]],
+  [/^(.+)\1$/iu, ["σς", "k\u212a", "sſ", "ßẞ", "µμ", "ΑΣασ", "𐐀𐐨", "ıI"]],
+  [/^(.)x\1/u, ["\ud83dx😀", "\ud83dx\ud83d"]],
+  [/(?<=\1x(.))$/u, ["😀x\ude00", "\ude00x\ude00"]],
+  [/\c*x+$/, ["x", "\\x", "\\ccx"]],
+])("%s folds case and splits characters as JavaScript does", (regexp, samples) => {
+  expect(samples.map(boundedTest(regexp))).toEqual(samples.map((text) => regexp.test(text)));
+});
+
+test("a pattern with many ways open at once gives up", () => {
+  expect(() => compilePattern(".{1,2000}@").test(`${"a".repeat(1999)}\n`.repeat(10))).toThrow(TooManySteps);
+});
+
+test("texts that are each under the limit share one, which the next check has afresh", async () => {
+  const pattern = compilePattern("^(?=a)(a+)+$");
+  const text = `${"a".repeat(7)}!`;
+  expect(pattern.test(text)).toBe(false);
+  expect(() => Array.from({ length: 40_000 }, () => pattern.test(text))).toThrow(TooManySteps);
+  expect(pattern.test("aaaa")).toBe(true);
+  await null;
+  expect(pattern.test(text)).toBe(false);
+});
+
+test("a list of words is found in a long text", () => {
+  const words = Array.from({ length: 100 }, (_, n) => `word${n}x`).join("|");
+  expect(compilePattern(words).spans(`${"plain text ".repeat(20_000)}word7x`)).toEqual([[220_000, 220_006]]);
+});

@@ -1,18 +1,21 @@
 import { messageOf } from "../errors.js";
 import { once } from "../wait.js";
+import { allowanceFor, SHARED_STEPS } from "./allowance.js";
 import { Automaton } from "./automaton.js";
 import { Backtracker } from "./backtrack.js";
 import { isNativelyLinear } from "./cost.js";
-import { toSteps, widthAt } from "./steps.js";
+import { hasEmptyTurn, toSteps, widthAt } from "./steps.js";
 import { isRegular, parseTokens, sizeOf, type Term, tidy, tokenize } from "./syntax.js";
 
-/** A regular expression whose cost grows no faster than the text. */
+/** A regular expression whose cost grows no faster than the text. A search that would cost more throws `TooManySteps`. */
 export interface Pattern {
-  /** False when it has lookaround or a backreference. A search then has a limit, and may throw `TooManySteps`. */
+  /** False when it has lookaround or a backreference. */
   readonly linear: boolean;
   test(text: string): boolean;
-  /** The start and end of each match. Throws `TooManySteps` if that would read the text many times over. */
+  /** The start and end of each match. */
   spans(text: string): Span[];
+  /** Throws `TooManySteps` if the native engine would take long on this text, with or without the flag i. */
+  tryBacktracking(text: string): void;
 }
 
 type Span = [start: number, end: number];
@@ -22,7 +25,6 @@ const MAX_LENGTH = 20_000;
 const MAX_SIZE = 150_000;
 /** A backtracking search gets this many steps for each character of the text, and up to 400 more for a large pattern. */
 const STEPS_PER_CHARACTER = 64;
-const MAX_STEPS = 10_000_000;
 const MAX_KEPT = 500;
 
 const kept = new Map<string, Pattern>();
@@ -67,7 +69,8 @@ function toNative(source: string, flags: string): RegExp {
 }
 
 function parse({ source, flags }: RegExp): Term {
-  return parseTokens(tokenize(source, flags));
+  // Without a letter after it, `\c` is two plain characters.
+  return parseTokens(tokenize(source, flags).flatMap((token) => (token === "\\c" ? ["\\\\", "c"] : token)));
 }
 
 function isSafe(native: RegExp, term: Term): boolean {
@@ -81,6 +84,7 @@ function onNative(native: RegExp): Pattern {
     linear: true,
     test: (text) => native.test(text),
     spans: (text) => Array.from(text.matchAll(everywhere), ({ index, 0: match }) => [index, index + match.length]),
+    tryBacktracking() {},
   };
 }
 
@@ -90,21 +94,24 @@ function onBoundedEngine(term: Term, flags: string): Pattern {
     throw new SyntaxError(`its repeats add up to more than ${MAX_SIZE}. Use + or * and a length limit`);
   }
   const steps = once(() => toSteps(term, flags));
-  if (isRegular(term)) {
-    const automaton = once(() => new Automaton(steps(), flags));
-    const test = (text: string): boolean => automaton().test(text);
-    const spans = (text: string): Span[] => (test(text) ? findAll(text, flags, automaton().finder(text)) : []);
-    return { linear: true, test, spans };
-  }
-  const finder = (text: string): Finder => {
+  const foldingSteps = once(() => toSteps(term, "iu"));
+  const automaton = once(() => new Automaton(steps(), flags));
+  const backtracking = (text: string): Finder => {
     const allowed = (STEPS_PER_CHARACTER + 4 * Math.min(size, 100)) * (text.length + 8);
-    const search = new Backtracker(text, flags, Math.min(allowed, MAX_STEPS));
+    const search = new Backtracker(text, flags, allowanceFor(text, Math.min(allowed, SHARED_STEPS)));
     return (from) => search.find(steps(), from);
   };
+  const linear = isRegular(term);
+  const finder = linear && !hasEmptyTurn(term) ? (text: string) => automaton().finder(text) : backtracking;
+  const test = (text: string): boolean => (linear ? automaton().test(text) : backtracking(text)(0) !== undefined);
   return {
-    linear: false,
-    test: (text) => finder(text)(0) !== undefined,
-    spans: (text) => findAll(text, flags, finder(text)),
+    linear,
+    test,
+    spans: (text) => (test(text) ? findAll(text, flags, finder(text)) : []),
+    tryBacktracking(text) {
+      new Backtracker(text, flags, allowanceFor(text)).find(steps(), 0);
+      new Backtracker(text, "iu", allowanceFor(text)).find(foldingSteps(), 0);
+    },
   };
 }
 

@@ -108,6 +108,13 @@ function alwaysReads(term: Term): boolean {
   return term.kind === "char" || childrenOf(term).some(alwaysReads);
 }
 
+/** JavaScript rejects an optional turn that reads nothing, which can move the end of a match. Only backtracking sees that. */
+export function hasEmptyTurn(term: Term): boolean {
+  return (
+    (term.kind === "repeat" && term.min < term.max && !alwaysReads(term.term)) || childrenOf(term).some(hasEmptyTurn)
+  );
+}
+
 function groupsIn(term: Term): number[] {
   return [...(term.kind === "group" ? [term.number] : []), ...childrenOf(term).flatMap(groupsIn)];
 }

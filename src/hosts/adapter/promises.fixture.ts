@@ -59,6 +59,14 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
     expect(server.told().at(-1)).toContain("Refunds never exceed the order.");
   });
 
+  test("a pattern that backtracks does not hang the framework's own validation", async () => {
+    const schema = REFUND.extend({ order_id: z.union([z.string().regex(/^([a-z0-9]+\s?)*$/), z.string().max(60)]) });
+    const { server, paid, chat } = await shop({ policy: OPEN }, { schema });
+    server.play([call("refund", { order_id: `${"a".repeat(45)}!`, amount: 1 })], [refund(2)]);
+    await chat.say("Refund A1");
+    expect(paid.at(-1)).toBe(2);
+  });
+
   test("a write waits for the look-up before it in the same reply", async () => {
     const { server, paid, chat } = await shop();
     server.play([lookUp, refund(20)]);

@@ -1,5 +1,6 @@
 import { asSchema, jsonSchema, type ModelMessage, type Schema, type Tool, type ToolExecutionOptions } from "ai";
 import { checkCall, propose } from "../../decide/index.js";
+import { withBoundPatterns } from "../../schema/index.js";
 import { type Answer, judgesResult, needsApproval, refuseUnasked, runCall, toldOf } from "../adapter/index.js";
 import { keyOf, PLACEHOLDER, type Wrapped } from "../language-model/index.js";
 
@@ -80,7 +81,7 @@ function guardSchema(wrapped: Wrapped, name: string, schema: Schema<unknown>): S
       if (refusal !== undefined) return { success: false, error: new Error(refusal) };
       let own: Awaited<ReturnType<NonNullable<Schema["validate"]>>> = { success: true, value };
       try {
-        own = (await schema.validate?.(value)) ?? own;
+        own = (await withBoundPatterns(() => schema.validate?.(value))) ?? own;
       } catch {
         // The SDK would give the model a refinement's thrown text. The guard validates again before the tool runs.
       }

@@ -1,4 +1,4 @@
-import type { Json, JsonObject, Seen } from "../../core/index.js";
+import { type Json, type JsonObject, type Seen, TooManySteps } from "../../core/index.js";
 import type { Compiled } from "../cel/compiler.js";
 import { resetCost } from "../cel/cost.js";
 import { isAbsentCondition } from "../cel/logic.js";
@@ -45,7 +45,8 @@ export const FACT_KEY: Yield<string> = { kinds: KEY.kinds, accept: (value) => ke
 
 /** Whatever else goes wrong, such as a getter that throws or a value that holds itself, is a failed check too. */
 export function asEvaluationError(thrown: unknown): EvaluationError {
-  return thrown instanceof EvaluationError ? thrown : new EvaluationError("A value cannot be read.");
+  if (thrown instanceof EvaluationError) return thrown;
+  return new EvaluationError(thrown instanceof TooManySteps ? thrown.message : "A value cannot be read.");
 }
 
 export function toExpression<T>(source: Source, compiled: Compiled, { accept }: Yield<T>): Expression<T> {
