@@ -17,6 +17,11 @@ export function errorResult(text: string): Result {
   return { content: [{ type: "text", text }], isError: true };
 }
 
+/** What a client is shown of a server's error. */
+export function shownOf(error: unknown): unknown[] {
+  return [messageOf(error), error instanceof ProtocolError ? error.data : null];
+}
+
 /** Runs one request's call and look-ups for the guard, and turns the outcome into the client's reply. */
 export class Forwarder {
   readonly #answers = new Map<string, Answer>();
@@ -68,7 +73,7 @@ export class Forwarder {
       const { error, guarded } = answer;
       if (error instanceof NotSentError) return errorResult(`Not run. ${error.message}`);
       if (guarded) return errorResult(described());
-      await this.conversation.noteUntrusted(this.request.name, messageOf(error));
+      await this.conversation.noteUntrusted(this.request.name, shownOf(error));
       if (error instanceof ProtocolError) throw error;
       return errorResult(`${clip(redactSecrets(messageOf(error)), 300)}\n${described()}`);
     }

@@ -14,7 +14,7 @@ import { type BoundPolicy, outlineOf, type Policy } from "../../policy/index.js"
 import { type ApprovalOptions, Approvals } from "./approvals.js";
 import { type Bind, Catalog, isListed } from "./catalog.js";
 import { Conversations } from "./conversations.js";
-import { errorResult, Forwarder } from "./forwarder.js";
+import { errorResult, Forwarder, shownOf } from "./forwarder.js";
 import {
   ALL_CAPABILITIES,
   type Caller,
@@ -162,7 +162,9 @@ export class Gateway {
       await (await this.#conversations.of(caller.user)).noteUntrusted(source, seen);
     };
     const result = await this.resources.forward(method, params, caller).catch(async (error) => {
-      if (error?.code !== -32601) await taint(messageOf(error));
+      // Clients probe for methods, which must not taint.
+      if (error?.code === -32601) throw new ProtocolError(-32601, "Method not found");
+      await taint(shownOf(error));
       throw error;
     });
     if (taints(method, result)) await taint(result);

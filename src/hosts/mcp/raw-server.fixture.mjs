@@ -2,9 +2,10 @@
 //   tools: definitions, one to a page    log: a file that gets each line it receives
 //   banner: lines to print first         probe: "die" or "ignore" on server/discover    stubborn: outlives its input and TERM
 //   cursors: the nextCursor of each page   storm: announces a change after each list       lock: a file that one process may hold
+//   endless: "flat" or "deep" pages of 1 MB without end      absent: the message of its "no such method"
 //   asking: a tool that only a client with elicitation is shown
 // A call acts on its own arguments: `raw` is sent as the result and `error` as the error, after `ms`; `hang`, `exit`,
-// `pad`, `ask`, `sample`, `flood`, `deep`, `mute` and `retool` (with `quiet`) do as they say. Any other call is answered with its arguments.
+// `pad`, `ask`, `questions`, `deaf`, `sample`, `flood`, `deep`, `mute` and `retool` (with `quiet`) do as they say. Any other call is answered with its arguments.
 import { appendFileSync, existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 
@@ -47,12 +48,23 @@ function call(id, { arguments: args, _meta }) {
     const params = { message: args.ask, requestedSchema: { type: "object", properties: {} } };
     return send({ id: `ask-${id}`, method: "elicitation/create", params });
   }
+  for (let sent = 0; sent < args.questions; sent += 1) {
+    if (sent === args.questions - 1) asking.set(`ask-${sent}`, id);
+    const params = { message: "Sure?", requestedSchema: { type: "object", properties: {} } };
+    send({ id: `ask-${sent}`, method: "elicitation/create", params });
+  }
+  if (args.questions) return;
+  if (args.deaf) {
+    send({ id, result: text("deaf") });
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60_000);
+  }
   if (args.sample) {
     asking.set(`ask-${id}`, id);
     return send({ id: `ask-${id}`, method: "sampling/createMessage", params: { messages: [], maxTokens: 1 } });
   }
   if (args.raw) return console.log(`{"jsonrpc":"2.0","id":${id},"result":${args.raw}}`);
-  if (args.error) return send({ id, error: { code: args.error, message: "No.", data: { why: "script" } } });
+  if (args.error)
+    return send({ id, error: { code: args.error, message: args.message ?? "No.", data: { why: "script" } } });
   send({ id, result: text(args.pad ? "x".repeat(args.pad) : args) });
 }
 
@@ -62,7 +74,7 @@ for await (const line of createInterface({ input: process.stdin })) {
   if (method === "initialize") {
     const capabilities = {
       tools: { listChanged: true },
-      resources: {},
+      resources: { subscribe: script.absent && true },
       prompts: {},
       completions: {},
       logging: {},
@@ -72,6 +84,9 @@ for await (const line of createInterface({ input: process.stdin })) {
     send({ id, result: { protocolVersion: "2025-06-18", capabilities, serverInfo: { name: "raw", version: "1" } } });
   } else if (method === "server/discover" && script.probe) {
     if (script.probe === "die") process.exit(1);
+  } else if (method === "tools/list" && script.endless) {
+    const tool = { name: "x".repeat(1e6), inputSchema: script.endless === "deep" ? "DEEP" : {} };
+    send({ id, result: { tools: [tool], nextCursor: String(id) } });
   } else if (method === "tools/list") {
     const cursors = script.cursors ?? script.tools.slice(1).map((_, page) => String(page + 1));
     const page = (cursors.indexOf(params?.cursor) + 1) % Math.max(1, script.tools.length);
@@ -88,6 +103,6 @@ for await (const line of createInterface({ input: process.stdin })) {
   } else if (asking.has(id)) {
     send({ id: asking.get(id), result: text(result ?? error) });
   } else if (id !== undefined) {
-    send({ id, error: { code: -32601, message: "Method not found" } });
+    send({ id, error: { code: -32601, message: script.absent ?? "Method not found" } });
   }
 }

@@ -67,7 +67,7 @@ export class Resources {
     if (items && upstreams.length > 1) {
       const sessions = await Promise.all(upstreams.map((upstream) => upstream.sessionFor(caller.capabilities)));
       const lists = await Promise.all(sessions.map((session) => session.list(method, items).catch(emptyIfAbsent)));
-      return { [items]: lists.flat() };
+      return { [items]: lists.flat().filter((item) => isObject(item) && !item.unreadable) };
     }
     const sent = Object.fromEntries(params.map((key) => [key, given[key]]));
     return firstToAnswer(upstreams, caller.capabilities, (session) =>
@@ -78,7 +78,12 @@ export class Resources {
   /** Calls `listener` whenever the resource is updated, until the function that this gives is called. */
   watch(uri: string, capabilities: ClientCapabilities, listener: () => void): Promise<() => Promise<void>> {
     const upstreams = this.#having("resources").filter((one) => one.capabilities.resources?.subscribe);
-    return firstToAnswer(upstreams, capabilities, (session) => session.watch(uri, listener));
+    return firstToAnswer(upstreams, capabilities, (session) => session.watch(uri, listener)).catch((error) => {
+      // Nothing taints here, so the server's words do not pass.
+      throw error instanceof ProtocolError
+        ? new ProtocolError(error.code, "The server refused the subscription.")
+        : error;
+    });
   }
 
   #mayComplete(ref: unknown): boolean {

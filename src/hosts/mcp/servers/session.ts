@@ -128,14 +128,15 @@ export class Session {
         if (cursor === "" && error instanceof ProtocolError && error.code === -32602) return { [field]: [] };
         throw error;
       });
-      const { [field]: items, nextCursor } = reply;
-      if (!Array.isArray(items)) throw new Error(`The reply of ${this.#label} to ${method} holds no list.`);
-      const text = JSON.stringify(items.filter((item) => !isTooDeep(item)));
+      const { [field]: listed, nextCursor } = reply;
+      if (!Array.isArray(listed)) throw new Error(`The reply of ${this.#label} to ${method} holds no list.`);
+      const items = listed.map((item) => (isTooDeep(item) ? unreadable(item) : item));
+      const text = JSON.stringify(items);
+      bytes += text.length;
+      if (bytes > MAX_REPLY_BYTES) throw new Error(REPLY_TOO_LARGE);
       const startsOver = cursor === "" && text === pages[0]?.text && (items.length > 0 || nextCursor === "");
       if (!startsOver) pages.push({ items, text });
       if (startsOver || typeof nextCursor !== "string") return pages.flatMap((page) => page.items);
-      bytes += text.length;
-      if (bytes > MAX_REPLY_BYTES) throw new Error(REPLY_TOO_LARGE);
       cursor = nextCursor;
     }
     throw new Error(`The pages that ${this.#label} gives for ${method} do not end.`);
@@ -347,6 +348,10 @@ export class Session {
       this.onNotification?.(notification);
     }
   }
+}
+
+function unreadable({ name }: Result): Result {
+  return { name: typeof name === "string" ? name : undefined, unreadable: `its definition is ${TOO_DEEP}.` };
 }
 
 /** The client is talking to the gateway, whose own name the SDK puts there. */

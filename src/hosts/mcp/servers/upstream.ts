@@ -1,14 +1,6 @@
 import type { ClientCapabilities, Notification, ServerCapabilities } from "@modelcontextprotocol/client";
 import { isObject, messageOf } from "../../../core/index.js";
-import {
-  isTooDeep,
-  type ListedTool,
-  type Log,
-  relayedCapabilities,
-  type ServerSpec,
-  TOO_DEEP,
-  TOOLS_CHANGED,
-} from "../protocol/index.js";
+import { type ListedTool, type Log, relayedCapabilities, type ServerSpec, TOOLS_CHANGED } from "../protocol/index.js";
 import { labelOf } from "./connect.js";
 import { Session } from "./session.js";
 
@@ -83,8 +75,7 @@ export class Upstream {
       .reduce((earlier, later) => {
         const names = new Set(later.map(({ name }) => name));
         return [...earlier.filter(({ name }) => !names.has(name)), ...later];
-      }, [])
-      .map((tool) => (isTooDeep(tool) ? { name: tool.name, unreadable: `its definition is ${TOO_DEEP}.` } : tool));
+      }, []);
   }
 
   async #open(capabilities: ClientCapabilities): Promise<Session> {
