@@ -1,3 +1,4 @@
+import { Ajv } from "ajv";
 import { Ajv2020 } from "ajv/dist/2020.js";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -78,6 +79,30 @@ test("the verdict is plain Ajv's, closing only adds refusals, and a repaired val
         else if (!open.problems) expect([reference(open.args), open.fixes.length > 0]).toEqual([true, true]);
         if (!closed.problems) expect(closed).toEqual(open);
         expect(JSON.stringify([open, closed])).not.toMatch(/could not be checked|must match the schema|undefined/);
+      }
+    }),
+    RUNS,
+  );
+});
+
+test("a draft-07 schema's verdict is Ajv's too", async () => {
+  const ajv = new Ajv({ strict: false, validateSchema: false });
+  const older = schemas((schema) => ({
+    items: fc.oneof(schema, fc.array(schema, { minLength: 1, maxLength: 2 })),
+    additionalItems: schema,
+    dependencies: fc.dictionary(key, fc.oneof(schema, fc.uniqueArray(key))),
+    contains: schema,
+    dependentRequired: fc.constant({}),
+    dependentSchemas: fc.constant({}),
+  }));
+  await fc.assert(
+    fc.asyncProperty(older, samples, async (schema, list) => {
+      const whole = { $schema: "http://json-schema.org/draft-07/schema#", ...rooted(schema) };
+      const [reference, tool] = [ajv.compile(whole), prepare(whole)];
+      // Ajv can pass an empty list that must contain something.
+      for (const v of list.filter((one) => !JSON.stringify(one).includes("[]"))) {
+        const { problems, fixes } = await tool.checkArgs({ v }, { coerce: false, allowExtraKeys: true });
+        expect(!problems && !fixes).toBe(reference({ v }));
       }
     }),
     RUNS,
