@@ -30,7 +30,7 @@ const TYPED = object({
   rows: list(object({ n: number, s: text })),
   m: { type: "object", additionalProperties: number },
 });
-const page = readFileSync(new URL("../docs/policy.md", import.meta.url), "utf8");
+const page = readFileSync(new URL("../docs/reference/policy.md", import.meta.url), "utf8");
 const SAMPLES = Array.from(page.matchAll(/^```yaml\n(.*?)^```$/gms), ([, code]) => code);
 const NAMES = "get_order refund send_voucher search open_page send_mail forecast finish balance list_mail".split(" ");
 

@@ -61,6 +61,6 @@ function noScenario(searched: readonly string[], policyFile: string): ConfigProb
   const folder = dirname(policyFile) === "." ? "" : `${dirname(policyFile)}/`;
   return {
     message: `There is no scenario ${where}, so nothing was tested.`,
-    fix: `Write some in ${folder}scenarios.yaml. See docs/policy-tools.md.`,
+    fix: `Write some in ${folder}scenarios.yaml. See docs/reference/policy-tools.md.`,
   };
 }

@@ -92,7 +92,7 @@ function introduction(runs: number, hiding: string | undefined): string[] {
   return [
     `This is a draft for you to review, made from ${runs > 0 ? `${counted(runs, "run")} and ` : ""}the tools' names and ` +
       "schemas. See that each read changes nothing, and that no outsider can write a trusted field. `checkrein check` " +
-      "lists what is still unguarded. The language is in its docs/policy.md.",
+      "lists what is still unguarded. The language is in its docs/reference/policy.md.",
     hiding
       ? `The rules do not wait for "tainted": the names that ${hiding} returns are trusted, and one could be an instruction.`
       : "The rules apply once the model has read untrusted text.",

@@ -1,9 +1,10 @@
 import { exec } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { parsePolicy } from "checkrein";
-import { describe, expect, test } from "vitest";
-import { CLI, ROOT, scratch } from "./cli.js";
+import { afterAll, describe, expect, test } from "vitest";
+import { CLI, ROOT } from "./cli.js";
 import { hasPeer, PEERS } from "./peers.js";
 
 // The blocks of a page run in order, in one folder that has checkrein installed:
@@ -12,18 +13,21 @@ import { hasPeer, PEERS } from "./peers.js";
 // - a `yaml` block that starts with `version:` must load as a policy;
 // - each `$ checkrein` line of a `console` block is run, and the lines under it must appear in its output.
 
-const PAGES = ["README.md", ...readdirSync(join(ROOT, "docs")).map((file) => `docs/${file}`)].filter(
-  (page) => page.endsWith(".md") && existsSync(join(ROOT, page)),
-);
+const PAGES = ["README.md", "CHANGELOG.md", ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((file) => `docs/${file}`)].filter((page) => page.endsWith(".md"));
 const FENCE = /^(`{3,})(\w*)\n([\s\S]*?)^\1$/gm;
 const TSC = `node "${join(ROOT, "node_modules/typescript/bin/tsc")}" --strict --skipLibCheck --module nodenext --target es2023 --types node`;
 
-/** The page whose samples import the packages of `npm run peers`. */
-const NEEDS_PEERS = "docs/more-hosts.md";
+/** These come from `npm run peers`. */
 const PEER_SCOPES = ["@anthropic-ai", "@mastra"];
 
+const nameIn = (code: string) => /^(?:#|\/\/) ([\w./-]+\.\w+)\n/.exec(code)?.[1];
+
+// `scratch` cannot tell concurrent tests apart.
+const PROJECTS = mkdtempSync(join(tmpdir(), "checkrein-docs-"));
+afterAll(() => rmSync(PROJECTS, { recursive: true, force: true }));
+
 function project({ withPeers }) {
-  const folder = scratch();
+  const folder = mkdtempSync(join(PROJECTS, "page-"));
   mkdirSync(join(folder, "node_modules/.bin"), { recursive: true });
   for (const name of readdirSync(join(ROOT, "node_modules")).filter(
     (one) => !one.startsWith(".") && !PEER_SCOPES.includes(one),
@@ -59,7 +63,6 @@ function project({ withPeers }) {
 }
 
 async function runProgram({ shell }, file: string, output: string | undefined) {
-  if (file.endsWith(".ts")) expect(await shell(`${TSC} ${file}`), file).toMatchObject({ all: "" });
   const { failed, stdout, all } = await shell(`node ${file.replace(/\.ts$/, ".js")}`);
   expect(failed, `${file}\n${all}`).toBe(false);
   if (output !== undefined) expect(stdout.trim()).toBe(output.trim());
@@ -77,25 +80,30 @@ async function runTranscript({ shell }, transcript: string) {
   }
 }
 
-describe.each(PAGES)("%s", (page) => {
+describe.concurrent.each(PAGES)("%s", (page) => {
   const markdown = readFileSync(join(ROOT, page), "utf8");
   const blocks = [...markdown.matchAll(FENCE)];
 
-  const withPeers = page === NEEDS_PEERS;
+  const withPeers = PEER_SCOPES.some((scope) => markdown.includes(`from "${scope}/`));
   const canRun = !withPeers || hasPeer("@anthropic-ai/claude-agent-sdk", { node: 24 });
 
   test.runIf(blocks.length > 0 && canRun)("has samples that work", { timeout: 300_000 }, async () => {
     const place = project({ withPeers });
+    const fileOf = (at: number) => nameIn(blocks[at][3]) ?? `sample-${at}.${blocks[at][2]}`;
+    const typed = [...blocks.keys()].filter((at) => blocks[at][2] === "ts");
+    for (const at of typed) place.save(fileOf(at), blocks[at][3]);
+    if (typed.length > 0) expect((await place.shell(`${TSC} ${typed.map(fileOf).join(" ")}`)).all).toBe("");
+
     for (const [at, { 0: whole, 2: language, 3: code, index }] of blocks.entries()) {
       expect(language, `a block on this page names no language:\n${code}`).not.toBe("");
-      const named = /^(?:#|\/\/) ([\w./-]+\.\w+)\n/.exec(code)?.[1];
+      const named = nameIn(code);
       if (named) place.save(named, language === "json" ? code.replace(/.*\n/, "") : code);
       if (language === "yaml" && /^(#.*\n)*version:/.test(code) && !/^scenarios:/m.test(code)) {
         expect(parsePolicy(code).source).toContain("version");
       }
       if (language === "console") await runTranscript(place, code);
       if (language !== "js" && language !== "ts") continue;
-      const file = named ?? `sample-${at}.${language}`;
+      const file = fileOf(at);
       place.save(file, code);
       const next = blocks[at + 1];
       const shown = next?.[2] === "text" && markdown.slice(index + whole.length, next.index).trim() === "";
