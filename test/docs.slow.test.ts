@@ -1,5 +1,15 @@
 import { exec } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { parsePolicy } from "checkrein";
@@ -13,7 +23,11 @@ import { hasPeer, PEERS } from "./peers.js";
 // - a `yaml` block that starts with `version:` must load as a policy;
 // - each `$ checkrein` line of a `console` block is run, and the lines under it must appear in its output.
 
-const PAGES = ["README.md", "CHANGELOG.md", ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((file) => `docs/${file}`)].filter((page) => page.endsWith(".md"));
+const PAGES = [
+  "README.md",
+  "CHANGELOG.md",
+  ...readdirSync(join(ROOT, "docs"), { recursive: true }).map((file) => `docs/${file}`),
+].filter((page) => page.endsWith(".md"));
 const FENCE = /^(`{3,})(\w*)\n([\s\S]*?)^\1$/gm;
 const TSC = `node "${join(ROOT, "node_modules/typescript/bin/tsc")}" --strict --skipLibCheck --module nodenext --target es2023 --types node`;
 

@@ -110,10 +110,10 @@ export async function table(hosts, guarded: boolean): Promise<string[][]> {
 }
 
 /** With UPDATE_DOCS=1, the page is rewritten instead. */
-export function expectInDocs(marker: string, hosts, rows: string[][], name = "adapters"): void {
+export function expectInDocs(marker: string, hosts, rows: string[][]): void {
   const head = ["Misbehaviour", ...hosts.map((host) => host.name)];
   const printed = [head, head.map(() => "---"), ...rows].map((row) => `| ${row.join(" | ")} |\n`).join("");
-  const file = new URL(`../../../docs/${name}.md`, import.meta.url);
+  const file = new URL("../../../docs/reference/misbehaviours.md", import.meta.url);
   const place = new RegExp(`(?<=<!-- ${marker} -->\\n)(?:\\|.*\\n)*`);
   const page = () => readFileSync(file, "utf8").replaceAll("\r\n", "\n");
   if (process.env.UPDATE_DOCS)

@@ -11,5 +11,5 @@ test.runIf(found)("the ten misbehaviours end as the docs say", { timeout: 180_00
   const hosts = [openAiChat, openAiResponses, anthropic, mastra, claudeAgent];
   const rows = await table(hosts, true);
   expect(rows.flat().join()).not.toMatch(/hangs|model reads it|runs|closes|throws/);
-  expectInDocs("with checkrein", hosts, rows, "more-hosts");
+  expectInDocs("other hosts", hosts, rows);
 });
