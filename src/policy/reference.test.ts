@@ -7,7 +7,7 @@ import { FUNCTIONS } from "./library/index.js";
 import { evaluate } from "./policy.fixture.js";
 import { policySchema } from "./read/grammar.js";
 
-const page = ["policy", "conditions"]
+const page = ["policy", "conditions", "loop", "redaction"]
   .map((name) => readFileSync(new URL(`../../docs/reference/${name}.md`, import.meta.url), "utf8"))
   .join("\n");
 const blocks = (language) =>
