@@ -23,11 +23,23 @@ const peers = {
   },
 };
 
-export default defineConfig({
+const SLOW = "**/*.slow.test.ts";
+
+/** The guard's own layers, in memory. */
+export const UNIT = {
+  include: [
+    "src/{core,schema,policy,decide,conversation,hosts/loop,otel,replay,tooling}/**/*.test.ts",
+    "test/layout.test.ts",
+  ],
+  exclude: [SLOW],
+  // Files that share their modules start several times faster.
+  isolate: false,
+};
+
+export const settings = defineConfig({
   resolve: { alias },
   plugins: [peers],
   test: {
-    include: ["{src,test,console,examples}/**/*.test.{ts,tsx}"],
     testTimeout: 60_000,
     hookTimeout: 120_000,
     maxWorkers: 2,
@@ -40,3 +52,13 @@ export default defineConfig({
     },
   },
 });
+
+const FOLDERS = "{src,test,console,examples}";
+const PEERS = "test/peers/**";
+const projects = [
+  { name: "unit", ...UNIT },
+  { name: "hosts", include: [`${FOLDERS}/**/*.test.ts`], exclude: [...UNIT.include, SLOW, PEERS], isolate: false },
+  { name: "slow", include: [`${FOLDERS}/${SLOW}`], exclude: [PEERS] },
+].map((test) => ({ ...settings, test: { ...settings.test, ...test } }));
+
+export default defineConfig({ test: { maxWorkers: 2, projects } });
