@@ -1,6 +1,6 @@
 import { type Execute, type HostCallOptions, type HostConversation, setAside } from "../../conversation/index.js";
 import type { Outcome, ToolContext } from "../../core/index.js";
-import { HELD, STORE_ERROR } from "../../decide/index.js";
+import { type CheckedCall, checkCall, type Denial, HELD, propose, STORE_ERROR } from "../../decide/index.js";
 import { startTool } from "./current-call.js";
 import {
   changeCall,
@@ -60,6 +60,11 @@ export function executeWith(runTool: RunTool, reached?: Reached): Execute {
     );
 }
 
+/** Holds arguments to their tool's schema, and decides nothing. */
+export function checkShape({ setup }: HostConversation, name: string, args: unknown): Promise<CheckedCall | Denial> {
+  return checkCall(setup.offered, propose(name, args, setup.argumentLimits));
+}
+
 export async function findProposed(
   conversation: HostConversation,
   id: string,
@@ -83,7 +88,7 @@ export async function needsApproval(
   if (held && held.status !== "held") return false;
   if (!held && !(await toolAsks(call))) return false;
   const asked = held?.approvalId ?? TOOLS_OWN_QUESTION;
-  await conversation.update(({ state }) => changeCall(state, id, { asked, waited: true }));
+  await changeCall(conversation, id, { asked, waited: true });
   calling.pause?.();
   return true;
 }
@@ -96,12 +101,13 @@ export async function runCall(calling: Calling, reached: Reached): Promise<Outco
     const { call, standing } = await findProposed(conversation, id);
     if (!call || (call.name !== name && standing?.status !== "denied"))
       return await conversation.setAside(name, args, UNSEEN, { id });
+    conversation.retriedRun ??= call.retriedRun;
     const options = { ...optionsFor(calling, id, call), signal, execute: executeWith(calling.runTool, reached) };
     const outcome = await advance(calling, call, standing, reached.answer, options);
     const waited = isWaiting(conversation, outcome) || outcome.changedArgs !== undefined;
     if (waited !== Boolean(call.waited)) {
       // The outcome stands even if this note is lost.
-      await conversation.update(({ state }) => changeCall(state, id, { waited })).catch(() => {});
+      await changeCall(conversation, id, { waited }).catch(() => {});
     }
     return withWayToAsk(outcome, id, call);
   } catch {
@@ -143,8 +149,7 @@ export async function reject(calling: Calling, id: string, reason: string | unde
     await conversation.setAside(call.name, call.text, message, optionsFor(calling, id, call));
   }
   // The no came too late, so the history is wrong to say that the call did not run.
-  if (hasRun(standing) && !call?.waited)
-    await conversation.update(({ state }) => changeCall(state, id, { waited: true }));
+  if (hasRun(standing) && !call?.waited) await changeCall(conversation, id, { waited: true });
 }
 
 /** Denies a call that comes with an answer although nobody was asked about it. */

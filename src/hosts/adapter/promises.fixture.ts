@@ -383,6 +383,19 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
       expect(server.told().at(-1)).toMatch(/changed the arguments to .*120.*\n{"receipt":1}/);
     });
 
+    test("an earlier message that is made again is not paid twice, even through the tool's own approval", async () => {
+      const { server, paid, chat } = await shop({ policy: OPEN, stored: true }, { asks: true });
+      const back = chat.mark();
+      server.play([refund(10)], {}, {}, [refund(10)]);
+      await chat.say("Refund");
+      await chat.decide(true);
+      await chat.say("Thanks");
+      back();
+      await chat.say("Refund");
+      await chat.decide(true);
+      expect([paid, chat.outcomes().at(-1)]).toEqual([[10], "duplicate"]);
+    });
+
     test("a no that comes after the call has run does not hide its result from the model", async () => {
       const { server, paid, chat } = await held({ stored: true });
       const back = chat.mark();

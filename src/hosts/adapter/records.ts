@@ -10,6 +10,8 @@ export interface ProposedCall {
   /** The raw argument text. This is what is checked, whatever the framework makes of it. */
   readonly text: string;
   readonly reply?: string | undefined;
+  /** The conversation's `retriedRun` when the model made it, for the later request that brings its approval. */
+  readonly retriedRun?: number | undefined;
   /** The framework runs it with no check. `untrusted`: its result has yet to taint the conversation. */
   readonly unchecked?: "untrusted" | "noted" | undefined;
   /** What the framework has put to a person: an approval of the guard's, by its id, or the tool's own question. */
@@ -71,9 +73,11 @@ export function changeNotes(state: WritableState, changes: Notes): void {
   state.set(NOTES, ONLY, { ...notesOf(state), ...changes });
 }
 
-export function changeCall(state: WritableState, id: string, changes: Partial<ProposedCall>): void {
-  const call = state.get(PROPOSED, id);
-  if (call) state.set(PROPOSED, id, { ...call, ...changes });
+export function changeCall(conversation: HostConversation, id: string, changes: Partial<ProposedCall>): Promise<void> {
+  return conversation.update(({ state }) => {
+    const call = state.get(PROPOSED, id);
+    if (call) state.set(PROPOSED, id, { ...call, ...changes });
+  });
 }
 
 export function progressOf(state: State): Progress {

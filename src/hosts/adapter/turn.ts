@@ -16,7 +16,6 @@ import {
 } from "../../core/index.js";
 import {
   addUsage,
-  checkCall,
   contextOf,
   type Denial,
   decideAnswer,
@@ -24,13 +23,12 @@ import {
   NO_USAGE,
   ONLY,
   outOfTime,
-  propose,
   reportedUsage,
   type State,
 } from "../../decide/index.js";
 import type { Session } from "./adapter.js";
 import { allowanceOf, countsTokens, endRun, exhausted, RunStoppedError, sizeOf, tally } from "./budgets.js";
-import { type Calling, executeWith, type RunTool, type Told } from "./calls.js";
+import { type Calling, checkShape, executeWith, type RunTool, type Told } from "./calls.js";
 import {
   noteUncheckedResults,
   type PromptCall,
@@ -329,12 +327,12 @@ export class Turn implements Calling {
   }
 
   async #denialOf(call: ReplyCall, reply: Reply, problem: string | undefined): Promise<Verdict> {
-    const { offered, argumentLimits, policy } = this.conversation.setup;
+    const { policy } = this.conversation.setup;
     const { name, text } = call;
     if (problem !== undefined) return denial("not_run", problem);
     if (call.builtIn) return "noted";
     if (call.offered && this.session.isUnguarded(name)) return "untrusted";
-    const checked = await checkCall(offered, propose(name, text, argumentLimits));
+    const checked = await checkShape(this.conversation, name, text);
     if (checked.kind === "deny" && SHAPE_CODES.has(checked.code)) return checked;
     if (!call.offered) return denial("not_run", NOT_OFFERED);
     if (name === policy.answer.from?.tool && reply.calls.length > 1) return denial("not_run", ANSWER_TOO_EARLY);
@@ -353,7 +351,12 @@ export class Turn implements Calling {
       state.set(PROPOSED, id, { name, text: "", unchecked: verdict });
       return { id, args: readable(text, { isChecked: false }), refusal: undefined, unchecked: true };
     }
-    state.set(PROPOSED, id, { name: clip(name, 200), text: verdict ? "" : text, reply });
+    state.set(PROPOSED, id, {
+      name: clip(name, 200),
+      text: verdict ? "" : text,
+      reply,
+      retriedRun: conversation.retriedRun,
+    });
     const outcome = verdict && deny(step, { callId: id, tool: name, arguments: text, keep: true }, verdict);
     if (!outcome && conversation.setup.tools.get(name)?.policy.effect === "write")
       changeNotes(state, { untold: [...(notesOf(state).untold ?? []), id] });

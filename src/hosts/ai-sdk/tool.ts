@@ -1,7 +1,14 @@
 import { asSchema, jsonSchema, type ModelMessage, type Schema, type Tool, type ToolExecutionOptions } from "ai";
-import { checkCall, propose } from "../../decide/index.js";
 import { withBoundPatterns } from "../../schema/index.js";
-import { type Answer, judgesResult, needsApproval, refuseUnasked, runCall, toldOf } from "../adapter/index.js";
+import {
+  type Answer,
+  checkShape,
+  judgesResult,
+  needsApproval,
+  refuseUnasked,
+  runCall,
+  toldOf,
+} from "../adapter/index.js";
 import { keyOf, PLACEHOLDER, type Wrapped } from "../language-model/index.js";
 
 type AnyTool = Tool<unknown, unknown>;
@@ -87,8 +94,7 @@ function guardSchema(wrapped: Wrapped, name: string, schema: Schema<unknown>): S
       }
       if (own.success) return own;
       // The guard's fixes accept a few things that the schema alone does not.
-      const { offered, argumentLimits } = wrapped.turn.conversation.setup;
-      const checked = await checkCall(offered, propose(name, value, argumentLimits));
+      const checked = await checkShape(wrapped.turn.conversation, name, value);
       return checked.kind === "deny" ? own : { success: true, value: checked.args };
     },
   });

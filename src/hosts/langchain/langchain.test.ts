@@ -263,3 +263,12 @@ test("structured output is checked and redacted as an answer", async () => {
   server.play(...["I promise", "To 4111 1111 1111 1111"].map((note) => [call(responseFormat[0].name, { note })]));
   expect((await run()).structuredResponse).toEqual({ note: expect.stringMatching(/^To [^4]+$/) });
 });
+
+test("a graph that goes on after its call was decided elsewhere does not ask again", async () => {
+  const { server, paid, conversation, agent, run } = await shop();
+  server.play([lookUp], [refund(150)]);
+  await run();
+  await conversation.resolve(conversation.pending()[0].approvalId, { approve: true, by: "dana" });
+  const { __interrupt__, messages } = await agent.invoke(null, THREAD);
+  expect([__interrupt__, messages.at(-1).text, paid]).toEqual([undefined, "Done.", [150]]);
+});

@@ -57,7 +57,7 @@ export async function runToolStep(turn: Turn, step: ToolStep): Promise<unknown> 
   if (isPause(signalToGraph)) {
     const changed = outcome.changedArgs === undefined ? {} : { text: stringify(outcome.changedArgs) };
     const attempt = mintCallId();
-    await conversation.update(({ state }) => changeCall(state, id, { attempt, ...changed }));
+    await changeCall(conversation, id, { attempt, ...changed });
   }
   if (signalToGraph !== undefined) throw signalToGraph;
   const told = toldOf(conversation, outcome);
@@ -75,11 +75,12 @@ export async function runToolStep(turn: Turn, step: ToolStep): Promise<unknown> 
 async function decide(turn: Turn, step: ToolStep, reached: Reached): Promise<Outcome> {
   const { conversation } = turn;
   const found = await findProposed(conversation, reached.id);
-  if (!found.call) return runCall(turn, reached);
+  // A call that has been decided elsewhere leaves nothing to ask.
+  if (!found.call || (found.standing && found.standing.status !== "held")) return runCall(turn, reached);
   let { call } = found;
   const note = (changes: Partial<ProposedCall>): Promise<void> => {
     call = { ...call, ...changes };
-    return conversation.update(({ state }) => changeCall(state, reached.id, changes));
+    return changeCall(conversation, reached.id, changes);
   };
   // A reviewer or another middleware may change a call. What it has become is then checked in its place.
   const isFresh = !found.standing && !call.attempt && call.name !== "";
@@ -102,7 +103,7 @@ async function decide(turn: Turn, step: ToolStep, reached: Reached): Promise<Out
     else {
       // The next answer is for the tool, which has paused, so only what a person has approved already can go on.
       if (!rules.every((rule) => call.waived?.includes(rule))) return outcome;
-      await conversation.update(({ state }) => changeCall(state, reached.id, { asked: outcome.approvalId }));
+      await changeCall(conversation, reached.id, { asked: outcome.approvalId });
       const again = await runCall({ ...turn, approver: "checkrein" }, { ...reached, answer: { approve: true } });
       await note({ asked: undefined });
       return again;

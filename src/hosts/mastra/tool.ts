@@ -114,7 +114,7 @@ async function answerOf({ conversation }: Turn, id: string, data: unknown): Prom
 async function ask({ conversation }: Turn, id: string, outcome: Outcome): Promise<unknown> {
   if (outcome.status !== "held") return undefined;
   const { approvalId } = outcome;
-  await conversation.update(({ state }) => changeCall(state, id, { asked: approvalId, waited: true }));
+  await changeCall(conversation, id, { asked: approvalId, waited: true });
   const pending = conversation.pending().find((one) => one.approvalId === approvalId);
   return pending && JSON.parse(stringify(pending));
 }

@@ -10,8 +10,8 @@ import {
 } from "@openai/agents";
 import type { HostConversation } from "../../conversation/index.js";
 import { stringify } from "../../core/index.js";
-import { checkCall, isMcpResult, propose } from "../../decide/index.js";
-import { needsApproval, runCall, type Told, type Turn, toldOf } from "../adapter/index.js";
+import { isMcpResult } from "../../decide/index.js";
+import { checkShape, needsApproval, runCall, type Told, type Turn, toldOf } from "../adapter/index.js";
 import { inputFor } from "./arguments.js";
 import { wholeResults } from "./mcp.js";
 
@@ -31,8 +31,7 @@ export function guardTool(turn: Turn, tool: AnyTool): AnyTool {
     ...tool,
     needsApproval: (context, input, id = "") =>
       needsApproval(turn, id, async ({ name, text }) => {
-        const { offered, argumentLimits } = conversation.setup;
-        const checked = await checkCall(offered, propose(name, text, argumentLimits));
+        const checked = await checkShape(conversation, name, text);
         return tool.needsApproval(context, (checked.kind === "deny" ? input : checked.args) as never, id);
       }),
     async invoke(context, input, details = {}) {
