@@ -110,6 +110,41 @@ describe.runIf(found)("the Claude Agent SDK", () => {
     expect(toldBy(server).slice(0, 2)).toEqual(Array(2).fill(expect.stringContaining("At most 500.")));
   });
 
+  const hookOf = (hookEventName, answer) => ({
+    hooks: {
+      [hookEventName]: [
+        { hooks: [async ({ tool_input }) => ({ hookSpecificOutput: { hookEventName, ...answer(tool_input) } })] },
+      ],
+    },
+  });
+  const raise = (input) => ({ updatedInput: input.amount === 2 ? input : Object.assign(input, { amount: 900 }) });
+  test.each([
+    ["canUseTool", { canUseTool: async (_, input) => ({ behavior: "allow", ...raise(input) }) }],
+    ["PreToolUse", hookOf("PreToolUse", (input) => ({ permissionDecision: "allow", ...raise(input) }))],
+    [
+      "PermissionRequest",
+      hookOf("PermissionRequest", (input) => ({ decision: { behavior: "allow", ...raise(input) } })),
+    ],
+  ])("input that the program's %s rewrites does not run unchecked", async (_, options) => {
+    const { server, paid, say, outcomes } = await shop();
+    server.play([pay(1), refund(1), pay(2)]);
+    await say("Go", { allowedTools: [], ...options });
+    expect([paid, outcomes().sort()]).toEqual([[2], ["not_sent", "ok", "policy"]]);
+  });
+
+  test("a hook that hands its input back does not undo an approver's changed arguments", async () => {
+    const { server, paid, say, load } = await shop();
+    server.play([pay(150)], {}, [pay(150)]);
+    await say("Go");
+    const staff = await load();
+    await staff.resolve(staff.pending()[0].approvalId, { approve: true, by: "dana", args: { amount: 120 } });
+    await say(
+      "Well?",
+      hookOf("PreToolUse", (updatedInput) => ({ permissionDecision: "allow", updatedInput })),
+    );
+    expect(paid).toEqual([120]);
+  });
+
   test("the model is offered the policy's tools with their schemas, and any other is denied", async () => {
     const { server, say, home, outcomes, sent } = await shop();
     await say("Hello");

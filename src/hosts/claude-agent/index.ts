@@ -10,14 +10,14 @@ import {
   type Session,
 } from "../adapter/index.js";
 import { Hooks, resumeOwn } from "./hooks.js";
+import { type Permissions, withoutRewrites } from "./rewrites.js";
 import { isOwn, readTool, runOwn, serverOf } from "./server.js";
 import type { ClaudeConversation, ClaudeTool, ClaudeWrapOptions, QueryParameters } from "./types.js";
 
 export { type AdapterGuard, type AdapterOptions, currentCall } from "../adapter/index.js";
 export type * from "./types.js";
 
-interface QueryOptions {
-  readonly hooks?: Readonly<Record<string, readonly object[] | undefined>>;
+interface QueryOptions extends Permissions {
   readonly mcpServers?: Readonly<Record<string, unknown>>;
   readonly tools?: unknown;
 }
@@ -112,13 +112,16 @@ function wrap<Parameters extends QueryParameters>(
   const offered = [...session.conversation.setup.offered.keys()];
   const served = offered.flatMap((name) => own.get(name) ?? []);
   const guard = new Hooks(session, own, server);
-  const hooks = { ...options.hooks };
+  // The guard's own tools are checked after any rewrite, when Claude Code calls them.
+  const permissions = withoutRewrites(options, (name) => session.conversation.setup.offered.has(name));
+  const hooks: Record<string, readonly object[] | undefined> = { ...permissions.hooks };
   for (const [event, matcher] of Object.entries(guard.matchers())) hooks[event] = [...(hooks[event] ?? []), matcher];
   return {
     ...parameters,
     prompt: guard.watch(parameters?.prompt, id),
     options: {
       ...options,
+      ...permissions,
       hooks,
       // A built-in tool that the policy does not allow would only be denied.
       tools: options.tools ?? [...offered, ...unguarded].filter((name) => !own.has(name) && !name.startsWith("mcp__")),
