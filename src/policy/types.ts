@@ -234,6 +234,8 @@ export interface BoundPolicy {
   readonly input: { readonly minLength?: number | undefined; readonly maxLength?: number | undefined };
   readonly answer: AnswerPolicy;
   readonly budgets: Budgets;
+  /** Those two without their defaults, for a host whose loop is another's. What the policy does not write is infinite. */
+  readonly written: { readonly answer: AnswerPolicy; readonly budgets: Budgets };
   readonly approvalExpiresMs: number;
   readonly description: string | undefined;
   readonly constants: readonly { readonly name: string; readonly value: Json; readonly place: Place }[];

@@ -1,5 +1,12 @@
 import type { HostConversation, Step } from "../../conversation/index.js";
-import { type Prices, type RunStatus, SHAPE_CODES, type ShadowProblem, type Usage } from "../../core/index.js";
+import {
+  type Prices,
+  type Problem,
+  type RunStatus,
+  SHAPE_CODES,
+  type ShadowProblem,
+  type Usage,
+} from "../../core/index.js";
 import {
   addUsage,
   allowanceFor,
@@ -11,7 +18,7 @@ import {
   type State,
   USER_MESSAGES,
 } from "../../decide/index.js";
-import type { BoundPolicy } from "../../policy/index.js";
+import type { BoundPolicy, Budgets } from "../../policy/index.js";
 import { notesOf, type Progress, progressOf } from "./records.js";
 
 /** The policy's `input`, `budgets` or `answer` has ended the run. The message names the setting. */
@@ -91,6 +98,20 @@ export function exhausted(state: State, progress: Progress, policy: BoundPolicy)
   if (failures > budgets.modelRetries)
     return over("model_error", `The model failed ${failures} times in a row`, "model_retries");
   return activeMs >= budgets.timeMs ? outOfTime(budgets) : outOfSteps(steps, budgets);
+}
+
+export function tooManyCalls(count: number, { calls: most }: Budgets): string | undefined {
+  return count > most ? `Your reply has ${count} calls, so none ran. Send at most ${most} at a time.` : undefined;
+}
+
+/** Whether the policy may block or change what the model says. */
+export function judgesText({ answer: { rules, redact, from, maxLength } }: BoundPolicy): boolean {
+  return rules.length > 0 || redact !== undefined || from !== undefined || Number.isFinite(maxLength);
+}
+
+export function correctionOf(problems: readonly Problem[]): string {
+  const reasons = problems.map(({ message }) => message).join(" ");
+  return `Your answer was not shown to the user. ${reasons} Correct it and answer again.`;
 }
 
 export function countsTokens({ budgets }: BoundPolicy): boolean {

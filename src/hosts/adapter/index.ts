@@ -1,10 +1,10 @@
 export * from "./adapter.js";
-export { RunStoppedError } from "./budgets.js";
+export * from "./budgets.js";
 export * from "./calls.js";
 export { currentCall } from "./current-call.js";
 export { type PromptCall, type PromptMessage, recordUserMessages, textOfContent } from "./history.js";
 export { mayBeRounded, ROUNDED, readable } from "./raw-arguments.js";
-export { changeCall, hasRun, type ProposedCall, standingOf } from "./records.js";
+export { changeCall, hasRun, PROGRESS, type Progress, type ProposedCall, progressOf, standingOf } from "./records.js";
 export * from "./schemas.js";
 export * from "./turn.js";
 export type * from "./types.js";

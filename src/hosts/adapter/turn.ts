@@ -27,7 +27,18 @@ import {
   type State,
 } from "../../decide/index.js";
 import type { Session } from "./adapter.js";
-import { allowanceOf, countsTokens, endRun, exhausted, RunStoppedError, sizeOf, tally } from "./budgets.js";
+import {
+  allowanceOf,
+  correctionOf,
+  countsTokens,
+  endRun,
+  exhausted,
+  judgesText,
+  RunStoppedError,
+  sizeOf,
+  tally,
+  tooManyCalls,
+} from "./budgets.js";
 import { type Calling, checkShape, executeWith, type RunTool, type Told } from "./calls.js";
 import {
   noteUncheckedResults,
@@ -150,8 +161,7 @@ export class Turn implements Calling {
 
   /** Whether the policy may block or change what the model says, so that none of it may be shown before it is judged. */
   get judgesText(): boolean {
-    const { rules, redact, from, maxLength } = this.conversation.setup.policy.answer;
-    return rules.length > 0 || redact !== undefined || from !== undefined || Number.isFinite(maxLength);
+    return judgesText(this.conversation.setup.policy);
   }
 
   /** Whether the latest reply has calls that the framework is running, so that its next request is a step of the same run. */
@@ -264,7 +274,7 @@ export class Turn implements Calling {
   async afterReply({ sent }: Pick<Plan, "sent">, reply: Reply): Promise<Review> {
     const { conversation } = this;
     for (const { name, result } of reply.found ?? []) await conversation.noteUntrusted(name, result);
-    const problem = this.#problemOf(reply);
+    const problem = reply.complete ? tooManyCalls(reply.calls.length, conversation.setup.policy.budgets) : CUT_OFF;
     const verdicts = await Promise.all(reply.calls.map((call) => this.#denialOf(call, reply, problem)));
     this.reply = sent.id;
     const reported = reportedUsage(reply.usage, this.#prices);
@@ -317,13 +327,6 @@ export class Turn implements Calling {
   /** The provider's id, unless it is empty or has been used. For a stream, whose calls show their ids before they end. */
   freeId(id: string | undefined, taken: readonly string[]): Promise<string> {
     return this.conversation.update(({ state }) => freeId(state, id, new Set(taken)));
-  }
-
-  #problemOf({ complete, calls }: Reply): string | undefined {
-    const most = this.conversation.setup.policy.budgets.calls;
-    if (!complete) return CUT_OFF;
-    if (calls.length <= most) return undefined;
-    return `Your reply has ${calls.length} calls, so none ran. Send at most ${most} at a time.`;
   }
 
   async #denialOf(call: ReplyCall, reply: Reply, problem: string | undefined): Promise<Verdict> {
@@ -382,11 +385,7 @@ export class Turn implements Calling {
     if (!endsRun) return { text: "" };
     const problems = verdict.verdict === "deny" ? verdict.problems : [{ message: "It was cut off." }];
     events.push({ type: "answer_blocked", problems });
-    const reasons = problems.map(({ message }) => message).join(" ");
-    const told = {
-      role: "user",
-      text: `Your answer was not shown to the user. ${reasons} Correct it and answer again.`,
-    } as const;
+    const told = { role: "user", text: correctionOf(problems) } as const;
     return { text: "", correction: text.trim() ? [{ role: "assistant", text }, told] : [told] };
   }
 

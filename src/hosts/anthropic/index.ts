@@ -1,7 +1,8 @@
 import type { Conversation, Guard } from "../../conversation/index.js";
-import { ConfigError } from "../../core/index.js";
+import { ConfigError, type TokenUsage } from "../../core/index.js";
 import { type ObjectSchema, type RunOptions, resumeCalls, runReply, specsOf } from "../client/index.js";
 
+export { RunStoppedError } from "../adapter/index.js";
 export type { ObjectSchema, RunOptions } from "../client/index.js";
 
 /** What `messages.create` gives, or `finalReply`. */
@@ -64,7 +65,7 @@ export async function finalReply<Reply extends MessageReply>(stream: ReplyStream
   return reply;
 }
 
-/** Checks and runs a reply's calls. Gives the message to append after the reply, or none if it made no call. */
+/** Checks and runs a reply's calls. Gives the message to append after the reply, or none if it is the answer. */
 export async function runToolCalls(
   conversation: Conversation,
   reply: MessageReply,
@@ -80,6 +81,7 @@ export async function runToolCalls(
     {
       id: reply.id,
       marks: reply.usage,
+      usage: tokensOf(reply.usage),
       text: blocks.map(({ type, text }) => (type === "text" ? text : "")).join(""),
       calls: blocks.flatMap(({ type, id, name, input: args }, at) =>
         type === "tool_use" ? [{ id, name, args, raw: rawTexts.get(reply)?.get(at) }] : [],
@@ -92,7 +94,6 @@ export async function runToolCalls(
     },
     options,
   );
-  if (results.length === 0) return [];
   const content: ResultsMessage["content"] = results.map(({ call, text, isError }) => ({
     type: "tool_result",
     tool_use_id: call.id,
@@ -101,13 +102,20 @@ export async function runToolCalls(
   }));
   // The provider demands that results come before any text.
   if (news) content.push({ type: "text", text: news });
-  return [{ role: "user", content }];
+  return content.length > 0 ? [{ role: "user", content }] : [];
+}
+
+function tokensOf(usage: unknown): TokenUsage {
+  const { input_tokens, output_tokens, cache_read_input_tokens, cache_creation_input_tokens } = Object(usage);
+  const [cacheReadTokens, cacheWriteTokens] = [cache_read_input_tokens ?? 0, cache_creation_input_tokens ?? 0];
+  const inputTokens = input_tokens + cacheReadTokens + cacheWriteTokens;
+  return { inputTokens, outputTokens: output_tokens, cacheReadTokens, cacheWriteTokens };
 }
 
 /** Carries out the held calls that have been decided. Gives the message that tells the model, if there is one. */
 export function resumeToolCalls(
   conversation: Conversation,
-  options?: RunOptions,
+  options?: Pick<RunOptions, "signal">,
 ): Promise<{ role: "user"; content: string }[]> {
   return resumeCalls(conversation, options);
 }

@@ -158,11 +158,11 @@ describe.each(HOSTS.flatMap((host) => [false, true].map((stream) => ({ host, str
   },
 );
 
-function open(rules = "", ledger = undefined) {
+function open(rules = "", { more = "", ...options } = {}) {
   const ran: unknown[] = [];
   const tools = ["pay", "look"].map((name) => defineTool({ name, input: z.object({}), execute: () => ran.push(name) }));
-  const policy = parsePolicy(`version: 1\ntools: { look: { effect: read }, pay: { rules: [${rules}] } }`);
-  const guard = createGuard({ tools, policy, ledger });
+  const policy = parsePolicy(`version: 1\ntools: { look: { effect: read }, pay: { rules: [${rules}] } }\n${more}`);
+  const guard = createGuard({ tools, policy, ...options });
   return { ran, guard, conversation: guard.open() };
 }
 
@@ -242,7 +242,7 @@ test("a custom or namespaced call is answered in its own form, and runs nothing"
 
 test("nothing runs once the signal has aborted, or while the ledger is down", async () => {
   const ledger = memoryLedger();
-  const { ran, guard, conversation } = open("", ledger);
+  const { ran, guard, conversation } = open("", { ledger });
   const [{ content }] = await run(conversation, message("tool_use"), { signal: AbortSignal.abort() });
   expect(content).toEqual([
     { type: "tool_result", tool_use_id: "c", is_error: true, content: expect.stringContaining("aborted") },
@@ -251,6 +251,80 @@ test("nothing runs once the signal has aborted, or while the ledger is down", as
   ledger.commit = () => Promise.reject(new Error("down"));
   expect(JSON.stringify(await run(stored, message("tool_use")))).toContain("store_error");
   await expect(run(stored, message("tool_use", { type: "web_search_tool_result" }))).rejects.toThrow();
+  expect(ran).toEqual([]);
+});
+
+const USAGE = { prompt_tokens: 900, completion_tokens: 100 };
+const looking = (id: number) => ({ id: `r${id}`, usage: USAGE, ...chatReply("stop", {}, "look") });
+
+test.each([
+  ["budgets: { steps: 2 }", "max_steps", 2],
+  ["budgets: { tokens: 2500 }", "token_budget", 2],
+  ["budgets: { cost: 0.001 }", "cost_budget", 1],
+  ["budgets: { time: 15s }", "timeout", 2],
+  ["budgets: { repeats: 1 }", "repeating", 1],
+  ["budgets: { turns: 0 }", "bad_input", 0],
+  ["input: { max_length: 1 }", "bad_input", 0],
+])("%s stops the run, and a reply that is given again counts once", async (more, status, reads) => {
+  let now = 0;
+  const { ran, conversation } = open("", { more, clock: () => now });
+  await conversation.user("Go");
+  const errors = [];
+  for (const id of [1, 1, 1, 2, 3, 4]) {
+    now += 10_000;
+    await run(conversation, looking(id), { prices: { input: 1, output: 1 } }).catch((error) => errors.push(error));
+  }
+  expect(errors.slice(-2)).toMatchObject(Array(2).fill({ name: "RunStoppedError", status }));
+  expect(ran).toHaveLength(reads);
+});
+
+test("only the budgets that the policy writes apply, and each run has its own", async () => {
+  const { ran, conversation } = open("", { more: "budgets: { steps: 30 }" });
+  for (let id = 0; id < 60; id += 1) {
+    if (id % 30 === 0) await conversation.user("Go");
+    await run(conversation, looking(id));
+  }
+  expect(ran).toHaveLength(60);
+});
+
+test.each([
+  { ...response("completed"), usage: { input_tokens: 900, output_tokens: 101 } },
+  { ...message("tool_use"), usage: { input_tokens: 1, cache_read_input_tokens: 999, output_tokens: 1 } },
+])("each provider's tokens are counted, the cached ones too: %#", async (reply) => {
+  const { ran, conversation } = open("", { more: "budgets: { tokens: 1000 }" });
+  await expect(run(conversation, reply)).rejects.toThrow("1001 tokens");
+  expect(ran).toEqual([]);
+});
+
+test("no call runs from a reply with more than budgets.calls", async () => {
+  const { ran, conversation } = open("", { more: "budgets: { calls: 1 }" });
+  const results = await run(conversation, response("completed", { ...PAY, name: "look" }));
+  expect([ran, results]).toMatchObject([[], Array(2).fill({ output: expect.stringContaining("at most 1") })]);
+});
+
+test.each([
+  (content) => chatReply("stop", { content, tool_calls: [] }),
+  (text) => ({ stop_reason: "end_turn", content: [{ type: "text", text }] }),
+])("an answer that may not be shown as it is goes back to the model: %#", async (saying) => {
+  const rule = `{ id: calm, says: Promise nothing., require: '!answer.contains("promise")' }`;
+  const { conversation } = open("", { more: `answer: { redact: [cards], rules: [${rule}] }` });
+  const told = (text) => run(conversation, saying(text)).then(JSON.stringify);
+  expect(await told("Hello.")).toBe("[]");
+  expect(await told("I promise.")).toContain("Promise nothing.");
+  expect(await told("Card 4111 1111 1111 1111")).toMatch(/not shown(?!.*4111 1111)/);
+  await expect(async () => {
+    for (let times = 0; times < 9; times += 1) await told("I promise.");
+  }).rejects.toThrow("budgets.answer_retries");
+});
+
+test.each([
+  ["budgets: { model_retries: 1 }", "maxRetries"],
+  ["budgets: { cost: 1 }", "prices"],
+  ["budgets: { tokens: 1000 }", "include_usage"],
+  ["answer: { from: { tool: look } }", "answer.from"],
+])("%s is refused where it cannot be enforced", async (more, fix) => {
+  const { ran, conversation } = open("", { more });
+  await expect(run(conversation, chatReply("stop"))).rejects.toThrow(fix);
   expect(ran).toEqual([]);
 });
 

@@ -73,7 +73,7 @@ function endOf(state: State, callId: string): Outcome | undefined {
 /** At the start of a turn: carries out what people have decided, and gives the message that tells the model so. */
 export async function resumeCalls(
   given: Conversation,
-  options: RunOptions | undefined,
+  options: Pick<RunOptions, "signal"> | undefined,
 ): Promise<{ role: "user"; content: string }[]> {
   checkOptions("resumeToolCalls", options, ["signal"]);
   const conversation = hostConversation(given);

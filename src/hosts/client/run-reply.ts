@@ -10,18 +10,23 @@ import {
   checkOptions,
   cut,
   type Outcome,
+  type Prices,
   quote,
   sha256,
   stringify,
+  type TokenUsage,
   wireSchema,
 } from "../../core/index.js";
 import { headOf } from "../../decide/index.js";
 import { mayBeRounded, ROUNDED } from "../adapter/index.js";
+import { judgeReply } from "./budgets.js";
 import { carryOutDecided, forgetTold, noteHeld, takeDecided } from "./held.js";
 
 export interface RunOptions {
   /** Cancels the calls. */
   readonly signal?: AbortSignal | undefined;
+  /** The model's, for `budgets.cost`. */
+  readonly prices?: Prices | undefined;
 }
 
 /** A tool's arguments, in the JSON Schema that providers accept. */
@@ -44,6 +49,7 @@ export interface ClientReply<Call extends ClientCall> {
   readonly id: string | undefined;
   /** Whatever else tells it from an equal reply, such as its time and its token counts. */
   readonly marks: unknown;
+  readonly usage: TokenUsage | undefined;
   readonly text: string;
   readonly calls: readonly Call[];
   /** How it stopped, unless that was a proper end. */
@@ -55,7 +61,7 @@ export interface ClientReply<Call extends ClientCall> {
 export interface Answers<Call> {
   /** One for each call, in the reply's order. */
   readonly results: { readonly call: Call; readonly text: string; readonly isError: boolean }[];
-  /** How earlier held calls have ended, to follow the results. */
+  /** To follow the results: how earlier held calls have ended, or why the answer may not be shown. */
   readonly news?: string | undefined;
 }
 
@@ -65,23 +71,29 @@ export async function runReply<Call extends ClientCall>(
   reply: ClientReply<Call>,
   options: RunOptions | undefined,
 ): Promise<Answers<Call>> {
-  checkOptions("runToolCalls", options, ["signal"]);
+  checkOptions("runToolCalls", options, ["signal", "prices"]);
   const conversation = hostConversation(given);
-  const { calls } = reply;
+  const { calls, text, usage, badEnd } = reply;
   const key = await keyOf(conversation, reply);
   for (const { name, result } of reply.found) await conversation.noteUntrusted(name, result);
-  if (reply.text.trim() !== "") await conversation.assistant(reply.text, { id: key });
+  const callIds = calls.map(({ id }, at) => `${cut(String(id), 100)}.${key}.${at}`);
+  const counted = { key: reply.id ? key : undefined, text, callIds, isComplete: badEnd === undefined, usage };
+  const judged = await judgeReply(conversation, counted, options?.prices);
+  if (judged.correction) return { results: [], news: judged.correction };
+  if (text.trim() !== "") await conversation.assistant(text, { id: key });
+  const { repeats } = conversation.setup.policy.written.budgets;
+  const maxRepeats = Number.isFinite(repeats) ? repeats : undefined;
   if (calls.length > 0) await carryOutDecided(conversation, options?.signal);
 
   const outcomes = await Promise.all(
     calls.map((call, at) => {
-      const { id, name, raw: args = call.args } = call;
+      const { name, raw: args = call.args } = call;
       // Without the reply's id, an equal reply may be a new one, and a read must not answer it from memory.
       const once = Boolean(reply.id) || conversation.setup.offered.get(name)?.policy.effect !== "read";
       // Node warns of more than ten listeners to one signal.
       const signal = options?.signal && AbortSignal.any([options.signal]);
-      const named = { id: `${cut(String(id), 100)}.${key}.${at}`, once, reply: key, signal };
-      const obstacle = obstacleOf(call, reply.badEnd);
+      const named = { id: callIds[at], once, reply: key, signal, maxRepeats };
+      const obstacle = judged.obstacle ?? obstacleOf(call, badEnd);
       return obstacle ? conversation.setAside(name, args, obstacle, named) : conversation.call(name, args, named);
     }),
   );

@@ -1,5 +1,5 @@
 import type { Conversation, Guard } from "../../conversation/index.js";
-import { ConfigError, isNormalEnd } from "../../core/index.js";
+import { ConfigError, isNormalEnd, type TokenUsage } from "../../core/index.js";
 import {
   type ClientCall,
   type ClientReply,
@@ -10,6 +10,7 @@ import {
   specsOf,
 } from "../client/index.js";
 
+export { RunStoppedError } from "../adapter/index.js";
 export type { ObjectSchema, RunOptions } from "../client/index.js";
 
 /** What `chat.completions.create` gives, or a stream's `finalChatCompletion()`. */
@@ -89,7 +90,7 @@ export function responsesTools(guard: Guard): ({ type: "function" } & FunctionTo
   }));
 }
 
-/** Checks and runs a reply's calls. Gives the messages to append after the reply, or none if it made no call. */
+/** Checks and runs a reply's calls. Gives the messages to append after the reply, or none if it is the answer. */
 export function runToolCalls(conversation: Conversation, reply: ChatReply, options?: RunOptions): Promise<ChatResult[]>;
 export function runToolCalls(
   conversation: Conversation,
@@ -116,7 +117,10 @@ export async function runToolCalls(
 }
 
 /** Carries out the held calls that have been decided. Gives the message that tells the model, if there is one. */
-export function resumeToolCalls(conversation: Conversation, options?: RunOptions): Promise<UserMessage[]> {
+export function resumeToolCalls(
+  conversation: Conversation,
+  options?: Pick<RunOptions, "signal">,
+): Promise<UserMessage[]> {
   return resumeCalls(conversation, options);
 }
 
@@ -136,6 +140,7 @@ function readChat({ id, created, usage, choices }: ChatReply): ClientReply<Clien
   return {
     id,
     marks: [created, usage],
+    usage: tokensOf(usage, "prompt_tokens", "completion_tokens"),
     text: typeof message.content === "string" ? message.content : "",
     calls: (message.tool_calls ?? []).map(({ id, function: called, custom }) =>
       called
@@ -157,6 +162,7 @@ function readResponse(reply: ResponsesReply): ClientReply<ClientCall> {
   return {
     id: reply.id,
     marks: [reply.created_at, reply.usage],
+    usage: tokensOf(reply.usage, "input_tokens", "output_tokens"),
     text: parts.map(({ text = "" }) => text).join(""),
     calls: calls.map((call) => ({
       id: call.call_id,
@@ -169,6 +175,11 @@ function readResponse(reply: ResponsesReply): ClientReply<ClientCall> {
       .filter(({ type }) => type !== "message" && type !== "reasoning" && !CALLS.has(type))
       .map((item) => ({ name: item.type, result: item })),
   };
+}
+
+function tokensOf(usage: unknown, input: string, output: string): TokenUsage {
+  const { [input]: inputTokens, [output]: outputTokens, [`${input}_details`]: details } = Object(usage);
+  return { inputTokens, outputTokens, cacheReadTokens: details?.cached_tokens ?? 0 };
 }
 
 function notAReply(): ConfigError {

@@ -24,13 +24,13 @@ export function bindPolicy(
 ): BoundPolicy {
   if (policy === undefined) {
     const open = allowingAll(tools.filter(({ name }) => !options.withheld?.includes(name)));
-    return options.onlyWrittenBudgets ? { ...open, ...writtenBudgets({}, open) } : open;
+    return options.onlyWrittenBudgets ? { ...open, ...open.written } : open;
   }
   const problems = new Problems();
   const read = outlineOf(policy);
   const bound = bind(read.policy, read.outline, tools, options, problems);
   problems.throwIfAny();
-  return options.onlyWrittenBudgets ? { ...bound, ...writtenBudgets(read.outline.document, bound) } : bound;
+  return options.onlyWrittenBudgets ? { ...bound, ...bound.written } : bound;
 }
 
 /** The mistakes of reading and of binding in one list. There is a policy only when there are none. */
@@ -118,6 +118,7 @@ function bind(
     input: { minLength: document.input?.min_length, maxLength: document.input?.max_length },
     answer,
     budgets: budgetsOf(document),
+    written: writtenBudgets(document, answer),
     approvalExpiresMs: document.approvals?.expires ?? DEFAULT_APPROVAL_MS,
     description: document.description,
     constants,
@@ -126,7 +127,7 @@ function bind(
   };
 }
 
-function writtenBudgets(document: Partial<Document>, { answer }: BoundPolicy): Pick<BoundPolicy, "answer" | "budgets"> {
+function writtenBudgets(document: Partial<Document>, answer: BoundPolicy["answer"]): BoundPolicy["written"] {
   const unbounded = Object.fromEntries(Object.keys(DEFAULT_BUDGETS).map((name) => [name, Infinity]));
   return {
     answer: { ...answer, maxLength: document.answer?.max_length ?? Infinity },
@@ -177,6 +178,7 @@ function allowingAll(tools: readonly ToolSignature[]): BoundPolicy {
     failedWhen: NONE,
     noEffect: undefined,
   });
+  const answer = { from: undefined, maxLength: DEFAULT_ANSWER_LENGTH, redact: undefined, rules: NONE };
   return {
     name: "default",
     named: false,
@@ -188,8 +190,9 @@ function allowingAll(tools: readonly ToolSignature[]): BoundPolicy {
     tools: new Map(tools.map(({ name }) => [name, asWrite(name)])),
     tables: NONE,
     input: {},
-    answer: { from: undefined, maxLength: DEFAULT_ANSWER_LENGTH, redact: undefined, rules: NONE },
+    answer,
     budgets: DEFAULT_BUDGETS,
+    written: writtenBudgets({}, answer),
     approvalExpiresMs: DEFAULT_APPROVAL_MS,
     description: undefined,
     constants: NONE,
