@@ -39,7 +39,13 @@ class Conversation:
         if self._url.scheme not in ("http", "https"):
             raise ValueError("url must begin with http:// or https://")
         self._path = f"{self._url.path.rstrip('/')}/v1/conversations/{urllib.parse.quote(id, safe='')}"
-        self._key = key
+        self._key = key.strip()
+        # http.client would refuse such a header with an error that repeats the key.
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise ValueError("key must be one line, as `checkrein keys create` prints it")
+        for name, tool in tools.items():
+            if any(test(tool) for test in _RUNS_LATER):
+                raise TypeError(f"The tool {name} must be a plain function. Wrap an async one in asyncio.run.")
         self._tools = tools
         self._context = context
         self._timeout = timeout
@@ -118,7 +124,7 @@ class Conversation:
             if "idempotency_key" in inspect.signature(tool).parameters:
                 args = {**args, "idempotency_key": idempotency_key}
             result = tool(**args)
-            if inspect.isawaitable(result):
+            if inspect.isawaitable(result) or inspect.isgenerator(result) or inspect.isasyncgen(result):
                 raise TypeError("This client runs plain functions. Wrap an async one in asyncio.run.")
             # Copied now, so that a report which is sent later says what the tool returned.
             return {"result": json.loads(json.dumps(result, default=str, allow_nan=False))}
@@ -165,6 +171,7 @@ class Conversation:
 
 
 _MAX_BODY_BYTES = 8 * 1024 * 1024
+_RUNS_LATER = (inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
 
 
 def _outcome(status, code, message):

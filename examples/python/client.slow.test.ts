@@ -110,6 +110,34 @@ show(c.call("pay", {"amount": 5})["status"], c.call("pay", {"amount": 5})["code"
     expect([shown, await pending("unknown-writes")]).toEqual([["unknown", "duplicate", {}, [5]], []]);
   });
 
+  test("takes a key with its file's line ending, and repeats no key in an error", async () => {
+    const { run } = await service();
+    const shown = await run(`os.environ["CHECKREIN_KEY"] += "\\n"
+status = chat().call("pay", {"amount": 5})["status"]
+os.environ["CHECKREIN_KEY"] += "second line"
+try:
+    chat().user("Hello")
+except Exception as error:
+    show(status, str(error))`);
+    expect(shown).toEqual(["ok", "key must be one line, as `checkrein keys create` prints it", [5]]);
+  });
+
+  test("runs no async or generator tool, whose work would start after its report", async () => {
+    const { run } = await service();
+    const shown = await run(`def later(amount):
+    yield pay(amount)
+async def awaited(amount):
+    pay(amount)
+errors = []
+for tools["pay"] in (later, awaited):
+    try:
+        errors.append(chat().call("pay", {"amount": len(errors)})["status"])
+    except TypeError as error:
+        errors.append(str(error))
+show(errors)`);
+    expect(shown).toEqual([Array(2).fill(expect.stringContaining("plain function")), []]);
+  });
+
   test("makes a write unknown whose result is too large or is not JSON", async () => {
     const { run } = await service();
     const shown = await run(`statuses = []
