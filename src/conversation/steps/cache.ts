@@ -15,6 +15,7 @@ export class Cache {
   records = new Records({ revision: 0, isComplete: false });
   /** Another process may have changed the conversation, so the next `load` starts afresh. */
   isStale = true;
+  isDeleted = false;
   #written = 0;
   /** Tells the conversation from a later one with its id. */
   #since: number | undefined;
@@ -39,8 +40,8 @@ export class Cache {
     const fresh = new Records({ revision, isComplete: records.length === 0 });
     fresh.fill(query, records);
     const since = fresh.values.get(CONTEXT, ONLY)?.since;
-    if (this.#since !== undefined && since !== this.#since)
-      throw new DeletedError("The conversation has been deleted.");
+    this.isDeleted = this.#since !== undefined && since !== this.#since;
+    if (this.isDeleted) throw new DeletedError("The conversation has been deleted.");
     [this.records, this.#since, this.isStale, this.#written] = [fresh, since, false, 0];
     return true;
   }

@@ -56,6 +56,11 @@ export class Steps {
     this.trace = new Trace({ isStored: this.isStored, seeded });
   }
 
+  /** Whether a step has found the conversation deleted. Only a new load can go on. */
+  get isDeleted(): boolean {
+    return this.#cache?.isDeleted ?? false;
+  }
+
   /** As of the last step. */
   get records(): Records {
     return this.#cache?.records ?? (this.#options.records as Records);

@@ -79,9 +79,12 @@ export function decisionHandlers(api: Api): Handlers<Names> {
       return outcomeView(conversation, decision);
     }),
 
-    report: verb(async (conversation, { body, sources }) =>
-      outcomeView(conversation, await conversation.report(body.call_id, endingOf(sources))),
-    ),
+    report: verb(async (conversation, { body: { call_id: callId }, sources }) => {
+      const outcome = await conversation.report(callId, endingOf(sources));
+      // The client has run its tool, perhaps in a conversation that was then deleted. "It did not run" would invite a repeat.
+      const isLost = outcome.status === "denied" && outcome.code === "not_run";
+      return outcomeView(conversation, isLost ? { status: "unknown", callId, code: "interrupted" } : outcome);
+    }),
 
     resume: verb(async (conversation, { c, body, sources }) => {
       const lookUps = new LookUps(sources.get("looked_up"));

@@ -43,8 +43,8 @@ export class OpenConversations {
     try {
       return await work(entry.conversation);
     } catch (error) {
-      // It may have been deleted, and then only a new load can go on.
       this.#entries.delete(id);
+      if (entry.conversation.steps.isDeleted) return this.use(id, use, work);
       throw error;
     }
   }

@@ -42,11 +42,22 @@ describe.each(databases().each)("the decision API on $name", ({ create }) => {
     await mine.look();
     const [allowed, held] = [await mine.refund(5), await mine.refund(200)];
     expect((await theirs.refund(5)).code).toBe("missing_fact");
-    expect((await theirs.post("report", { call_id: allowed.call_id, result: "paid" })).code).toBe("not_run");
+    expect((await theirs.post("report", { call_id: allowed.call_id, result: "paid" })).status).toBe("unknown");
     expect((await theirs.send("confirm", { approval_id: held.approval_id, approve: false })).status).toBe(404);
     expect((await mine.refund(6, { context: { user: "bob" } })).code).toBe("other_user");
     const { data } = (await admin.get("/v1/conversations?host=api")).json;
     expect(data.map(({ id }) => id)).toEqual(["api:two:a:b/c", "api:one:a:b/c"]);
+  });
+
+  test("a deleted conversation starts afresh, and a write that was running is not said to have not run", async () => {
+    const { chat, store } = await decisionService(await create());
+    const { post, refund, look } = chat("gone");
+    await look();
+    const { call_id } = await refund(5);
+    await store.ledger.delete("api:one:gone");
+    expect((await refund(6)).code).toBe("missing_fact");
+    const { status, message } = await post("report", { call_id, result: "paid" });
+    expect([status, message]).toEqual(["unknown", expect.stringContaining("may or may not have happened")]);
   });
 
   test("a conversation that two processes take turns at is never judged by a stale copy or context", async () => {
