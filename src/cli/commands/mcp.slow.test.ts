@@ -319,3 +319,9 @@ test.each([
   ]);
   expect([code, stdout, stderr, server.pids()]).toEqual([2, "", expect.stringContaining(message), []]);
 });
+
+test("a start that fails ends the process, though the client keeps its input open", async () => {
+  const args = [CLI, "mcp", ...policy("tools: { pya: {} }"), ...IN_MEMORY, ...commandOf(rawServer([open("pay")]))];
+  const { exited } = await start(args, /pya/);
+  expect(await exited).toEqual([2, null]);
+});

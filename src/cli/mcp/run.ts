@@ -165,6 +165,8 @@ async function serve(
     // The calls that this has ended are being answered.
     await nextTurn();
     await endpoint?.close();
+    // After a start that failed, a client's open input would keep the process alive.
+    if (options.port === undefined) process.stdin.destroy();
     await stopNotices();
     trace?.close();
     for (const signal of SIGNALS) process.off(signal, stop);
