@@ -27,6 +27,12 @@ test.each([
   ["arguments 500,000 levels deep", `said("[".repeat(5e5) + "]".repeat(5e5))`, /bad_json.*64 levels/, 0],
   ["a value of five million items", "said({ a: Array(5e6).fill(1) })", /bad_json.*1048576 bytes/, 0],
   ["a 60 MB result", `said({}, undefined, "x".repeat(6e7)).then((text) => text.slice(-60))`, /was cut here/, 1],
+  [
+    "a pattern with thousands of ways open on 1 MB",
+    `said({ a: ("a".repeat(1999) + "\\n").repeat(500) }, "tools: { use: { rules: [{ id: r, says: R., require: '!args.a.matches(\\".{1,2000}@\\")' }] } }")`,
+    /could not be checked.*too many steps/,
+    0,
+  ],
   ["a 60 MB policy", `guard("# " + "x".repeat(6e7))`, /longer than 1,000,000/, 0],
   [
     "aliases that expand a trillionfold",
