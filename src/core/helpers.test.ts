@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { checkOptions, decodeFile, decodeStream, parseIsoTime, parseJsonText } from "./index.js";
+import { isNormalEnd } from "./streamed-calls.js";
 
 test("JSON text keeps an integer that a double would round, as a string", () => {
   const text =
@@ -46,4 +47,9 @@ test("an unknown option is refused with the nearest known one", () => {
   expect(check({ contxt: 1 })).toThrow('open has no option "contxt". Did you mean "context"?');
   expect(check({ user: 1 })).toThrow('open has no option "user". Its options are context, id.');
   expect(check(null)).toThrow("open: its options must be an object.");
+});
+
+test("a reply is whole only if every finish reason that was joined says so", () => {
+  expect(["tool_callstool_calls", "tool_callsstop", "eos"].map(isNormalEnd)).toEqual([true, true, true]);
+  expect(["", "stoplength", "lengthstop", `${"stop".repeat(1000)}!`].some(isNormalEnd)).toBe(false);
 });

@@ -75,5 +75,6 @@ export class StreamedCalls {
 
 /** Whether a provider's own finish reason says that the reply is whole. An unknown reason does not. */
 export function isNormalEnd(reason: string): boolean {
-  return /^(stop|stop_sequence|end_turn|eos|eos_token|completed?|tool_calls?|tool_use|function_call)$/i.test(reason);
+  // LangChain joins the reasons of all chunks, as in `tool_callstool_calls` or `tool_callsstop`.
+  return /^(stop|stop_sequence|end_turn|eos|eos_token|completed?|tool_calls?|tool_use|function_call)+$/i.test(reason);
 }

@@ -65,7 +65,7 @@ function isComplete(reply: AIMessage, { info, sawEvents }: StreamDetails): boole
   const reasons = [metadata, ...objects([metadata.messageStop])]
     .flatMap((source) => STOP_KEYS.map((key) => source[key]))
     .filter((reason) => typeof reason === "string");
-  if (reasons.length > 0) return reasons.every(isRepeatedEnd);
+  if (reasons.length > 0) return reasons.every(isNormalEnd);
   // Not every integration gives a reason. These always do, so a stream of theirs that has none broke off.
   const streamed = sawEvents || "tool_call_chunks" in reply;
   return !(streamed && (metadata.model_provider === "openai" || metadata.model_provider === "anthropic"));
@@ -74,11 +74,6 @@ function isComplete(reply: AIMessage, { info, sawEvents }: StreamDetails): boole
 function invalidCalls({ invalid_tool_calls: listed = [], content }: AIMessage): InvalidToolCall[] {
   const blocks = objects(content).filter((block) => block.type === "invalid_tool_call");
   return listed.length > 0 ? listed : (blocks as InvalidToolCall[]);
-}
-
-/** LangChain joins a reason that a provider repeats, as in `tool_callstool_calls`. */
-function isRepeatedEnd(reason: string): boolean {
-  return isNormalEnd(reason.slice(0, (reason + reason).indexOf(reason, 1)));
 }
 
 function streamedCalls(reply: AIMessage): StreamedCalls {
