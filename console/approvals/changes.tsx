@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import type { Approval } from "../lib/types.js";
 import { Callout } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
 import { Arguments } from "./arguments.js";
@@ -8,6 +9,11 @@ export type Edits = ReadonlyMap<string, string>;
 
 export type Changed =
   { readonly args: object; readonly fault?: undefined } | { readonly args?: undefined; readonly fault: string };
+
+/** Changed arguments pass the tool's schema again, so they start from the model's and not from what it made of them. */
+export function editable({ sent_args, args }: Approval): object {
+  return sent_args ?? args ?? {};
+}
 
 /** The arguments with the edits made. One that was not edited is passed on exactly, whatever it holds. */
 export function changed(args: object, edits: Edits): Changed {
@@ -31,12 +37,14 @@ function exactly(_: string, value: unknown): unknown {
 }
 
 interface Props {
-  readonly args: object;
+  readonly of: Approval;
   readonly edits: Edits;
   readonly set: (edits: Edits) => void;
 }
 
-export function Changes({ args, edits, set }: Props): JSX.Element {
+export function Changes({ of, edits, set }: Props): JSX.Element {
+  const args = editable(of);
+  const title = of.sent_args === null ? "What will be sent instead" : "What the tool's schema will convert and send";
   const result = changed(args, edits);
   return (
     <fieldset class="changes">
@@ -59,7 +67,7 @@ export function Changes({ args, edits, set }: Props): JSX.Element {
         );
       })}
       {result.args ? (
-        <Arguments title="What will be sent instead" of={result.args} />
+        <Arguments title={title} of={result.args} />
       ) : (
         <Callout tone="bad">
           <Text>{result.fault}</Text>

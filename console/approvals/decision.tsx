@@ -11,7 +11,7 @@ import { Problems } from "../timeline/problems.js";
 import { Icon, type IconName, TONE_ICONS } from "../ui/icon.js";
 import { Callout, ErrorLine } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
-import { Changes, changed, type Edits } from "./changes.js";
+import { Changes, changed, type Edits, editable } from "./changes.js";
 import { aftermath, reviewVerdict, sentenceOf } from "./verdict.js";
 import { isHeld, type Review } from "./waiting.js";
 
@@ -73,7 +73,7 @@ export function Decision({ review, source, next, reload }: Props): JSX.Element {
     // The second half of a double click may land on a button that has only just appeared.
     if (event.detail > 1 || barred) return;
     action.run(async () => {
-      const args = route === "approve" && edits ? changedArgs(review, edits) : undefined;
+      const args = route === "approve" && edits ? changedArgs(review as Approval, edits) : undefined;
       try {
         reload(
           await api<Review>(`${source}/${route}`, { body: { ...body, args, reason: reason.trim() || undefined } }),
@@ -115,10 +115,10 @@ export function Decision({ review, source, next, reload }: Props): JSX.Element {
   const barred = choices.find((choice) => choice.barred)?.barred;
   // A user can never approve such a call, so they are spared the button.
   const offered = choices.filter((choice) => staff || !choice.barred);
-  const mayEdit = staff && held && !barred && Object.keys(review.args ?? {}).length > 0;
+  const mayEdit = staff && held && !barred && Object.keys(editable(review as Approval)).length > 0;
   return (
     <div key="form" class="decision">
-      {edits && <Changes args={review.args as object} edits={edits} set={setEdits} />}
+      {edits && <Changes of={review as Approval} edits={edits} set={setEdits} />}
       {staff && (
         <label class="field">
           <span>
@@ -174,10 +174,10 @@ export function Decision({ review, source, next, reload }: Props): JSX.Element {
 }
 
 /** Undefined if the edits change nothing, so that the approval is not recorded as one with changes. */
-function changedArgs(review: Review, edits: Edits): object | undefined {
-  const { args, fault } = changed(review.args as object, edits);
+function changedArgs(approval: Approval, edits: Edits): object | undefined {
+  const { args, fault } = changed(editable(approval), edits);
   if (!args) throw new ApiError(422, "bad_args", `${fault} The call still waits.`);
-  return JSON.stringify(args) === JSON.stringify(review.args) ? undefined : args;
+  return JSON.stringify(args) === JSON.stringify(editable(approval)) ? undefined : args;
 }
 
 function Aftermath({ of, paused }: { of: Approval; paused: boolean }): JSX.Element {

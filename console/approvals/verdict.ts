@@ -47,5 +47,8 @@ export function aftermath({ outcome, host }: Approval, { paused }: { paused: boo
   if (outcome.status === "withheld") return "It ran, and its result was withheld from the model.";
   if (outcome.status === "held") return "It was checked again, and another rule now asks for approval.";
   const { means = "" } = callVerdict(outcome);
-  return outcome.status === "denied" ? `It was checked again and denied, so it did not run. ${means}` : means;
+  if (outcome.status !== "denied") return means;
+  // A rule's sentence says what must hold, and would read as what does.
+  const why = outcome.code === "policy" ? "It did not meet this:" : means;
+  return `It was checked again and denied, so it did not run. ${why}`;
 }

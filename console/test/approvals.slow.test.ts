@@ -1,4 +1,6 @@
+import { createGuard, defineTool, parsePolicy } from "checkrein";
 import { beforeAll, describe, expect, test } from "vitest";
+import { z } from "zod";
 import { hasChromium } from "../../test/browser.js";
 import { bank, KNOWN, PLANTED } from "./bank.fixture.js";
 import { button, calls, consoleUnderTest, eventually, link, shows, type } from "./browser.fixture.js";
@@ -216,7 +218,10 @@ describe.runIf(hasChromium)("approvals", () => {
     await shows(page, /Approved, not yet run.*It runs when its program next resumes/);
     account.left = 10;
     await conversation.resume();
-    await shows(page, /It was checked again and denied, so it did not run. The balance covers the payment./);
+    await shows(
+      page,
+      /It was checked again and denied, so it did not run. It did not meet this: The balance covers the payment./,
+    );
     await shows(page.locator(".inbox-list [aria-current]"), "Approved, then denied");
     expect(await page.getByRole("article").locator(".good").count()).toBe(0);
     expect(sent).toEqual([{ recipient: KNOWN, amount: 350 }]);
@@ -242,6 +247,24 @@ describe.runIf(hasChromium)("approvals", () => {
     expect(service.paid("changed")).toEqual([{ amount: 250, to: "changed", note: "a\r\nb" }]);
     await link(page, "See the run").click();
     await shows(page, /Approved by ann, with changes.*pay Allowed.*amount 250.*the approver's arguments/);
+  });
+
+  test("a change to one argument does not put the others through their schema's transform twice", async () => {
+    const input = z.object({ euros: z.number().transform((euros) => euros * 100), note: z.string() });
+    const tools = [defineTool({ name: "tip", input, execute: (args) => args })];
+    const policy = parsePolicy(
+      "version: 1\ntools: { tip: { rules: [{ id: all, says: Ask., require: 'args.euros < 1', otherwise: ask }] } }",
+    );
+    const conversation = await createGuard({ tools, policy, ledger: service.store.ledger }).load("tip");
+    const { approvalId } = await conversation.call("tip", { euros: 5, note: "Thnks" });
+    const page = await visit(`/approvals/${approvalId}`, { key: keys.ann });
+    await button(page, "Change the arguments").click();
+    await page.getByRole("textbox", { name: "note", exact: true }).fill("Thanks");
+    await button(page, "Approve with changes").click();
+    await shows(page, "Approved, not yet run");
+    expect(await conversation.resume()).toMatchObject([{ result: { euros: 500, note: "Thanks" } }]);
+    await service.store.ledger.delete("tip");
+    expect((await service.call(keys.ann, `/v1/approvals/${approvalId}`)).sent_args).toBeNull();
   });
 
   test("changed arguments that break a rule are denied", async () => {

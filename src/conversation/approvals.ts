@@ -141,7 +141,9 @@ export function pendingIn(state: State): PendingCall[] {
 
 function pendingOf(held: HeldCall): PendingCall {
   const { approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt } = held;
-  return { approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt };
+  const pending = { approvalId, callId, tool, args, problems, seen, otherwise, origins, facts, limits, expiresAt };
+  const [, asSent] = held.identities;
+  return asSent === undefined ? pending : { ...pending, sentArgs: JSON.parse(asSent.slice(tool.length)) };
 }
 
 /** A mistake here would approve what the caller did not mean, so it throws. Gives a copy that the caller cannot change. */

@@ -150,6 +150,8 @@ export interface PendingCall {
   readonly tool: string;
   /** Exactly what runs on approval. */
   readonly args: unknown;
+  /** As they were sent, if the schema changed them. Changed arguments pass the schema again, so they start from these. */
+  readonly sentArgs?: unknown;
   readonly problems: readonly Problem[];
   /** What the rules that held it read. */
   readonly seen: readonly Seen[];

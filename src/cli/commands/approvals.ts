@@ -78,7 +78,8 @@ function describe(review: Review): string {
   const { id, host, agent, user, conversationId, call } = review;
   const lines = [`${call.tool} ${stringify(call.args)}`];
   if (review.kind === "approval") {
-    const { problems, origins, seen, facts, limits, otherwise, expiresAt } = review.call;
+    const { problems, origins, seen, facts, limits, otherwise, expiresAt, sentArgs } = review.call;
+    if (sentArgs !== undefined) lines.push(`sent as ${stringify(sentArgs)}, which is the form that --args takes`);
     lines.push(
       ...problems.map(({ message, rule }) => `held${rule ? ` by ${rule}` : ""}: ${message}`),
       ...origins.map(({ path, says }) => `origin of ${path}: ${says}`),

@@ -88,6 +88,16 @@ test("a call that another rule holds after its approval is asked about again", a
   expect(paid).toEqual([60]);
 });
 
+test("an edit that starts from the request's arguments is transformed once", async () => {
+  const schema = z.object({ order_id: z.string(), amount: z.number().transform((amount) => amount * 1.5) });
+  const change = ([order], paid) => [order, tool(({ amount }) => paid.push(amount), { name: "refund", schema })];
+  const { server, paid, run, resume } = await shop({ change });
+  server.play([lookUp], [refund(100)]);
+  const [editedAction] = (await run()).__interrupt__[0].value.actionRequests;
+  await resume({ type: "edit", editedAction });
+  expect(paid).toEqual([150]);
+});
+
 test("an edit approves a held call with changed arguments, which the tool keeps through its own pause", async () => {
   const asking = (paid) =>
     tool((args) => paid.push([args.amount, interrupt("Card?")]), { name: "refund", schema: REFUND });

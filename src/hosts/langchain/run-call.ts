@@ -124,7 +124,8 @@ function ask(
     type: "tool_approval",
     tool_call_id: id,
     ...action,
-    actionRequests: [action],
+    // An edit starts from these arguments, and passes the schema again.
+    actionRequests: [{ ...action, args: pending?.sentArgs ?? action.args }],
     reviewConfigs: [{ actionName: name, allowedDecisions: ["approve", "edit", "reject"] }],
   });
   const [decision, ...others] = isObject(answer) && Array.isArray(answer.decisions) ? answer.decisions : [answer];

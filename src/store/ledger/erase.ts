@@ -47,7 +47,7 @@ async function eraseReviews(tx: Transaction, conversation: ConversationRow): Pro
     return {
       id,
       status: isCancelled ? "cancelled" : status,
-      detail: stringify({ ...call, args, problems, seen: [], origins: [], facts: [] }),
+      detail: stringify({ ...call, args, sentArgs: undefined, problems, seen: [], origins: [], facts: [] }),
       outcome: outcome && stringify({ ...JSON.parse(outcome), problems: undefined }),
     };
   });

@@ -178,6 +178,9 @@ export const Approval = z.object({
     .array(z.object({ path: z.string(), from: z.enum(["user", "trusted", "untrusted", "nowhere"]), says: z.string() }))
     .describe("Where each argument came from. A path may have several."),
   expires_at: time,
+  sent_args: z
+    .unknown()
+    .describe("What the schema made `args` from, or null if they are equal. Base changes on these."),
   changed_args: z.unknown().describe("What its approver put in place of `args`, or null."),
   outcome: z
     .object({ status: z.string(), code: z.string().optional(), problems: problems.optional() })

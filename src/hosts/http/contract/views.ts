@@ -89,6 +89,7 @@ export function approvalView(approval: Approval): Json.Approval {
     limits: [...call.limits],
     origins: call.origins.map(({ path, from, says }) => ({ path, from, says })),
     expires_at: iso(call.expiresAt),
+    sent_args: call.sentArgs ?? null,
     changed_args: decision?.args ?? null,
     outcome: outcome as Json.Approval["outcome"],
   };
