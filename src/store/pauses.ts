@@ -21,6 +21,13 @@ export class Pauses {
     return rows.map(({ detail }): Pause => JSON.parse(detail)).sort((a, b) => a.at - b.at);
   }
 
+  /** Whether some policy that has been used on this database has this word. A misspelt name would pause nothing. */
+  async isKnown(tool: string): Promise<boolean> {
+    const policies = await this.db.all<{ source: string }>("SELECT source FROM checkrein.policies");
+    const wordsOf = (text: string): string => ` ${text.split(/[^\w-]+/).join(" ")} `;
+    return policies.some(({ source }) => wordsOf(JSON.parse(source)).includes(wordsOf(tool)));
+  }
+
   pause({ tool, by }: Omit<Pause, "at">): Promise<void> {
     return recordOperation(this.ledger, { type: "paused", tool, by });
   }

@@ -51,7 +51,8 @@ test("approvals shows what an approver needs, refuses the call's own user, and a
 test("pause and unpause reach a running host, and audit exports them and finds an edit", async () => {
   const { store, load, paid, run } = await setUp();
   const chat = await load();
-  expect((await run("pause", "--tool", "pay", "--by", "ops")).stdout).toMatch(/^The tool "pay" is paused, by ops/);
+  const paused = await run("pause", "--tool", "pay", "--by", "ops");
+  expect([paused.stdout, paused.stderr]).toEqual([expect.stringMatching(/^The tool "pay" is paused, by ops/), ""]);
   expect([(await chat.call("pay", { amount: 1 })).code, paid]).toEqual(["paused", []]);
   expect((await run("unpause", "--by", "ops")).stdout).toBe("Nothing is paused.\n");
   expect((await chat.call("pay", { amount: 1 })).status).toBe("ok");
@@ -68,6 +69,7 @@ test("pause and unpause reach a running host, and audit exports them and finds a
     code: 1,
     stdout: expect.stringContaining("checkrein:operations: its last events"),
   });
+  expect((await run("pause", "--tool", "pa")).stderr).toContain('No policy on this database names "pa"');
 });
 
 test("prune says what it kept, and is itself recorded", async () => {

@@ -14,8 +14,13 @@ export function define(command: Command): void {
     .option("--tool <name>", "pause this tool only")
     .action((options: PauseOptions) =>
       withStore(options, async ({ pauses }) => {
-        await pauses.pause({ tool: options.tool, by: operatorOf(options) });
+        const { tool } = options;
+        await pauses.pause({ tool, by: operatorOf(options) });
         await showPauses(pauses);
+        if (tool === undefined || (await pauses.isKnown(tool))) return;
+        console.error(
+          visible(`No policy on this database names ${quote(tool)}. If it is misspelt, the tool still runs.`),
+        );
       }),
     );
 }

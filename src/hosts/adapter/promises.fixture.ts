@@ -1,8 +1,9 @@
 import { memoryLedger, parsePolicy } from "checkrein";
 import { currentCall } from "checkrein/ai-sdk";
+import { sqliteLedger } from "checkrein/store";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { loadForReview } from "../../conversation/index.js";
+import { loadForReview, recordOperation } from "../../conversation/index.js";
 import type { Host, PlainTool, Setting } from "./hosts.fixture.js";
 import { call, provider } from "./provider.fixture.js";
 
@@ -371,6 +372,19 @@ export function keepsItsPromises(host: Host, stream: boolean): void {
       expect(paid).toEqual([150]);
       expect(JSON.stringify(server.requests.at(-1))).toMatch(/receipt|has ended as: ok/);
       expect(JSON.stringify(server.requests.at(-1))).not.toContain("waits for a person");
+    });
+
+    test("a pause denies writes, and an approved call runs once it is lifted", async () => {
+      const ledger = sqliteLedger(":memory:");
+      const { server, paid, chat } = await held({ stored: true, ledger });
+      await recordOperation(ledger, { type: "paused", by: "ops" });
+      await chat.decide(true);
+      server.play([refund(5)]);
+      await chat.say("And 5");
+      expect([paid, server.told().at(-1)]).toEqual([[], expect.stringContaining("paused")]);
+      await recordOperation(ledger, { type: "unpaused", by: "ops" });
+      await chat.say("And now?");
+      expect([paid, JSON.stringify(server.requests.at(-1))]).toEqual([[150], expect.stringContaining("receipt")]);
     });
 
     test("resolve runs a call with changed arguments at once, and the model is told both", async () => {

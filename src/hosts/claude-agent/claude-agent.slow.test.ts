@@ -1,9 +1,11 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { memoryLedger, parsePolicy } from "checkrein";
+import { sqliteLedger } from "checkrein/store";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { hasPeer } from "../../../test/peers.js";
+import { recordOperation } from "../../conversation/index.js";
 import { call, provider } from "../adapter/provider.fixture.js";
 
 const found = hasPeer("@anthropic-ai/claude-agent-sdk", { node: 24 });
@@ -354,6 +356,21 @@ tools:
     for (const told of ["Not this week", "Make it again", "changed the arguments"]) expect(sent()).toContain(told);
     await say("Thanks");
     expect(sent()).not.toMatch(/ended as|Make it again/);
+  });
+
+  test("a pause denies both kinds of write, and an approved call runs once it is lifted", async () => {
+    const ledger = sqliteLedger(":memory:");
+    const { server, paid, say, load, sent } = await shop({ ledger });
+    server.play([pay(150)], {}, [pay(150), pay(1), refund(2)], {}, [pay(150)]);
+    await say("Go");
+    const staff = await load();
+    await recordOperation(ledger, { type: "paused", by: "ops" });
+    await staff.resolve(staff.pending()[0].approvalId, { approve: true, by: "dana" });
+    await say("Well?");
+    expect([paid, toldBy(server).slice(1)]).toEqual([[], Array(2).fill(expect.stringContaining("paused"))]);
+    await recordOperation(ledger, { type: "unpaused", by: "ops" });
+    await say("And now?");
+    expect([paid, sent()]).toEqual([[150], expect.stringContaining("Make it again")]);
   });
 
   test("a call is not repeated past budgets.repeats, nor run for a tool of the same name", async () => {

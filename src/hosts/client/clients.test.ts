@@ -1,10 +1,11 @@
 import { createGuard, defineTool, memoryLedger, parsePolicy } from "checkrein";
 import * as forAnthropic from "checkrein/anthropic";
 import * as forOpenAi from "checkrein/openai";
+import { sqliteLedger } from "checkrein/store";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { hasPeer } from "../../../test/peers.js";
-import { loadForReview } from "../../conversation/index.js";
+import { loadForReview, recordOperation } from "../../conversation/index.js";
 import { lookUp, OPEN, POLICY, REFUND, refund } from "../adapter/promises.fixture.js";
 import { call, provider } from "../adapter/provider.fixture.js";
 import { anthropic, openAiChat, openAiResponses } from "./clients.fixture.js";
@@ -15,8 +16,8 @@ const REPEATABLE = "version: 1\ntools: { refund: { repeatable: true } }";
 describe.each(HOSTS.flatMap((host) => [false, true].map((stream) => ({ host, stream }))))(
   "$host.name, streaming: $stream",
   ({ host, stream }) => {
-    async function shop(policy = POLICY) {
-      const [server, ledger, paid] = [await provider(), memoryLedger(), []];
+    async function shop(policy = POLICY, ledger = memoryLedger()) {
+      const [server, paid] = [await provider(), []];
       const tools = [
         { name: "get_order", schema: z.object({ id: z.string() }), run: ({ id }) => ({ id, total: 300 }) },
         { name: "refund", schema: REFUND, run: ({ amount }) => ({ receipt: paid.push(amount) }) },
@@ -113,6 +114,20 @@ describe.each(HOSTS.flatMap((host) => [false, true].map((stream) => ({ host, str
       await chat.say("Thanks");
       expect([paid, sent().match(/Your held call/g).length]).toEqual([payments, 1]);
       expect(sent()).toMatch(news);
+    });
+
+    test("a pause denies writes, and an approved call runs once it is lifted", async () => {
+      const ledger = sqliteLedger(":memory:");
+      const { server, paid, chat, decide, sent } = await shop(POLICY, ledger);
+      server.play([lookUp], [refund(150)], {}, [refund(5)]);
+      await chat.say("Refund");
+      await recordOperation(ledger, { type: "paused", by: "ops" });
+      await decide({ approve: true });
+      await chat.say("And 5");
+      expect([paid, server.told().at(-1)]).toEqual([[], expect.stringContaining("paused")]);
+      await recordOperation(ledger, { type: "unpaused", by: "ops" });
+      await chat.say("And now?");
+      expect([paid, sent()]).toEqual([[150], expect.stringContaining("ended as: ok")]);
     });
 
     test("the end of a held call is told again if its request was lost, also after resolve", async () => {

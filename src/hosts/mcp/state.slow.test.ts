@@ -109,6 +109,15 @@ test("allowed and denied calls leave events in the database", async () => {
   ]);
 });
 
+test("a pause denies writes until it is lifted, and reads go on", async () => {
+  const { call, pay, store, server } = await start(":memory:");
+  await store.pauses.pause({ by: "ops" });
+  await call("look", { id: 1 });
+  expect([await pay(), server.calls().length]).toEqual(["paused", 1]);
+  await store.pauses.unpause({ by: "ops" });
+  expect(await pay()).toBe("ok");
+});
+
 test("while the database is out of reach nothing runs, and afterwards all goes on", async () => {
   const { call, pay, server, ledger, logs } = await start(":memory:");
   await call("look", { id: 1 });
