@@ -5,12 +5,12 @@ import { posix as path, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-/** Packages whose code is copied into dist/vendor. Users install only cel-js, whose types ours refer to. */
+/** Packages whose code is copied into dist/vendor. Users do not install them. */
 const VENDORED = [
   // The library's, which load several times faster as one file each. yaml's build for Node is CommonJS, which also
   // breaks in an ES module bundle.
   {
-    packages: ["@marcbachmann/cel-js", "@noble/hashes", "yaml"],
+    packages: ["@noble/hashes", "yaml"],
     options: { platform: "browser", minify: true, lineLimit: 200 },
   },
   // The command's. These packages are 25 MB installed, and a program that imports checkrein loads none of them.

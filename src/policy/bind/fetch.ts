@@ -1,6 +1,7 @@
 import { isObject, listOf, quote, type ToolSignature } from "../../core/index.js";
+import { parseExpression } from "../cel/parser.js";
 import { typeOfSchema } from "../cel/schema-type.js";
-import { parseExpression, type Source } from "../cel/syntax.js";
+import type { Source } from "../cel/syntax.js";
 import { describeType, fieldType, mayEqual, storedType, type Type } from "../cel/type.js";
 import { didYouMean } from "../hints.js";
 import type { Placed } from "../read/fields.js";

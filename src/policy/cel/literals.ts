@@ -10,10 +10,8 @@ import { keyOf, Table } from "./values.js";
 export function compileLiteral(compiler: Compiler, node: NodeOf<"value">): Term {
   const value = node.args;
   if (value instanceof Uint8Array) return compiler.fail(node, "bytes are not supported.", "Use a string.");
-  if (typeof value !== "bigint" && (typeof value !== "object" || value === null)) {
-    return constantTerm(value, typeOfValue(value));
-  }
-  const whole = Number(value.valueOf());
+  if (typeof value !== "bigint") return constantTerm(value, typeOfValue(value));
+  const whole = Number(value);
   if (Number.isSafeInteger(whole)) return constantTerm(whole, number);
   return compiler.fail(node, `${textOf(node)} is too large to be exact.`, "If it is an id, write it as a string.");
 }

@@ -34,8 +34,10 @@ export function compileMacro(compiler: Compiler, node: NodeOf<"call" | "rcall">)
   if (target.op === "id" && !compiler.isDefined(target.args)) {
     const [first, second, third] = args;
     const called = `${target.args}.${name}/${args.length}`;
-    if (called === "cel.bind/3" && first?.op === "id" && second && third)
-      return compileBind(compiler, first.args, second, third);
+    if (called === "cel.bind/3" && first && second && third) {
+      if (first.op === "id") return compileBind(compiler, first.args, second, third);
+      return compiler.fail(first, "cel.bind() takes a name first.", "Write it as cel.bind(x, args.amount, x > 0).");
+    }
     if (called === "optional.none/0") return constantTerm(new Optional(undefined), optionalType(never));
     if (called === "optional.of/1" && first) {
       const { type, run } = compiler.compile(first);
@@ -51,7 +53,7 @@ function compileHas(compiler: Compiler, node: NodeOf<"call">): Term {
   if (!field || more.length > 0 || (field.op !== "." && field.op !== "[]")) {
     return compiler.fail(node, "has() takes one field.", "Write it as has(args.note).");
   }
-  const asked = { ...field, input: field.input, op: field.op === "." ? ".?" : "[?]" } as Node;
+  const asked = { ...field, op: field.op === "." ? ".?" : "[?]" } as Node;
   const { run } = compiler.compile(asked);
   return { type: bool, run: (scope) => (run(scope) as Optional).value !== undefined };
 }

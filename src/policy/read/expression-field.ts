@@ -1,5 +1,6 @@
 import type { Place } from "../../core/index.js";
-import { commentsIn, parseExpression, type Source } from "../cel/syntax.js";
+import { parseExpression } from "../cel/parser.js";
+import { commentsIn, type Source } from "../cel/syntax.js";
 import { complain, data, type Field, type Reading } from "./fields.js";
 import { rawOffset } from "./positions.js";
 import type { Item, ScalarItem } from "./yaml-tree.js";
