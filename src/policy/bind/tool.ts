@@ -53,7 +53,8 @@ function compileCheck(
 export function compileRule(entry: RuleEntry, names: Names, mode: Mode, group?: string, extras?: Extras): Rule {
   const label = `rule ${quote(entry.id ?? "")}`;
   const require = expression(names, entry.require ?? broken(entry.place), CONDITION, label, extras);
-  return { ...compileCheck(entry, label, names, mode, group, extras), require };
+  // An object that begins with a spread gets a layout of its own in V8, which makes reading many rules slow.
+  return { require, ...compileCheck(entry, label, names, mode, group, extras) };
 }
 
 /** Checks one tool's entries, its groups' included, against its schemas. */
