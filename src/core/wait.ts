@@ -52,3 +52,8 @@ export function once<T>(compute: () => T): () => T {
     return computed[0];
   };
 }
+
+/** A regular expression that is built on first use. A literal with Unicode classes costs time at every import. */
+export function lazyPattern(source: string, flags: string): () => RegExp {
+  return once(() => new RegExp(source, flags));
+}

@@ -5,6 +5,7 @@ import {
   fromNode,
   isWorkerd,
   messageOf,
+  once,
   refuseOptions,
   sha256,
 } from "../core/index.js";
@@ -74,8 +75,15 @@ export function readPolicy(
   if (typeof text !== "string") throw new ConfigError("A policy's text must be a string.");
   const source = text.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
   const document = readDocument(source, file, problems);
-  const hash = sha256(source);
-  const policy = Object.freeze({ name: document?.name ?? "default", hash, file, source });
+  const hash = once(() => sha256(source));
+  const policy = Object.freeze({
+    name: document?.name ?? "default",
+    get hash() {
+      return hash();
+    },
+    file,
+    source,
+  });
   return { policy, outline: document && outline(document, problems) };
 }
 

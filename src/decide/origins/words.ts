@@ -1,6 +1,8 @@
 // Texts and values are compared in a marked form: in lower case, with a capital letter at each end of every word.
 // An address, a link, a path or a number is one word, so a search for a marked value finds only whole words.
 
+import { lazyPattern } from "../../core/index.js";
+
 const START = "S";
 const END = "E";
 const TERM = /S[^SE]+E/g;
@@ -9,21 +11,24 @@ const BREAK = String.raw`\s<>"“”«»()[\]{}|—…、。，；：！？（�
 const NUMBER_WITH_COMMAS = String.raw`(?<!\d,)[^${BREAK},;\d]{0,12}(?:\d{1,3}(?:,\d{2,3}){0,5},\d{3}(?:\.\d+)?|\d[\d.]{0,20},\d\d?)(?!,?\d)[^${BREAK},;]*`;
 const LINK = String.raw`[^${BREAK},;/]*(?:\.\p{L}+|:\/)\/[^${BREAK}]*`;
 /** A word with the punctuation around it. A comma ends one, except in a number or a link. */
-const CHUNK = new RegExp(`${NUMBER_WITH_COMMAS}|${LINK}|[^${BREAK},;]+`, "gu");
-const CORE = /[\p{L}\p{N}_](?:.*[\p{L}\p{N}\p{M}_])?/u;
+const CHUNK = lazyPattern(`${NUMBER_WITH_COMMAS}|${LINK}|[^${BREAK},;]+`, "gu");
+const CORE = lazyPattern(String.raw`[\p{L}\p{N}_](?:.*[\p{L}\p{N}\p{M}_])?`, "u");
 /** Without these, `./build` would hold `/build`, and `-5` would hold 5. */
-const PATH_OR_SIGN = /(?:[~./\\]*[/\\]\.?|(?<!\.)\.)(?=\D$)|(?:[~./\\]*[/\\]|(?:[-−–]\p{Sc}?)?(?:(?<!\.)\.)?)(?=\d$)/u;
+const PATH_OR_SIGN = lazyPattern(
+  String.raw`(?:[~./\\]*[/\\]\.?|(?<!\.)\.)(?=\D$)|(?:[~./\\]*[/\\]|(?:[-−–]\p{Sc}?)?(?:(?<!\.)\.)?)(?=\d$)`,
+  "u",
+);
 /** A scheme stays before a user's name, or `https://ann@example.com` would pass for the address. */
 const SCHEME = /^(?:https?:\/\/(?=localhost\b|[^/?#\\]*(?:\.|:\d|\/\w))(?![^/?#]*@)|mailto:)/;
-const LABEL = /^([\p{L}_]{2,40})([:=])([^/\\:].*)$/u;
+const LABEL = lazyPattern(String.raw`^([\p{L}_]{2,40})([:=])([^/\\:].*)$`, "u");
 const POSSESSIVE = /'s$/;
 /** These part two words, except in a link or a path. */
 const JOINT = /(\.{3,}|':')/;
 const PRINTED_IBAN = /\b[a-z]{2}\d\d(?: [a-z\d]{4}){2,7}(?: [a-z\d]{1,3})?\b/g;
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー`;
-const HAS_UNSPACED = new RegExp(`[${UNSPACED}]`, "u");
-const UNSPACED_ADDRESS = new RegExp(`[${UNSPACED}][.@/]\\w|\\w[.@/][${UNSPACED}]`, "u");
-const UNSPACED_PART = new RegExp(`([${UNSPACED}]\\p{M}*)|[^${UNSPACED}]+`, "gu");
+const HAS_UNSPACED = lazyPattern(`[${UNSPACED}]`, "u");
+const UNSPACED_ADDRESS = lazyPattern(`[${UNSPACED}][.@/]\\w|\\w[.@/][${UNSPACED}]`, "u");
+const UNSPACED_PART = lazyPattern(`([${UNSPACED}]\\p{M}*)|[^${UNSPACED}]+`, "gu");
 
 /** Lower case, with single spaces and composed accents. Letters that only look alike stay different. */
 export function fold(text: string): string {
@@ -60,13 +65,13 @@ function foldUnicode(text: string): string {
 }
 
 export function mark(text: string): string {
-  return fold(text).replace(CHUNK, markChunk);
+  return fold(text).replace(CHUNK(), markChunk);
 }
 
 function markChunk(chunk: string): string {
   if (/^\w+$/.test(chunk)) return START + chunk + END;
-  if (HAS_UNSPACED.test(chunk) && !UNSPACED_ADDRESS.test(chunk)) {
-    return chunk.replace(UNSPACED_PART, (part, letter) => (letter ? START + part + END : markChunk(part)));
+  if (HAS_UNSPACED().test(chunk) && !UNSPACED_ADDRESS().test(chunk)) {
+    return chunk.replace(UNSPACED_PART(), (part, letter) => (letter ? START + part + END : markChunk(part)));
   }
   const parts = chunk.includes("/") ? [chunk] : chunk.split(JOINT);
   return parts.map((part) => markCore(part, markLabelled)).join("");
@@ -74,10 +79,10 @@ function markChunk(chunk: string): string {
 
 /** Leaves the punctuation around a word unmarked. */
 function markCore(chunk: string, markInside: (word: string) => string): string {
-  const core = CORE.exec(chunk);
+  const core = CORE().exec(chunk);
   if (!core) return chunk;
   const end = core.index + core[0].length;
-  const prefix = PATH_OR_SIGN.exec(chunk.slice(Math.max(0, core.index - 64), core.index + 1))?.[0] ?? "";
+  const prefix = PATH_OR_SIGN().exec(chunk.slice(Math.max(0, core.index - 64), core.index + 1))?.[0] ?? "";
   const start = core.index - prefix.length;
   const word = chunk.slice(start, end).replace(SCHEME, "");
   return chunk.slice(0, start) + markInside(word) + chunk.slice(end).replace(/^\//, "");
@@ -85,7 +90,7 @@ function markCore(chunk: string, markInside: (word: string) => string): string {
 
 /** Only the first label of `to:ann@example.com` or `arn:aws:s3` is set apart. */
 function markLabelled(word: string): string {
-  const [, label, colon, rest] = LABEL.exec(word) ?? [];
+  const [, label, colon, rest] = LABEL().exec(word) ?? [];
   return rest ? `${START}${label}${END}${colon}${markCore(rest, markWord)}` : markWord(word);
 }
 
@@ -114,11 +119,11 @@ export function numberTerm(value: number): string {
 
 const CURRENCY = String.raw`(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|jpy|cny|inr|cad|aud|nok|sek|dkk|kr)`;
 const DIGITS = String.raw`(\d{1,3}(?:[,']\d{2,3})*[,']\d{3}|\d*)(?:\.(\d+))?|(\d{1,3}(?:[.']\d{3})+|\d+),(\d\d?)`;
-const NUMBER = new RegExp(`^S([-−–])?${CURRENCY}?(?:${DIGITS})${CURRENCY}?(?:/[a-z]{1,8})?E$`, "u");
+const NUMBER = lazyPattern(`^S([-−–])?${CURRENCY}?(?:${DIGITS})${CURRENCY}?(?:/[a-z]{1,8})?E$`, "u");
 
 /** The value of a marked word that is a number, unless it has more digits than a number holds. */
 export function numberIn(word: string): number | undefined {
-  const [, sign, whole, fraction, wholeBeforeComma, fractionAfterComma] = NUMBER.exec(word) ?? [];
+  const [, sign, whole, fraction, wholeBeforeComma, fractionAfterComma] = NUMBER().exec(word) ?? [];
   const digits = (whole ?? wholeBeforeComma ?? "").replace(/\D/g, "");
   const decimals = fraction ?? fractionAfterComma ?? "";
   if (digits + decimals === "") return undefined;

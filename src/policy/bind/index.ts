@@ -106,7 +106,9 @@ function bind(
   return {
     name: policy.name,
     named: document.name !== undefined,
-    hash: policy.hash,
+    get hash() {
+      return policy.hash;
+    },
     reads: binding.reads,
     holds: [...allowed.values()].some(({ rules, limits }) =>
       [...rules, ...limits].some(({ otherwise }) => otherwise !== "deny"),

@@ -1,7 +1,8 @@
+import { lazyPattern } from "../../core/index.js";
 import { spend } from "../cel/cost.js";
 import { LIST, listType, number, STRING, string } from "../cel/type.js";
 import { admit } from "../cel/values.js";
-import { itemsOf, type Library, lazyPattern, overload } from "./overload.js";
+import { itemsOf, type Library, overload } from "./overload.js";
 import { urlsIn } from "./urls.js";
 
 // Each lookbehind stops a match from beginning inside a run, which keeps the search linear.

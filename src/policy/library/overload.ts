@@ -1,4 +1,3 @@
-import { once } from "../../core/index.js";
 import { spend } from "../cel/cost.js";
 import { describeKinds, type Type } from "../cel/type.js";
 import { admit, describeValue, kindOf } from "../cel/values.js";
@@ -41,9 +40,4 @@ export function itemsOf<T>(list: readonly unknown[], kinds: number): T[] {
 export function wholeNumber(value: number, min: number, max: number): number {
   if (Number.isInteger(value) && value >= min && value <= max) return value;
   throw new EvaluationError("A position or a count is not a whole number in range.");
-}
-
-/** A regular expression that is built on first use. A literal with Unicode classes costs time at every import. */
-export function lazyPattern(source: string, flags: string): () => RegExp {
-  return once(() => new RegExp(source, flags));
 }

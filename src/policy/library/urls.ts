@@ -1,4 +1,4 @@
-import { lazyPattern } from "./overload.js";
+import { lazyPattern } from "../../core/index.js";
 
 // A link that is missed passes `known(urls(text))`, so whatever a reader's program might make a link of counts as one.
 
