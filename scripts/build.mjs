@@ -3,12 +3,12 @@ import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { posix as path, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build } from "esbuild";
+import { build, transform } from "esbuild";
+import * as vite from "vite";
 
 /** Packages whose code is copied into dist/vendor. Users do not install them. */
 const VENDORED = [
-  // The library's, which load several times faster as one file each. yaml's build for Node is CommonJS, which also
-  // breaks in an ES module bundle.
+  // The library's, for the modules outside it. yaml's build for Node is CommonJS, which breaks in an ES module bundle.
   {
     packages: ["@noble/hashes", "yaml"],
     options: { platform: "browser", minify: true, lineLimit: 200 },
@@ -50,13 +50,11 @@ const modules = readdirSync("dist", { recursive: true })
 const importsOf = (file) => Array.from(readFileSync(file, "utf8").matchAll(IMPORT), ([, name]) => name);
 const pathFrom = (file, target) => `./${path.relative(path.dirname(file), target)}`;
 
-await joinLibrary();
-await vendorPackages([...modules, LIBRARY]);
+writeLicences([...(await joinLibrary()), ...(await vendorPackages(modules))]);
 await copyAsCommonJs();
 if (compiled.status !== 0) process.exit(1);
 
 if (existsSync("console/vite.config.ts")) {
-  const vite = await import("vite");
   await vite.build({ configFile: "console/vite.config.ts", logLevel: "warn" });
 }
 writeFileSync("dist/.built", "");
@@ -64,6 +62,7 @@ writeFileSync("dist/.built", "");
 /**
  * Joins the modules of the main entry into dist/library.js, since loading them one by one is most of a cold start. Each
  * module that the rest of dist imports keeps its path and exports its part of that file, so every class exists once.
+ * Gives the files of packages that it copied.
  */
 async function joinLibrary() {
   const relativeImports = (file) => importsOf(file).filter((name) => name.startsWith("."));
@@ -80,20 +79,35 @@ async function joinLibrary() {
   const contents = entries.map(
     (file) => `export { ${list(file, (name, joined) => `${name} as ${joined}`)} } from "./${file}";`,
   );
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     ...options,
     stdin: { contents: contents.join("\n"), resolveDir: "." },
+    // Each further file costs a millisecond or two, so the library holds what it uses of its packages.
+    packages: "bundle",
+    platform: "browser",
     // The engine builds the sets of a literal such as /\p{L}/u while it reads the file, whether or not they are used.
     supported: { "regexp-unicode-property-escapes": false },
   });
-  writeFileSync(LIBRARY, outputFiles[0].text);
+  writeFileSync(LIBRARY, await compact(outputFiles[0].text));
   for (const file of entries) {
     const names = list(file, (name, joined) => `${joined} as ${name}`);
     writeFileSync(file, `export { ${names.join(", ")} } from "${pathFrom(file, LIBRARY)}";\n`);
   }
+  return Object.keys(metafile.inputs).filter((file) => file.includes("node_modules/"));
 }
 
-/** Copies what `files` import from the vendored packages, with the packages' licences, and points the imports there. */
+/** Less text is read sooner. Functions and classes keep their names, which stack traces show. */
+async function compact(source) {
+  // esbuild could keep those names only by setting each one at import.
+  const options = { module: true, compress: false, mangle: { keepNames: true } };
+  const { code, errors } = await vite.minify(LIBRARY, source, options);
+  if (errors.length > 0) throw new Error(`${LIBRARY} could not be minified: ${errors[0].message}`);
+  // Node prints the line that threw an uncaught error, so lines stay short.
+  return (await transform(code, { target: ESM.target, minifyWhitespace: true, minifySyntax: true, lineLimit: 100 }))
+    .code;
+}
+
+/** Copies what `files` import from the vendored packages, and points the imports there. Gives the files that it copied. */
 async function vendorPackages(files) {
   const imported = [...new Set(files.flatMap(importsOf))];
   const copies = new Map();
@@ -117,6 +131,10 @@ async function vendorPackages(files) {
     const toCopy = (quoted, name) => (copies.has(name) ? `"${pathFrom(file, copies.get(name))}"` : quoted);
     writeFileSync(file, readFileSync(file, "utf8").replace(IMPORT, toCopy));
   }
+  return sources;
+}
+
+function writeLicences(sources) {
   const folders = new Set(sources.map((file) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(file)[0]));
   writeFileSync("dist/vendor/LICENSES.txt", [...folders].sort().map(licenceOf).join("\n\n"));
 }

@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, join } from "node:path";
@@ -64,6 +64,16 @@ test("an error from another entry is an instance of the main entry's class, and 
     encoding: "utf8",
   });
   expect(printed).toMatch(/^true ConfigError[\s\S]*at fromAiSdk /);
+});
+
+test("the joined library has short lines, and its stack names inner functions too", () => {
+  const program = `import { parsePolicy } from "checkrein"; parsePolicy(1);`;
+  const { stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", program], {
+    cwd: ROOT,
+    encoding: "utf8",
+  });
+  expect(stderr).toMatch(/ConfigError[\s\S]*at readPolicy .*\s+at parsePolicy /);
+  expect(stderr.length).toBeLessThan(3000);
 });
 
 test("copied packages keep their licences", () => {
