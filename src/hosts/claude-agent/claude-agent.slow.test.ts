@@ -1,5 +1,6 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { memoryLedger, parsePolicy } from "checkrein";
 import { sqliteLedger } from "checkrein/store";
 import { describe, expect, test } from "vitest";
@@ -115,7 +116,9 @@ describe.runIf(found)("the Claude Agent SDK", () => {
   const hookOf = (hookEventName, answer) => ({
     hooks: {
       [hookEventName]: [
-        { hooks: [async ({ tool_input }) => ({ hookSpecificOutput: { hookEventName, ...answer(tool_input) } })] },
+        {
+          hooks: [async ({ tool_input }) => ({ hookSpecificOutput: { hookEventName, ...(await answer(tool_input)) } })],
+        },
       ],
     },
   });
@@ -134,7 +137,7 @@ describe.runIf(found)("the Claude Agent SDK", () => {
     expect([paid, outcomes().sort()]).toEqual([[2], ["not_sent", "ok", "policy"]]);
   });
 
-  test("a hook that hands its input back does not undo an approver's changed arguments", async () => {
+  test("a slower hook that hands its input back does not undo an approver's changed arguments", async () => {
     const { server, paid, say, load } = await shop();
     server.play([pay(150)], {}, [pay(150)]);
     await say("Go");
@@ -142,7 +145,7 @@ describe.runIf(found)("the Claude Agent SDK", () => {
     await staff.resolve(staff.pending()[0].approvalId, { approve: true, by: "dana", args: { amount: 120 } });
     await say(
       "Well?",
-      hookOf("PreToolUse", (updatedInput) => ({ permissionDecision: "allow", updatedInput })),
+      hookOf("PreToolUse", (updatedInput) => sleep(300, { permissionDecision: "allow", updatedInput })),
     );
     expect(paid).toEqual([120]);
   });
