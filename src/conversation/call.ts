@@ -164,7 +164,11 @@ export async function finish(
   const ran = await runTool({ tool, callId, args, context, idempotencyKey, execute, signal });
   const keep = steps.isStored || once === true;
   const store = (): Promise<Outcome> => storeReport(session, call, { tool, args, ran, keep });
-  return await store().catch((error) => keepTrying(session, call, store, error));
+  try {
+    return await store();
+  } catch (error) {
+    return keepTrying(session, call, store, error);
+  }
 }
 
 /** Takes the report of a call that its host ran, perhaps in another process. */

@@ -36,10 +36,10 @@ export function createHostGuard(given: GuardOptions, settings: HostSettings): Ho
   const { ledger = memoryLedger(), clock = () => Date.now() } = options;
 
   function start(
-    own: Pick<StepsOptions, "id" | "ledger" | "records" | "seeded" | "context">,
+    { id, ledger, records, seeded, context }: Pick<StepsOptions, "id" | "ledger" | "records" | "seeded" | "context">,
     onEvent: EventListener | undefined,
   ): OpenConversation {
-    const steps = new Steps({ ...own, clock, guard: () => setup });
+    const steps = new Steps({ id, ledger, records, seeded, context, clock, guard: () => setup });
     steps.trace.listeners = [given.onEvent, onEvent].filter((listener) => listener !== undefined);
     return new OpenConversation(steps, () => setup);
   }

@@ -17,11 +17,24 @@ export function canonical(value: unknown): string {
   const object = value as Record<string, unknown>;
   if (typeof object.toJSON === "function") return canonical(object.toJSON());
   let members = "";
-  for (const key of Object.keys(object).sort()) {
+  for (const key of sortedKeys(object)) {
     const member = object[key];
     if (member !== undefined) members += `${members && ","}${quoted(key)}:${canonical(member)}`;
   }
   return `{${members}}`;
+}
+
+/** `sort` allocates a kilobyte however short its list is, so a few keys are sorted by insertion. */
+function sortedKeys(object: object): string[] {
+  const keys = Object.keys(object);
+  if (keys.length > 16) return keys.sort();
+  for (let next = 1; next < keys.length; next += 1) {
+    const key = keys[next] as string;
+    let at = next;
+    for (; at > 0 && (keys[at - 1] as string) > key; at -= 1) keys[at] = keys[at - 1] as string;
+    keys[at] = key;
+  }
+  return keys;
 }
 
 /** Every call is made canonical, and `JSON.stringify` would be a fifth of its whole cost. */

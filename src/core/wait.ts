@@ -5,6 +5,8 @@ export type Ending<T> =
   | { readonly kind: "aborted" };
 
 const SETTLED = Promise.resolve();
+/** A timer and a listener cost more than a quick call does, so work that settles in this many microtasks gets neither. */
+const QUICK_TURNS = 8;
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 export function isThenable<T>(value: T | PromiseLike<T>): value is PromiseLike<T> {
@@ -19,28 +21,32 @@ export function after(ms: number, callback: () => void): ReturnType<typeof setTi
 /** Waits for work until it settles, its time is up or the signal aborts, whether or not the work then stops. */
 export function waitFor<T>(work: T | PromiseLike<T>, ms: number | undefined, signal?: AbortSignal): Promise<Ending<T>> {
   return new Promise((resolve) => {
-    let end: ((ending: Ending<T>) => void) | undefined = resolve;
+    let turns = 0;
+    let isOver = false;
+    let disarm: (() => void) | undefined;
     const finish = (ending: Ending<T>): void => {
-      end?.(ending);
-      end = undefined;
+      isOver = true;
+      disarm?.();
+      // Only work that had settled at once beats an abort, with or without a listener to hear that.
+      resolve(turns > 0 && signal?.aborted ? { kind: "aborted" } : ending);
     };
     Promise.resolve(work).then(
       (value) => finish({ kind: "returned", value }),
       (error) => finish({ kind: "threw", error }),
     );
-    // A timer and a listener cost more than a quick call does, so work that has already settled gets neither.
-    SETTLED.then(() => {
-      if (!end) return;
-      const abort = (): void => finish({ kind: "aborted" });
+    const abort = (): void => finish({ kind: "aborted" });
+    const watch = (): unknown => {
+      if (isOver) return;
       if (signal?.aborted) return abort();
+      if (++turns < QUICK_TURNS) return void SETTLED.then(watch);
       const timer = ms === undefined ? undefined : after(ms, () => finish({ kind: "timeout" }));
       signal?.addEventListener("abort", abort);
-      end = (ending) => {
+      disarm = () => {
         clearTimeout(timer);
         signal?.removeEventListener("abort", abort);
-        resolve(ending);
       };
-    });
+    };
+    SETTLED.then(watch);
   });
 }
 

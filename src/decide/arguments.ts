@@ -12,7 +12,7 @@ import {
   waitFor,
 } from "../core/index.js";
 import type { ToolPolicy } from "../policy/index.js";
-import { type CheckedArgs, type PreparedTool, parseArguments } from "../schema/index.js";
+import { type PreparedTool, parseArguments } from "../schema/index.js";
 import { type Denial, denial } from "./findings.js";
 
 /** How long a validator or a ledger may take before its silence denies the call. */
@@ -73,25 +73,15 @@ export async function checkCall(
   if (parsed.problem) return { kind: "deny", code: "bad_json", problems: [parsed.problem] };
 
   const checking = tool.schemas.checkArgs(parsed.value, tool.policy);
-  const shaped = await (tool.schemas.mayHang ? inTime(checking, signal) : checking);
-  if (!shaped) return ABORTED;
+  const ending = tool.schemas.mayHang ? await waitFor(checking, CHECK_TIMEOUT_MS, signal) : undefined;
+  if (ending?.kind === "aborted") return ABORTED;
+  if (ending && ending.kind !== "returned") return denial("bad_args", "The arguments could not be checked in time.");
+  const shaped = ending ? ending.value : await checking;
   if (shaped.problems) return { kind: "deny", code: "bad_args", problems: shaped.problems };
 
   const fixes = shaped.fixes ? [...(parsed.fixes ?? []), ...shaped.fixes] : parsed.fixes;
   const args = deepFreeze(shaped.args);
   return { kind: "checked", tool, text, args, identities: identitiesOf(name, args, parsed.value), fixes };
-}
-
-/** Gives nothing if the signal aborts first. */
-async function inTime(
-  checking: Promise<CheckedArgs>,
-  signal: AbortSignal | undefined,
-): Promise<CheckedArgs | undefined> {
-  const ending = await waitFor(checking, CHECK_TIMEOUT_MS, signal);
-  if (ending.kind === "aborted") return undefined;
-  return ending.kind === "returned"
-    ? ending.value
-    : { problems: [{ message: "The arguments could not be checked in time." }] };
 }
 
 /** Validation may add a fresh id to each call, so calls are compared as they were sent too. */

@@ -87,7 +87,7 @@ export function allowanceFor(request: NextRequest, used: Usage, budgets: Budgets
       return { status: "cost_budget", reason: `${reason} Raise budgets.cost to allow more.` };
     }
   }
-  return { ...usageOf({ inputTokens, outputTokens }, dearest), estimated: true };
+  return Object.assign(usageOf({ inputTokens, outputTokens }, dearest), { estimated: true });
 }
 
 /** What a reply says that it used, or undefined when it gives no figures that can be believed. */

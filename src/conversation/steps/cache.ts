@@ -31,7 +31,7 @@ export class Cache {
    */
   async load(lacked: readonly Missing[][], sections: readonly string[]): Promise<boolean> {
     const query = queryFor(lacked, [...ALWAYS_LOADED, ...sections], this.isStale ? undefined : this.records);
-    const { revision, records } = await answerOf(this.ledger, () => this.ledger.read(this.id, query));
+    const { revision, records } = await this.#read(query);
     if (!this.isStale) {
       this.isStale = revision !== this.records.revision;
       if (!this.isStale) this.records.fill(query, records);
@@ -44,6 +44,14 @@ export class Cache {
     if (this.isDeleted) throw new DeletedError("The conversation has been deleted.");
     [this.records, this.#since, this.isStale, this.#written] = [fresh, since, false, 0];
     return true;
+  }
+
+  async #read(query: RecordQuery): ReturnType<Ledger["read"]> {
+    try {
+      return await inTime(this.ledger, this.ledger.read(this.id, query));
+    } catch (cause) {
+      throw outOfReach(cause);
+    }
   }
 
   noteStored({ records }: Changes): void {
@@ -69,14 +77,15 @@ function queryFor(lacked: readonly Missing[][], always: readonly string[], loade
   return { sections: [...sections].filter((section) => !loaded?.hasSection(section)), keys: [...keys.values()] };
 }
 
-/** Rejects with `LedgerError`, also when a database gives no answer in time. */
-export async function answerOf<T>(ledger: Ledger, ask: () => Promise<T>): Promise<T> {
-  try {
-    if (!ledger.durable) return await ask();
-    const ending = await waitFor(ask(), CHECK_TIMEOUT_MS);
+/** Rejects when a database gives no answer in time. */
+export function inTime<T>({ durable }: Ledger, answer: Promise<T>): Promise<T> {
+  if (!durable) return answer;
+  return waitFor(answer, CHECK_TIMEOUT_MS).then((ending) => {
     if (ending.kind === "returned") return ending.value;
     throw ending.kind === "threw" ? ending.error : new Error("it gave no answer in time");
-  } catch (cause) {
-    throw new LedgerError(`The ledger is out of reach: ${redactSecrets(messageOf(cause))}`, { cause });
-  }
+  });
+}
+
+export function outOfReach(cause: unknown): LedgerError {
+  return new LedgerError(`The ledger is out of reach: ${redactSecrets(messageOf(cause))}`, { cause });
 }

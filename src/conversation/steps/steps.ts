@@ -10,7 +10,7 @@ import {
   type Reading,
   UNREPORTED,
 } from "../../decide/index.js";
-import { answerOf, Cache } from "./cache.js";
+import { Cache, inTime, outOfReach } from "./cache.js";
 import type { Changes, Commit, CommitResult, GuardInfo, Ledger } from "./ledger.js";
 import { Draft, type Missing, type Records } from "./records.js";
 import { ClockError, LedgerError, type Step, useContext, userOf } from "./step.js";
@@ -94,6 +94,7 @@ export class Steps {
     this.#isBusy = true;
     try {
       const cache = this.#cache;
+      const { ledger } = this.#options;
       const lacked: Missing[][] = [];
       let shared: Step["shared"] = {};
       let giveUpAt: number | undefined;
@@ -127,7 +128,15 @@ export class Steps {
         const changed = state.writes.length + step.events.length > 0;
         const next = changed ? Math.max(revision, events.at(-1)?.seq ?? 0) : this.records.revision;
         if ((cache && changed) || this.#asksLedger(step)) {
-          const correction = await this.#commit(step, state, events, next);
+          const commit = this.#commitOf(step, state, events, next);
+          let result: CommitResult;
+          try {
+            result = await inTime(ledger, ledger.commit(commit));
+          } catch (cause) {
+            shared = { ...shared, ...this.#afterFailure(cause) };
+            continue;
+          }
+          const correction = this.#afterCommit(step, state, commit, result);
           if (correction) {
             shared = { ...shared, ...correction };
             continue;
@@ -169,24 +178,25 @@ export class Steps {
     return mayBePaused || Boolean(asks.charges?.length || asks.release?.charges.length || asks.claim);
   }
 
-  /** Gives nothing if the step was stored, and otherwise what the next try should know. */
-  async #commit(step: Step, state: Draft, events: TraceEvent[], next: number): Promise<Step["shared"] | undefined> {
-    const [cache, { ledger }] = [this.#cache, this.#options];
-    let changes: Changes | undefined;
+  #commitOf(step: Step, state: Draft, events: TraceEvent[], next: number): Commit {
     try {
-      changes = cache && this.#changesOf(state, events, next);
+      return commitOf(step, state, this.#cache && this.#changesOf(state, events, next));
     } finally {
       // Until the ledger has the step, `pending()` and the like must not show it.
       state.undo();
     }
-    let result: CommitResult;
-    try {
-      result = await answerOf(ledger, () => ledger.commit(commitOf(step, state, changes)));
-    } catch (error) {
-      if (!cache) return { unreachable: true };
-      cache.isStale = true;
-      throw error;
-    }
+  }
+
+  /** A conversation in memory goes on without the ledger, and a stored one cannot. */
+  #afterFailure(cause: unknown): Step["shared"] {
+    if (!this.#cache) return { unreachable: true };
+    this.#cache.isStale = true;
+    throw outOfReach(cause);
+  }
+
+  /** Gives nothing if the step was stored, and otherwise what the next try should know. */
+  #afterCommit(step: Step, state: Draft, { changes }: Commit, result: CommitResult): Step["shared"] | undefined {
+    const cache = this.#cache;
     if (result.status === "stale") {
       if (cache) cache.isStale = true;
       return {};

@@ -104,9 +104,9 @@ function tally(run: Run, calls: readonly CallPart[], outcomes: readonly Outcome[
   run.progress.unusable = 0;
 
   const answerTool = run.conversation.setup.policy.answer.from?.tool;
-  const given = outcomes[calls.findIndex(({ name }) => name === answerTool)];
+  const given = outcomes.find((_, at) => calls[at]?.name === answerTool);
   if (given?.status === "ok" && given.answer !== undefined) return answered(given.answer, given.wouldDeny);
-  const repeated = calls[codes.indexOf("repeating")];
+  const repeated = calls.find((_, at) => codes[at] === "repeating");
   if (repeated) {
     const reason = `The model asked again for a call to ${repeated.name} that had run ${run.budgets.repeats} times, which is budgets.repeats.`;
     return { status: "repeating", reason };
