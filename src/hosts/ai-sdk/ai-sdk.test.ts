@@ -319,3 +319,42 @@ test("budgets.model_retries bounds the SDK's own retries", async () => {
   await expect(generateText({ ...turn(), maxRetries: 4, prompt: "Hi" })).rejects.toThrow("budgets.model_retries");
   expect(server.requests).toHaveLength(2);
 });
+
+test.each([false, true])(
+  "answer.redact covers reasoning, and the provider gets its own back (streaming: %s)",
+  async (streaming) => {
+    const [thought, providerMetadata] = ["The card is 4242 4242 4242 4242.", { anthropic: { signature: "signed" } }];
+    const toolCall = { type: "tool-call", toolCallId: "c1", toolName: "look", input: "{}" };
+    const end = { finishReason: { unified: "tool-calls" }, usage: { inputTokens: {}, outputTokens: {} } };
+    const deltas = [thought.slice(0, 20), thought.slice(20)].map((delta) => ({
+      type: "reasoning-delta",
+      id: "r",
+      delta,
+    }));
+    const chunks = [
+      { type: "reasoning-start", id: "r" },
+      ...deltas,
+      { type: "reasoning-end", id: "r", providerMetadata },
+      toolCall,
+      { type: "finish", ...end },
+    ];
+    const model = new MockLanguageModelV3({
+      doGenerate: { content: [{ type: "reasoning", text: thought, providerMetadata }, toolCall], ...end },
+      doStream: async () => ({ stream: ReadableStream.from(chunks) }),
+    });
+    const tools = { look: tool({ inputSchema: z.object({}), execute: () => "seen" }) };
+    const policy = parsePolicy("version: 1\ntools: { look: { effect: read } }\nanswer: { redact: [cards] }");
+    const options = {
+      ...guardTools({ tools, policy }).open().wrap({ model, tools }),
+      prompt: "Look.",
+      stopWhen: stepCountIs(2),
+    };
+    const shown = streaming
+      ? await streamText(options).toUIMessageStreamResponse().text()
+      : JSON.stringify((await generateText(options)).response.messages);
+    expect(shown).toContain("The card is");
+    expect(shown).not.toMatch(/4242|signed/);
+    const [, second] = streaming ? model.doStreamCalls : model.doGenerateCalls;
+    expect(second.prompt[1].content[0]).toMatchObject({ text: thought, providerOptions: providerMetadata });
+  },
+);

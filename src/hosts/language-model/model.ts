@@ -2,6 +2,7 @@ import type { ToolSet } from "ai";
 import { ConfigError, canonical, isNormalEnd, quote, stringify, type TokenUsage } from "../../core/index.js";
 import { type Plan, type Reply, type Review, reject, type Turn } from "../adapter/index.js";
 import { callsIn, type Model, messagesIn, planned, type Request, resultsIn } from "./prompt.js";
+import { type Originals, redactReasoning, restoreReasoning } from "./reasoning.js";
 
 /** What one wrapped model and its tools share. */
 export interface Wrapped {
@@ -23,6 +24,13 @@ type Finish = Pick<Generated, "finishReason" | "usage">;
 /** The model-level hook: it sees each request, each call's raw text, and the reason that its reply stopped. */
 export function guardModel(wrapped: Wrapped, model: Model): Model {
   const { turn, tools } = wrapped;
+  const originals: Originals = new Map();
+  const toSend = (request: Request, plan: Plan): Promise<Request> =>
+    planned(restoreReasoning(request, originals), plan, tools);
+  const redacted = <P>(parts: P[]): P[] => {
+    const { redact } = turn.session.conversation.setup.policy.answer;
+    return redact ? redactReasoning(parts, redact, originals) : parts;
+  };
   return {
     specificationVersion: model.specificationVersion,
     provider: model.provider,
@@ -32,7 +40,7 @@ export function guardModel(wrapped: Wrapped, model: Model): Model {
     async doGenerate(request) {
       return turn.ask<Generated>(await begin(wrapped, request), {
         async send(plan) {
-          const raw = await model.doGenerate(await planned(request, plan, tools));
+          const raw = await model.doGenerate(await toSend(request, plan));
           return { raw, reply: replyOf(model, request, raw.content, raw) };
         },
         answer: (text) => ({ content: [{ type: "text", text }], warnings: [], ...freeFinish(model) }),
@@ -46,14 +54,14 @@ export function guardModel(wrapped: Wrapped, model: Model): Model {
             text = "";
             return shown;
           });
-          return { ...raw, content };
+          return { ...raw, content: redacted(content) };
         },
       });
     },
 
     async doStream(request) {
       const seen = await begin(wrapped, request);
-      const open = async (plan: Plan): Promise<Streamed> => model.doStream(await planned(request, plan, tools));
+      const open = async (plan: Plan): Promise<Streamed> => model.doStream(await toSend(request, plan));
       if (!turn.judgesText) {
         const plan = await turn.beforeRequest(seen);
         const reply = await open(plan).catch(async (error) => Promise.reject(await turn.failed(plan, error)));
@@ -76,7 +84,7 @@ export function guardModel(wrapped: Wrapped, model: Model): Model {
           const others = parts.filter((part) => !isCall(part) && !/^(text-|finish$)/.test(part.type));
           const calls = revisedCalls(wrapped, parts.filter(isCall), review);
           const finish = parts.filter((part) => part.type === "finish");
-          return { ...rest, parts: [...others, ...textParts(review.text ?? ""), ...calls, ...finish] };
+          return { ...rest, parts: [...redacted(others), ...textParts(review.text ?? ""), ...calls, ...finish] };
         },
       });
       return { ...reply, stream: streamOf(parts.values()) };
