@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { api, path } from "../lib/api.js";
 import type { AcceptedRun, Run, ThreadWithRuns } from "../lib/types.js";
 import { Ending, RunTimeline, spendOf } from "../runs/ending.js";
-import { useRun } from "../runs/use-run.js";
+import { announceEnd, useRun } from "../runs/use-run.js";
 import { current, isMine } from "../shell/session.js";
 import { Callout } from "../ui/parts.js";
 import { Text } from "../ui/text.js";
@@ -42,6 +42,7 @@ export function Conversation({ thread, anew, focused }: Props): JSX.Element {
           // Runs of a thread take turns, so one stream is enough.
           due={run === (open ?? runs.at(-1))}
           resumed={run.turn > 1 && run.turn === turnsAtFirst}
+          isNew={run.turn > (turnsAtFirst ?? 0) || (focused && runs.length === 1)}
           ended={see}
         />
       ))}
@@ -62,10 +63,12 @@ interface TurnProps {
   readonly due: boolean;
   /** It ends a longer conversation that has just been opened, so the page goes to it. */
   readonly resumed: boolean;
+  /** It was asked while this page was open. */
+  readonly isNew: boolean;
   readonly ended: (run: Run) => void;
 }
 
-function Turn({ first, due, resumed, ended }: TurnProps): JSX.Element {
+function Turn({ first, due, resumed, isNew, ended }: TurnProps): JSX.Element {
   const [shown, setShown] = useState(due);
   // The ending of a stopped run says which of its writes went through.
   const wanted = useRef(first.stopped_by !== null);
@@ -73,6 +76,8 @@ function Turn({ first, due, resumed, ended }: TurnProps): JSX.Element {
   useLayoutEffect(() => void (due && setShown(true)), [due]);
   const live = useRun(first, wanted.current);
   const { run, events } = live;
+  // A quick run has ended before there is anything to follow.
+  useEffect(() => void (isNew && first.ended_at && announceEnd(first)), []);
   useEffect(() => void (run.ended_at && ended(run)), [run.ended_at]);
 
   // Whoever is typing below the steps stays in view as they arrive, unless they have scrolled away.

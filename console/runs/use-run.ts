@@ -35,7 +35,7 @@ export function useRun(first: Run, wanted = true): LiveRun {
         },
         status(next) {
           setRun(next);
-          if (next.ended_at) announce(`${runVerdict(next.status).label}. ${answerOf(next) ?? ""}`);
+          if (next.ended_at) announceEnd(next);
         },
         connected: setConnected,
       },
@@ -45,6 +45,10 @@ export function useRun(first: Run, wanted = true): LiveRun {
   }, [wanted]);
 
   return { run, connected, events: live ? { ...stored, data: error ? undefined : data, error } : stored };
+}
+
+export function announceEnd(run: Run): void {
+  announce(`${runVerdict(run.status).label}. ${answerOf(run) ?? ""}`);
 }
 
 /** The answer without the marker of a refusal, which its status already gives. */
