@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkOptions, decodeFile, decodeStream, parseIsoTime, parseJsonText } from "./index.js";
+import { canonical, checkOptions, decodeFile, decodeStream, parseIsoTime, parseJsonText } from "./index.js";
 import { isNormalEnd } from "./streamed-calls.js";
 
 test("JSON text keeps an integer that a double would round, as a string", () => {
@@ -52,4 +52,13 @@ test("an unknown option is refused with the nearest known one", () => {
 test("a reply is whole only if every finish reason that was joined says so", () => {
   expect(["tool_callstool_calls", "tool_callsstop", "eos"].map(isNormalEnd)).toEqual([true, true, true]);
   expect(["", "stoplength", "lengthstop", `${"stop".repeat(1000)}!`].some(isNormalEnd)).toBe(false);
+});
+
+test("canonical text orders keys by code unit, whether there are few or many", () => {
+  const keys = ["b", "10", "a", "9", "B", "", "é", "\u{1f600}", "\uffff", "ab", ..."zyxwvutsrq"];
+  for (let count = 0; count <= keys.length; count += 1) {
+    const some = keys.slice(0, count);
+    const members = some.toSorted().map((key) => `${JSON.stringify(key)}:1`);
+    expect(canonical(Object.fromEntries(some.map((key) => [key, 1])))).toBe(`{${members}}`);
+  }
 });
