@@ -42,7 +42,7 @@ export const settings = defineConfig({
   test: {
     testTimeout: 60_000,
     hookTimeout: 120_000,
-    maxWorkers: 2,
+    maxWorkers: 3,
     env: {
       OPENAI_AGENTS_DISABLE_TRACING: "1",
       LANGSMITH_TRACING: "false",
@@ -61,4 +61,5 @@ const projects = [
   { name: "slow", include: [`${FOLDERS}/${SLOW}`], exclude: [PEERS] },
 ].map((test) => ({ ...settings, test: { ...settings.test, ...test } }));
 
-export default defineConfig({ test: { maxWorkers: 2, projects } });
+// The slow tests spend much of their time waiting, so two cores keep three workers busy.
+export default defineConfig({ test: { maxWorkers: 3, projects } });

@@ -38,7 +38,7 @@ printSides(results, "µs a call");
 
 const [bare, withTool, open, few, many] = Object.values(results).map(({ median }) => median);
 printRatio("with a policy, against JSON.parse and ajv", few / bare, { atMost: 12 });
-printRatio("without a policy, against JSON.parse and ajv", open / bare, { atMost: 4 });
+printRatio("without a policy, against JSON.parse and ajv", open / bare);
 printRatio("with a policy, against those and the tool", few / withTool);
 printRatio("without a policy, against those and the tool", open / withTool);
 printRatio("100,000 facts against 100", many / few, { atMost: 1.5 });

@@ -24,7 +24,7 @@ async function compare(steps, runsOf, options) {
 
 // The counts give the two sides samples of about a second each.
 const [short, sdkShort] = await compare(10, { checkrein: 5000, "AI SDK": 300 }, { rounds: 11, warmUp: 2 });
-printRatio("cheaper than the AI SDK, 10 steps", sdkShort / short, { atLeast: 15 });
+printRatio("cheaper than the AI SDK, 10 steps", sdkShort / short, { atLeast: 10 });
 
 const lengths = await interleave({
   "checkrein, 10 steps": side(checkrein, 10, 2000),

@@ -1,3 +1,4 @@
+// These need a process of their own: a validator that another test leaves hanging would count as a check under way.
 import { createGuard } from "checkrein";
 import { expect, test } from "vitest";
 import { z } from "zod";
