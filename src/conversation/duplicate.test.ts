@@ -42,6 +42,14 @@ test("without a policy, only a repeat within one reply is a duplicate", async ()
   expect([words.join(" "), ran.length]).toEqual(["ok ok ok duplicate ok", 4]);
 });
 
+test("equal writes in one reply run once although no user is heard and validation gives each a fresh id", async () => {
+  const input = z.object({ n: z.number(), id: z.string().default(() => crypto.randomUUID()) });
+  const { conversation, ran } = guarded({ pay: { input } });
+  const words = [];
+  for (const n of [1, 2, 1]) words.push(word(await conversation.call("pay", { n }, { reply: "a" })));
+  expect([words.join(" "), ran.length]).toEqual(["ok ok duplicate", 2]);
+});
+
 test("a write is a duplicate although validation gives each call a fresh id", async () => {
   const input = z.object({ id: z.string().default(() => crypto.randomUUID()) });
   const { conversation, ran } = guarded({ pay: { input } }, "tools: { pay: {} }");

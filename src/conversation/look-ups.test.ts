@@ -63,3 +63,11 @@ test("a fetched tool that the guard cannot run is refused at the start", () => {
   const tools = ["balance", "refund", "clean"].map((name) => ({ name, input: { type: "object" } }));
   expect(() => shop(undefined, { tools })).toThrow(/"balance".*no execute/);
 });
+
+test("a look-up whose arguments cannot be worked out denies the call, and neither tool runs", async () => {
+  const policy = `tools:
+  balance: { effect: read, hidden: true }
+  refund: { fetch: { account: { tool: balance, args: { order: context.order } } } }`;
+  const { conversation, ran } = guarded({ balance: {}, refund: {} }, policy);
+  expect([word(await conversation.call("refund")), ran]).toEqual(["missing_fact", []]);
+});

@@ -298,6 +298,13 @@ describe("while the ledger is out of reach", () => {
     expect(word(await conversation.resolve(approvalId, YES))).toBe("ok");
   });
 
+  test("a conversation in memory reads, and does not write, since writes may be paused", async () => {
+    const { ledger, conversation, ran } = stored();
+    ledger.before = down;
+    const words = [word(await conversation.call("look", { n: 1 })), word(await conversation.call("mail", { n: 1 }))];
+    expect([words, ran.length]).toEqual([["ok", "store_error"], 1]);
+  });
+
   test("a result is kept, and stored when the ledger is back", async () => {
     const { ledger, load, ran } = stored();
     const conversation = await load();
