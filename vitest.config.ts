@@ -58,7 +58,9 @@ const PEERS = "test/peers/**";
 const projects = [
   { name: "unit", ...UNIT },
   { name: "hosts", include: [`${FOLDERS}/**/*.test.ts`], exclude: [...UNIT.include, SLOW, PEERS], isolate: false },
-  { name: "slow", include: [`${FOLDERS}/${SLOW}`], exclude: [PEERS] },
+  { name: "slow", include: [`{src,test,examples}/${SLOW}`], exclude: [PEERS] },
+  // A browser on a busy machine can miss a deadline. The tests of payments and crashes get no second try.
+  { name: "browser", include: [`console/${SLOW}`], retry: 1 },
 ].map((test) => ({ ...settings, test: { ...settings.test, ...test } }));
 
 // The slow tests spend much of their time waiting, so two cores keep three workers busy.

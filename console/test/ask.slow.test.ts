@@ -183,7 +183,14 @@ describe.runIf(hasChromium)("asking", () => {
         document.dispatchEvent(new Event("visibilitychange"));
       }, value);
 
-    await Promise.all([page.waitForResponse(isStream), page.clock.fastForward(40_000)]);
+    // Whatever the service sends starts the silence again, so the clock moves on until the page has reconnected.
+    let reconnected = false;
+    page.on("response", (response) => {
+      reconnected ||= isStream(response);
+    });
+    await expect
+      .poll(async () => reconnected || (await page.clock.fastForward(40_000)), { timeout: 20_000, interval: 2000 })
+      .toBe(true);
     await Promise.all([page.waitForEvent("requestfailed", isStream), hide(true)]);
     service.makeFile("quiet");
     await hide(false);
