@@ -197,3 +197,28 @@ describe("traced runs", () => {
     expect((await replayed(lines(embedding, history))).conversations).toHaveLength(1);
   });
 });
+
+describe("a result is found", () => {
+  test("in a JSON-RPC envelope", async () => {
+    const content = [{ type: "text", text: json({ total: 900 }) }];
+    const log = [calling(["c", "get_order", { id: "A" }]), answer("c", { jsonrpc: "2.0", id: 1, result: { content } })];
+    expect((await replayed(lines([...log, tooMuch]))).verdicts).toEqual(["allow", "allow"]);
+  });
+
+  const call = (...calls) => ({ from: "function_call", value: json(calls) });
+  const observation = (value) => ({ from: "observation", value: json(value) });
+  const lookUps = call(...["A", "B"].map((id) => ({ name: "get_order", arguments: { id } })));
+  const refunds = call(...["A", "B"].map((id) => ({ name: "refund", arguments: { id, amount: 500 } })));
+
+  test("in a list that answers parallel calls", async () => {
+    const { verdicts } = await replayed(lines([lookUps, observation([{ total: 100 }, { total: 900 }]), refunds]));
+    expect(verdicts).toEqual(["allow", "allow", "policy", "allow"]);
+  });
+
+  test("but a list stays whole if the other call has its own result", async () => {
+    const results = [observation([{ total: 900 }, { total: 900 }]), observation({ total: 100 })];
+    const { verdicts } = await replayed(lines([lookUps, ...results, refunds]));
+    expect(verdicts[2]).not.toBe("allow");
+    expect(verdicts[3]).toBe("policy");
+  });
+});

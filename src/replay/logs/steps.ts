@@ -1,5 +1,5 @@
 import { quote } from "../../core/index.js";
-import { type CallPart, isUnique, type ResultPart } from "../messages/index.js";
+import { type CallPart, embedded, endingOf, isUnique, type ResultPart } from "../messages/index.js";
 import { type Merged, mergeMessages, sameArguments } from "./merge.js";
 import type { BrokenRecord, Moment, Note, Placed, ReadSteps, RecordedCall, Step } from "./recording.js";
 
@@ -53,6 +53,8 @@ class StepBuilder {
   private readonly latestById = new Map<string, RecordedCall>();
   /** Results whose call has not come, by id. Rows with the same time may stand in either order. */
   private readonly early = new Map<string, { readonly result: ResultPart; readonly from: Placed }>();
+  /** The calls of each turn that has a result with neither an id nor a name. */
+  private readonly unlabelled = new Set<readonly RecordedCall[]>();
   private moment: Moment = { at: undefined, position: 0 };
   private from: Placed | undefined;
 
@@ -76,6 +78,7 @@ class StepBuilder {
 
   /** `traces` are those that have messages. */
   finish(executions: readonly Executed[], traces: Set<string | undefined>): ReadSteps {
+    for (const calls of this.unlabelled) shareOut(calls);
     const unmatched = new Map<string, Queue>();
     for (const [call, id] of executions.length > 0 ? this.ids : []) {
       for (const key of [`id ${id}`, `${call.tool} ${sameArguments(call.arguments)}`, call.tool]) {
@@ -139,6 +142,7 @@ class StepBuilder {
     // Some clients give a result an id although its call had none.
     const hasIds = id !== "" && (earlier !== undefined || !this.turn?.waiting.has("id "));
     const call = waiting(hasIds ? `id ${id}` : byName);
+    if (this.turn && id === "" && tool === "") this.unlabelled.add(this.turn.calls);
     if (call) call.ending = ending;
     else if (!earlier && id === "") this.note("strayResult", from);
     else if (!earlier) this.early.set(id, { result, from });
@@ -155,6 +159,15 @@ class StepBuilder {
   private note(note: Note["note"], { file, line }: Placed, detail?: string): void {
     this.notes.push({ kind: "note", note, detail, file, line });
   }
+}
+
+/** ShareGPT may answer parallel calls with one result: a list that has an entry for each. */
+function shareOut(calls: readonly RecordedCall[]): void {
+  const [first, ...others] = calls.map(({ ending }) => ending);
+  if (first?.kind !== "returned" || others.length === 0 || others.some(({ kind }) => kind !== "unknown")) return;
+  const results = embedded(first.result);
+  if (!Array.isArray(results) || results.length !== calls.length) return;
+  for (const [index, call] of calls.entries()) call.ending = endingOf(results[index], { failed: false });
 }
 
 function enqueue(queues: Map<string, Queue>, key: string, call: RecordedCall): void {

@@ -44,6 +44,7 @@ function unwrapped(written: unknown): unknown {
   // Python programs send `str()` of a result, and others put JSON text in quotes once more.
   const logged = fromPython(unquoted(written));
   const value = typeof logged === "string" && MAY_BE_WRAPPER.test(logged) ? embedded(logged) : logged;
+  if (isObject(value) && value.jsonrpc === "2.0" && "result" in value) return unwrapped(value.result);
   if (isMcpResult(value)) {
     const structuredContent = value.structuredContent ?? value.structured_content ?? null;
     const isError = (value.isError ?? value.is_error) === true;
